@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(springbok VERSION 0.1.0 LANGUAGES CXX)
+
+option(SPRINGBOK_TESTS "Build the tests" ON)
+option(SPRINGBOK_ATARI "Build the Atari module, which links the GPL-2.0 ALE" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>"
+                    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
+include_directories("${PROJECT_SOURCE_DIR}")
+include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
+
+# Each folder is a library that links only what it may use.
+foreach(folder common proto kernels envs model actors learner app)
+  add_subdirectory(${folder})
+endforeach()
+
+if(SPRINGBOK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(cppzmq CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(dnnl CONFIG REQUIRED)
+
+find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
+find_library(LZ4_LIBRARY lz4 REQUIRED)
+add_library(lz4::lz4 UNKNOWN IMPORTED)
+set_target_properties(lz4::lz4 PROPERTIES IMPORTED_LOCATION "${LZ4_LIBRARY}"
+                                          INTERFACE_INCLUDE_DIRECTORIES "${LZ4_INCLUDE_DIR}")
+
+# LibTorch is found by its files. Its own CMake package rewrites the global CUDA flags, and asks
+# for development packages that a wheel does not bring.
+set(TORCH_ROOT "" CACHE PATH "LibTorch's folder, or the torch folder of a wheel")
+find_path(TORCH_INCLUDE_DIR ATen/ATen.h HINTS "${TORCH_ROOT}/include" REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu HINTS "${TORCH_ROOT}/lib" REQUIRED)
+cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_lib_dir)
+find_library(TORCH_C10_LIBRARY c10 PATHS "${torch_lib_dir}" NO_DEFAULT_PATH REQUIRED)
+find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS "${torch_lib_dir}" NO_DEFAULT_PATH)
+
+add_library(libtorch INTERFACE)
+target_include_directories(libtorch SYSTEM INTERFACE "${TORCH_INCLUDE_DIR}"
+                           "${TORCH_INCLUDE_DIR}/torch/csrc/api/include")
+target_link_libraries(libtorch INTERFACE "${TORCH_CPU_LIBRARY}" "${TORCH_C10_LIBRARY}")
+if(TORCH_CUDA_LIBRARY)
+  # Nothing names a symbol of this library: loading it registers the CUDA operations.
+  target_link_libraries(libtorch INTERFACE -Wl,--push-state,--no-as-needed "${TORCH_CUDA_LIBRARY}"
+                                           -Wl,--pop-state)
+endif()

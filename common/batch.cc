@@ -1,0 +1,182 @@
+#include "common/batch.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <numeric>
+#include <utility>
+
+namespace springbok {
+namespace {
+
+constexpr size_t kAlignment = 64;
+
+// Places the arrays one after another from `base`, which may be null, and returns their size.
+size_t LayOut(const Spec& spec, BatchShape shape, std::byte* base, BatchView& view) {
+  view = {.steps = shape.steps, .columns = shape.columns};
+  size_t used = 0;
+  const auto place = [&]<typename T>(T*& array, size_t count) {
+    array = base ? reinterpret_cast<T*>(base + used) : nullptr;
+    used += (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
+  };
+  const size_t rows = view.rows();
+  const size_t columns = shape.columns;
+  for (const ObservationSpec& observation : spec.observations) {
+    FramePool& pool = view.observations.emplace_back();
+    pool.size = int64_t{shape.columns} * (observation.stack + shape.steps);
+    place(pool.frames, pool.size * observation.frame_bytes());
+    place(pool.stacks, rows * observation.stack);
+  }
+  place(view.choices, rows * spec.heads.size());
+  place(view.values, rows * spec.action_values());
+  place(view.rewards, rows);
+  place(view.outcomes, rows);
+  place(view.log_probs, rows - columns);
+  place(view.state, columns * shape.state_size);
+  return used;
+}
+
+std::shared_ptr<std::byte> AllocateAligned(size_t bytes) {
+  constexpr std::align_val_t kAlign{kAlignment};
+  return {static_cast<std::byte*>(::operator new(bytes, kAlign)),
+          [](std::byte* memory) { ::operator delete(memory, kAlign); }};
+}
+
+void Move(std::span<const std::byte> from, std::byte* to) {
+  std::memmove(to, from.data(), from.size());
+}
+
+}  // namespace
+
+Batch::Batch(Spec spec, BatchShape shape, const Allocator& allocate)
+    : spec_(std::move(spec)),
+      shape_(shape),
+      size_(BytesFor(spec_, shape)),
+      memory_(allocate ? allocate(size_) : AllocateAligned(size_)),
+      view_(ViewAt(memory_.get())) {
+  std::memset(memory_.get(), 0, size_);
+  for (int column = 0; column < shape.columns; ++column) {
+    BeginEpisode(column);
+    for (int t = 0; t <= shape.steps; ++t) LinkStacks(t, column);
+  }
+}
+
+size_t Batch::BytesFor(const Spec& spec, BatchShape shape) {
+  BatchView unused;
+  return LayOut(spec, shape, nullptr, unused);
+}
+
+BatchView Batch::ViewAt(std::byte* base) const {
+  BatchView view;
+  LayOut(spec_, shape_, base, view);
+  return view;
+}
+
+void Batch::ViewStep(int t, BatchView& out) const {
+  out = view_;
+  out.steps = 0;
+  out.log_probs = nullptr;
+  const int64_t row = view_.row(t, 0);
+  for (size_t i = 0; i < out.observations.size(); ++i) {
+    out.observations[i].stacks += row * spec_.observations[i].stack;
+  }
+  out.choices += row * spec_.heads.size();
+  out.values += row * spec_.action_values();
+  out.rewards += row;
+  out.outcomes += row;
+}
+
+std::span<std::byte> Batch::Frames(int observation, int column) const {
+  const ObservationSpec& spec = spec_.observations[observation];
+  const size_t size = (spec.stack + shape_.steps) * spec.frame_bytes();
+  return {view_.observations[observation].frames + column * size, size};
+}
+
+std::span<std::byte> Batch::Frame(int observation, int t, int column) const {
+  const ObservationSpec& spec = spec_.observations[observation];
+  const size_t size = spec.frame_bytes();
+  return Frames(observation, column).subspan((spec.stack - 1 + t) * size, size);
+}
+
+std::span<float> Batch::State(int column) const {
+  const size_t size = shape_.state_size;
+  return {view_.state + column * size, size};
+}
+
+std::span<const std::byte> Batch::StackedFrame(int observation, int t, int column, int k) const {
+  const ObservationSpec& spec = spec_.observations[observation];
+  const FramePool& pool = view_.observations[observation];
+  const size_t size = spec.frame_bytes();
+  return {pool.frames + pool.stacks[view_.row(t, column) * spec.stack + k] * size, size};
+}
+
+void Batch::LinkStacks(int t, int column) {
+  const int64_t row = view_.row(t, column);
+  for (size_t i = 0; i < spec_.observations.size(); ++i) {
+    const int depth = spec_.observations[i].stack;
+    int32_t* stack = view_.observations[i].stacks + row * depth;
+    const int32_t first = column * (depth + shape_.steps);
+    if (t == 0) {
+      std::iota(stack, stack + depth, first);
+      continue;
+    }
+    std::fill_n(stack, depth, first + depth - 1 + t);
+    if (view_.outcomes[row] == Outcome::kRunning) {
+      std::copy_n(stack - int64_t{shape_.columns} * depth + 1, depth - 1, stack);
+    }
+  }
+}
+
+void Batch::BeginEpisode(int column) {
+  for (int i = 0; const ObservationSpec& spec : spec_.observations) {
+    for (int k = 0; k + 1 < spec.stack; ++k) {
+      Move(Frame(i, 0, column), &Frames(i, column)[k * spec.frame_bytes()]);
+    }
+    ++i;
+  }
+  const size_t heads = spec_.heads.size();
+  std::fill_n(view_.choices + column * heads, heads, kUnused);
+  view_.rewards[column] = 0;
+  view_.outcomes[column] = Outcome::kTerminated;
+  std::ranges::fill(State(column), 0.0F);
+}
+
+void Batch::CopyStep(const Batch& from, int t, int from_column, int column) {
+  // Within one batch, frame k of a stack never lies before slot k, so none is overwritten early.
+  for (int i = 0; const ObservationSpec& spec : spec_.observations) {
+    for (int k = 0; k < spec.stack; ++k) {
+      Move(from.StackedFrame(i, t, from_column, k), &Frames(i, column)[k * spec.frame_bytes()]);
+    }
+    ++i;
+  }
+  const int64_t row = from.view_.row(t, from_column);
+  const size_t heads = spec_.heads.size();
+  const size_t values = spec_.action_values();
+  std::memmove(view_.choices + column * heads, from.view_.choices + row * heads,
+               heads * sizeof(int32_t));
+  std::memmove(view_.values + column * values, from.view_.values + row * values,
+               values * sizeof(float));
+  view_.rewards[column] = from.view_.rewards[row];
+  view_.outcomes[column] = from.view_.outcomes[row];
+}
+
+Batch Batch::GatherFinals(const Allocator& allocate) const {
+  Batch out(spec_, {0, static_cast<int>(finals_.size()), shape_.state_size}, allocate);
+  for (int column = 0; const FinalObservation& last : finals_) {
+    // The step comes from row t + 1, but the frames there belong to the next episode.
+    out.CopyStep(*this, last.step + 1, last.column, column);
+    out.view_.outcomes[column] = Outcome::kRunning;
+    for (int i = 0; const ObservationSpec& spec : spec_.observations) {
+      for (int k = 1; k < spec.stack; ++k) {
+        Move(StackedFrame(i, last.step, last.column, k),
+             &out.Frames(i, column)[(k - 1) * spec.frame_bytes()]);
+      }
+      Move(last.frames[i], out.Frame(i, 0, column).data());
+      ++i;
+    }
+    ++column;
+  }
+  return out;
+}
+
+}  // namespace springbok

@@ -1,0 +1,77 @@
+#include "common/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+#include <string>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log_sink.h"
+#include "absl/log/log_sink_registry.h"
+#include "absl/strings/str_cat.h"
+
+namespace springbok {
+namespace {
+
+void Write(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
+}
+
+class Console final : public absl::LogSink {
+ public:
+  void Send(const absl::LogEntry& entry) override {
+    const std::scoped_lock lock(mutex_);
+    Erase();
+    if (entry.log_severity() == absl::LogSeverity::kInfo) {
+      return Write(stdout, entry.text_message_with_newline());
+    }
+    const bool warning = entry.log_severity() == absl::LogSeverity::kWarning;
+    Write(stderr, absl::StrCat("springbok: ", warning ? "warning: " : "",
+                               entry.text_message_with_newline(), entry.stacktrace()));
+  }
+
+  void ShowLive(std::string_view text) {
+    const std::scoped_lock lock(mutex_);
+    Erase();
+    // A line that wraps could not be erased.
+    if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1) {
+      text = text.substr(0, size.ws_col - 1);
+    }
+    Write(stdout, text);
+    live_ = !text.empty();
+  }
+
+ private:
+  void Erase() {
+    if (live_) Write(stdout, "\r\x1b[K");
+    live_ = false;
+  }
+
+  std::mutex mutex_;
+  bool live_ = false;
+};
+
+Console& TheConsole() {
+  static auto* const kConsole = new Console;  // Threads may log while the process exits.
+  return *kConsole;
+}
+
+}  // namespace
+
+void InitConsole() {
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
+  absl::AddLogSink(&TheConsole());
+}
+
+bool ConsoleIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+
+void ShowLiveLine(std::string_view text) {
+  if (ConsoleIsTerminal()) TheConsole().ShowLive(text);
+}
+
+}  // namespace springbok

@@ -1,0 +1,96 @@
+#include "common/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace springbok {
+namespace {
+
+absl::Status CannotWrite(const fs::path& path) {
+  const std::string cause = ErrnoText();
+  return Failure("cannot write ", path.string(), ": ", cause);
+}
+
+bool WriteAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+bool WriteAndSync(const fs::path& path, std::span<const std::string_view> parts) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) return false;
+  for (const std::string_view part : parts) {
+    if (!WriteAll(file.get(), part)) return false;
+  }
+  return fsync(file.get()) == 0;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+std::string ErrnoText() { return std::generic_category().message(errno); }
+
+absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents;
+  std::array<char, 65536> block;
+  while (file.get() >= 0) {
+    const ssize_t count = read(file.get(), block.data(), block.size());
+    if (count == 0) return contents;
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) contents.append(block.data(), count);
+    if (contents.size() > max_bytes) {
+      return BadInput(path.string(), " is longer than ", max_bytes, " bytes");
+    }
+  }
+  const std::string cause = ErrnoText();
+  return BadInput("cannot read ", path.string(), ": ", cause);
+}
+
+absl::Status WriteFileAtomically(const fs::path& path, std::span<const std::string_view> parts) {
+  const fs::path temporary = path.parent_path() / ("." + path.filename().string() + ".tmp");
+  if (!WriteAndSync(temporary, parts) || rename(temporary.c_str(), path.c_str()) != 0) {
+    absl::Status error = CannotWrite(path);
+    unlink(temporary.c_str());
+    return error;
+  }
+  // Some network file systems cannot sync a folder. The file itself is safe by now.
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const Descriptor directory(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (directory.get() >= 0) fsync(directory.get());
+  return absl::OkStatus();
+}
+
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
+  return WriteFileAtomically(path, std::span(&contents, 1));
+}
+
+absl::StatusOr<AppendFile> AppendFile::Open(const fs::path& path) {
+  AppendFile file;
+  file.path_ = path;
+  file.file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (file.file_.get() < 0) return CannotWrite(path);
+  return file;
+}
+
+absl::Status AppendFile::Append(std::string_view bytes) {
+  return WriteAll(file_.get(), bytes) ? absl::OkStatus() : CannotWrite(path_);
+}
+
+fs::path ExecutablePath() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored);
+}
+
+}  // namespace springbok

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "common/status.h"
+
+namespace springbok {
+
+namespace fs = std::filesystem;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+// The text of `errno`.
+std::string ErrnoText();
+
+// Refuses a file longer than `max_bytes`.
+absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes);
+
+// Afterwards, and after a crash at any moment, `path` holds all of `parts` or what it held before.
+absl::Status WriteFileAtomically(const fs::path& path, std::span<const std::string_view> parts);
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents);
+
+// A file that only grows.
+class AppendFile {
+ public:
+  static absl::StatusOr<AppendFile> Open(const fs::path& path);
+  absl::Status Append(std::string_view bytes);
+
+ private:
+  fs::path path_;
+  Descriptor file_;
+};
+
+// The running program's file.
+fs::path ExecutablePath();
+
+}  // namespace springbok

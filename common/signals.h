@@ -1,0 +1,18 @@
+#pragma once
+
+#include "absl/status/status.h"
+
+namespace springbok {
+
+// From now on SIGINT, SIGTERM and SIGHUP only ask the process to stop. Loops look at StopSignal()
+// at least every kPollSeconds. A closed pipe is an error to the writer, not a signal.
+void CatchStopSignals();
+
+// The first such signal that arrived, or 0.
+int StopSignal();
+// kCancelled once one has.
+absl::Status CheckNotStopped();
+
+inline constexpr double kPollSeconds = 0.1;
+
+}  // namespace springbok

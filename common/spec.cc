@@ -1,0 +1,165 @@
+#include "common/spec.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "common/status.h"
+#include "common/step.h"
+
+namespace springbok {
+namespace {
+
+constexpr size_t kMaxParts = 64;
+constexpr int64_t kMaxElements = int64_t{1} << 24;
+constexpr int kMaxStack = 64;
+
+struct KindInfo {
+  const char* name;
+  size_t rank;
+  size_t element_bytes;
+};
+constexpr std::array<KindInfo, 6> kKinds = {{{"unknown", 0, 0},
+                                             {"image", 3, 1},
+                                             {"vector", 1, 4},
+                                             {"tokens", 1, 4},
+                                             {"entities", 2, 4},
+                                             {"mask", 1, 1}}};
+
+const KindInfo& Info(ObservationKind kind) {
+  const auto index = static_cast<size_t>(kind);
+  return kKinds[index < kKinds.size() ? index : 0];
+}
+
+bool IsPlainName(const std::string& name) {
+  return !name.empty() && name.size() <= 64 &&
+         std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+absl::Status ValidateObservation(const ObservationSpec& observation) {
+  const std::string& name = observation.name;
+  const KindInfo& info = Info(observation.kind);
+  if (info.rank == 0) return BadInput("observation ", name, " is of an unknown kind");
+  if (observation.shape.size() != info.rank) {
+    return BadInput(info.name, " observation ", name, " must have ", info.rank, " dimensions");
+  }
+  int64_t elements = 1;
+  for (const int size : observation.shape) {
+    elements *= size;
+    if (size < 1 || elements > kMaxElements) {
+      return BadInput("observation ", name, " must have 1 to ", kMaxElements, " elements");
+    }
+  }
+  const int most = observation.kind == ObservationKind::kMask ? 1 : kMaxStack;
+  if (observation.stack < 1 || observation.stack > most) {
+    return BadInput("observation ", name, " must have a stack of 1 to ", most);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
+  if (head.kind != HeadKind::kCategorical && head.kind != HeadKind::kGaussian) {
+    return BadInput("action head ", head.name, " is of an unknown kind");
+  }
+  if (head.size < 1 || head.size > kMaxElements) {
+    return BadInput("action head ", head.name, " must have a size of 1 to ", kMaxElements);
+  }
+  if (!head.mask.empty()) {
+    const int mask = spec.Find(head.mask);
+    if (mask < 0 || head.kind != HeadKind::kCategorical ||
+        spec.observations[mask].kind != ObservationKind::kMask ||
+        spec.observations[mask].shape[0] != head.size) {
+      return BadInput("action head ", head.name, " needs a mask observation ", head.mask,
+                      " with one entry for each of its ", head.size, " choices");
+    }
+  }
+  const HeadSpec& first = spec.heads[0];
+  for (const int choice : head.used_with) {
+    if (&head == &first || first.kind != HeadKind::kCategorical || choice < 0 ||
+        choice >= first.size) {
+      return BadInput("action head ", head.name, " cannot depend on choice ", choice,
+                      " of the first head");
+    }
+  }
+  return absl::OkStatus();
+}
+
+int TotalSize(const Spec& spec, HeadKind kind) {
+  int total = 0;
+  for (const HeadSpec& head : spec.heads) total += head.kind == kind ? head.size : 0;
+  return total;
+}
+
+}  // namespace
+
+int64_t ObservationSpec::elements() const {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+size_t ObservationSpec::frame_bytes() const { return elements() * Info(kind).element_bytes; }
+
+bool ObservationSpec::holds_floats() const {
+  return kind == ObservationKind::kVector || kind == ObservationKind::kEntities;
+}
+
+bool HeadSpec::UsedWith(int first_choice) const {
+  return used_with.empty() || std::ranges::find(used_with, first_choice) != used_with.end();
+}
+
+int Spec::action_values() const { return TotalSize(*this, HeadKind::kGaussian); }
+
+int Spec::logits() const { return TotalSize(*this, HeadKind::kCategorical); }
+
+bool Spec::Allows(std::span<const int32_t> choices) const {
+  return std::ranges::equal(heads, choices, [&](const HeadSpec& head, int32_t choice) {
+    const bool used = head.kind == HeadKind::kCategorical && head.UsedWith(choices[0]);
+    return used ? choice >= 0 && choice < head.size : choice == kUnused;
+  });
+}
+
+int Spec::Find(const std::string& name) const {
+  const auto found = std::ranges::find(observations, name, &ObservationSpec::name);
+  return found == observations.end() ? -1 : static_cast<int>(found - observations.begin());
+}
+
+absl::Status Validate(const Spec& spec) {
+  if (spec.observations.empty() || spec.heads.empty() || spec.observations.size() > kMaxParts ||
+      spec.heads.size() > kMaxParts) {
+    return BadInput("an environment must have 1 to ", kMaxParts, " observations and action heads");
+  }
+  for (int i = 0; const ObservationSpec& observation : spec.observations) {
+    if (!IsPlainName(observation.name) || spec.Find(observation.name) != i++) {
+      return BadInput("each observation needs its own name of 1 to 64 ASCII characters");
+    }
+    SB_RETURN_IF_ERROR(ValidateObservation(observation));
+  }
+  for (const HeadSpec& head : spec.heads) {
+    if (!IsPlainName(head.name)) {
+      return BadInput("each action head needs a name of 1 to 64 ASCII characters");
+    }
+    SB_RETURN_IF_ERROR(ValidateHead(spec, head));
+  }
+  return absl::OkStatus();
+}
+
+std::string Describe(const Spec& spec) {
+  std::vector<std::string> parts;
+  for (const ObservationSpec& o : spec.observations) {
+    parts.push_back(
+        absl::StrCat(o.name, ": ", Info(o.kind).name, " ", absl::StrJoin(o.shape, "x")));
+    if (o.stack > 1) absl::StrAppend(&parts.back(), " stacked ", o.stack);
+  }
+  for (const HeadSpec& head : spec.heads) {
+    parts.push_back(absl::StrCat(head.name, ": ", head.size,
+                                 head.kind == HeadKind::kCategorical ? " choices" : " values"));
+    if (!head.mask.empty()) absl::StrAppend(&parts.back(), " masked by ", head.mask);
+    if (!head.used_with.empty()) {
+      absl::StrAppend(&parts.back(), " used with ", absl::StrJoin(head.used_with, ","));
+    }
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+}  // namespace springbok

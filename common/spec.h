@@ -1,0 +1,69 @@
+// What an environment shows and what it accepts. Actors, learner and model know nothing else of it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace springbok {
+
+enum class ObservationKind {
+  kImage = 1,     // uint8 [height, width, channels]
+  kVector = 2,    // float32 [size]
+  kTokens = 3,    // int32 [length]
+  kEntities = 4,  // float32 [rows, features]
+  kMask = 5,      // uint8 [choices]; non-zero allows the choice
+};
+
+struct ObservationSpec {
+  std::string name;
+  ObservationKind kind = ObservationKind::kVector;
+  std::vector<int> shape;  // Of one frame: what the environment writes in one step.
+  int stack = 1;           // The policy sees this many of the latest frames.
+
+  int64_t elements() const;
+  size_t frame_bytes() const;
+  bool holds_floats() const;
+  bool operator==(const ObservationSpec&) const = default;
+};
+
+enum class HeadKind { kCategorical = 1, kGaussian = 2 };
+
+struct HeadSpec {
+  std::string name;
+  HeadKind kind = HeadKind::kCategorical;
+  int size = 0;      // Choices, or a Gaussian's dimensions.
+  std::string mask;  // The kMask observation that limits the choices, if any.
+  // The choices of the first head with which this head is used. Empty: always.
+  std::vector<int> used_with;
+
+  bool UsedWith(int first_choice) const;
+  bool operator==(const HeadSpec&) const = default;
+};
+
+struct Spec {
+  std::vector<ObservationSpec> observations;
+  std::vector<HeadSpec> heads;
+
+  // An action is one choice for each head (kUnused for a Gaussian) and this many real values.
+  int action_values() const;
+  // The choices of all categorical heads together.
+  int logits() const;
+  // Whether each used categorical head has a choice in its range, and each other head kUnused.
+  bool Allows(std::span<const int32_t> choices) const;
+  // The index of the observation called `name`, or -1.
+  int Find(const std::string& name) const;
+  bool operator==(const Spec&) const = default;
+};
+
+// Checks sizes and references. Every spec from a peer, a file or a plug-in passes through here.
+absl::Status Validate(const Spec& spec);
+
+// For example "pixels: image 84x84x1 stacked 4; action: 6 choices".
+std::string Describe(const Spec& spec);
+
+}  // namespace springbok

@@ -1,0 +1,82 @@
+#include "common/text.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
+
+namespace springbok {
+namespace {
+
+// Edits from `a` to `b`, ignoring case. Swapping two neighbours is one edit.
+size_t EditDistance(std::string_view a_text, std::string_view b_text) {
+  const std::string a = absl::AsciiStrToLower(a_text);
+  const std::string b = absl::AsciiStrToLower(b_text);
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    cost[i][0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                             cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string Nearest(std::string_view word, std::span<const std::string> candidates) {
+  word = word.substr(0, 100);
+  std::string nearest;
+  size_t best = word.size() / 3 + 2;
+  for (const std::string& candidate : candidates) {
+    if (const size_t distance = EditDistance(word, candidate); distance < best) {
+      best = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+std::string Printable(std::string_view text) {
+  constexpr size_t kLongest = 300;
+  std::string printable;
+  for (const char c : text.substr(0, kLongest)) {
+    printable += absl::ascii_iscntrl(c) ? absl::CHexEscape({&c, 1}) : std::string(1, c);
+  }
+  return text.size() > kLongest ? printable + "..." : printable;
+}
+
+std::string Plural(int64_t count, std::string_view noun) {
+  return absl::StrFormat("%d %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+std::string HumanCount(double count) {
+  if (count >= 1e9) return absl::StrFormat("%.2fB", count / 1e9);
+  if (count >= 1e6) return absl::StrFormat("%.2fM", count / 1e6);
+  if (count >= 1e4) return absl::StrFormat("%.1fk", count / 1e3);
+  return absl::StrFormat("%.0f", count);
+}
+
+std::string HumanBytes(double bytes) {
+  if (bytes >= 1e12) return absl::StrFormat("%.1f TB", bytes / 1e12);
+  if (bytes >= 1e9) return absl::StrFormat("%.1f GB", bytes / 1e9);
+  return absl::StrFormat("%.1f MB", bytes / 1e6);
+}
+
+std::string HumanDuration(double seconds) {
+  const auto whole = static_cast<int64_t>(std::clamp(seconds, 0.0, 1e12));
+  if (whole >= 172800) return absl::StrFormat("%.1f days", whole / 86400.0);
+  if (whole >= 3600)
+    return absl::StrFormat("%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
+  return absl::StrFormat("%d:%02d", whole / 60, whole % 60);
+}
+
+}  // namespace springbok

@@ -1,0 +1,22 @@
+// Wording for people.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace springbok {
+
+// The candidate that `word` most likely misspells, or "" if none is close.
+std::string Nearest(std::string_view word, std::span<const std::string> candidates);
+
+// `text` as it can stand in a one-line message: control characters escaped, and cut if long.
+std::string Printable(std::string_view text);
+
+std::string Plural(int64_t count, std::string_view noun);  // 1 actor, 2 actors
+std::string HumanCount(double count);                      // 950, 12.3k, 4.50M
+std::string HumanBytes(double bytes);                      // 12.3 GB
+std::string HumanDuration(double seconds);                 // 0:42, 3:07:15
+
+}  // namespace springbok

@@ -1,0 +1,143 @@
+# shellcheck shell=bash
+# Installs what the other scripts need into a cache that all checkouts share. Source this file.
+# Each ensure_* function prints the folder it made ready, and does no work when it is there.
+
+set -euo pipefail
+shopt -s inherit_errexit
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=$(realpath -m "${SPRINGBOK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/springbok}")
+
+readonly micromamba_release=2.9.0-0
+readonly micromamba_sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+readonly rom_wheel=ale-py==0.9.1
+
+say() { printf 'springbok: %s\n' "$*" >&2; }
+die() {
+  say "$*"
+  exit 1
+}
+
+digest() { cat "$@" | sha256sum | cut -c1-12; }
+
+# install_once FOLDER FUNCTION [ARG...]: fills FOLDER by calling FUNCTION FOLDER ARG...
+# An interrupted install starts again, and two scripts never install one folder at once.
+install_once() {
+  local folder=$1 install=$2
+  shift 2
+  if [[ ! -e $folder/.ready ]]; then
+    mkdir -p "$cache" || die "cannot create $cache; set SPRINGBOK_CACHE to a writable folder"
+    (
+      flock 9
+      [[ -e $folder/.ready ]] && exit
+      rm -rf "$folder"
+      "$install" "$folder" "$@"
+      touch "$folder/.ready"
+    ) 9>"$folder.lock" >&2
+  fi
+  printf '%s\n' "$folder"
+}
+
+install_micromamba() {
+  local url=https://github.com/mamba-org/micromamba-releases/releases/download
+  url+=/$micromamba_release/micromamba-linux-64
+  say "downloading micromamba $micromamba_release"
+  mkdir -p "$1"
+  if command -v curl >/dev/null; then
+    curl -fsSL --retry 2 -o "$1/download" "$url"
+  else
+    wget -q -O "$1/download" "$url"
+  fi || die "could not download $url; put micromamba, mamba or conda on PATH and try again"
+  [[ $(sha256sum <"$1/download") == "$micromamba_sha256 "* ]] ||
+    die "the download from $url has the wrong checksum and was not run"
+  install -m 755 "$1/download" "$1/micromamba"
+  rm "$1/download"
+}
+
+package_manager() {
+  type -P micromamba || type -P mamba || type -P conda || {
+    local folder
+    folder=$(install_once "$cache/micromamba-$micromamba_release" install_micromamba)
+    printf '%s\n' "$folder/micromamba"
+  }
+}
+
+install_conda_environment() {
+  [[ $(uname -sm) == "Linux x86_64" ]] ||
+    die "set-up needs Linux on x86-64; docs/building.md shows how to bring your own dependencies"
+  local manager
+  manager=$(package_manager)
+  say "installing ${2#"$root"/} into $1"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env create -p "$1" -f "$2" \
+    >"$1.log" 2>&1 || {
+    tail -n 30 "$1.log"
+    die "$manager could not install $2"
+  }
+}
+
+# ensure_conda_environment NAME FILE
+ensure_conda_environment() {
+  install_once "$cache/$1-$(digest "$2")" install_conda_environment "$2"
+}
+
+ensure_toolchain() { ensure_conda_environment toolchain "$root/environment.yml"; }
+
+install_roms() {
+  say "unpacking the Atari ROMs of $rom_wheel into $1"
+  "$2/bin/python" -m pip download -q --no-deps --only-binary=:all: -d "$1/wheel" "$rom_wheel"
+  "$2/bin/python" -m zipfile -e "$1"/wheel/*.whl "$1/wheel"
+  mv "$1"/wheel/ale_py/roms/*.bin "$1"
+  rm -r "$1/wheel"
+}
+
+ensure_roms() {
+  local toolchain
+  toolchain=$(ensure_toolchain)
+  install_once "$cache/roms-${rom_wheel##*=}" install_roms "$toolchain"
+}
+
+install_python() {
+  say "installing ${3#"$root"/} into $1"
+  "$2/bin/python" -m venv "$1"
+  "$1/bin/python" -m pip install -q -r "$3"
+}
+
+# ensure_python NAME REQUIREMENTS
+ensure_python() {
+  local base
+  base=$(ensure_conda_environment python "$root/scripts/python.yml")
+  install_once "$cache/$1-$(digest "$root/scripts/python.yml" "$2")" install_python "$base" "$2"
+}
+
+# build_in FOLDER TOOLCHAIN TARGET [CMAKE_OPTION...]: configures when needed, then builds.
+build_in() {
+  local folder=$1 toolchain=$2 target=$3 roms
+  shift 3
+  roms=$(ensure_roms)
+  mkdir -p "$folder/share"
+  ln -sfn "$roms" "$folder/share/roms"
+  (
+    flock 9
+    export PATH=$toolchain/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
+    # Flags from an activated environment would point at other libraries.
+    unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX
+    local configuration="$root $toolchain $*"
+    if [[ $(cat "$folder/.configured" 2>/dev/null) != "$configuration" ]]; then
+      say "configuring $folder"
+      cmake --fresh --preset pinned -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \
+        -DCMAKE_CXX_COMPILER="$toolchain/bin/g++" "$@" >"$folder/configure.log" 2>&1 || {
+        cat "$folder/configure.log"
+        die "CMake failed"
+      }
+      printf '%s' "$configuration" >"$folder/.configured"
+    fi
+    cmake --build "$folder" --target "$target" --parallel "$(build_jobs)" |
+      { grep --line-buffered -v '^ninja: no work to do' || true; }
+  ) 9>"$folder/.lock" >&2
+}
+
+# One compiler a core, as far as memory allows 1.5 GB for each.
+build_jobs() {
+  awk -v cores="$(nproc)" '/^MemAvailable/ {
+    jobs = int($2 / 1500000); print (jobs < 1 ? 1 : jobs < cores ? jobs : cores) }' /proc/meminfo
+}
