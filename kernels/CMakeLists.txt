@@ -1,0 +1,7 @@
+add_library(springbok_kernels STATIC simd/backend.cc simd/input.cc simd/loss.cc simd/lstm.cc
+                                     simd/optimizer.cc)
+target_link_libraries(springbok_kernels PUBLIC hwy::hwy)
+
+if(SPRINGBOK_HAS_NVCC)
+  add_subdirectory(cuda)
+endif()

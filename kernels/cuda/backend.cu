@@ -1,0 +1,11 @@
+#include "kernels/cuda/kernels.h"
+
+namespace springbok::kernels {
+
+const Backend& CudaBackend() {
+  static constexpr Backend kBackend = {cuda::ExpandInput, cuda::Loss, cuda::OptimizerStep,
+                                       cuda::LstmForward, cuda::LstmBackward};
+  return kBackend;
+}
+
+}  // namespace springbok::kernels

@@ -1,0 +1,24 @@
+// The one part of the CUDA back end that is not plain C++. The tests replace it with a shim, and
+// so run the same kernels on the CPU.
+#pragma once
+
+#ifdef SPRINGBOK_CUDA_SHIM
+#include SPRINGBOK_CUDA_SHIM
+#else
+#include <cuda_runtime.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace springbok::kernels::cuda {
+
+template <typename Args>
+void Launch(void (*kernel)(Args), int blocks, int threads, const Args& args) {
+  kernel<<<blocks, threads, 0, cudaStreamLegacy> > >(args);
+  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
+    throw std::runtime_error(std::string("a CUDA kernel failed: ") + cudaGetErrorString(error));
+  }
+}
+
+}  // namespace springbok::kernels::cuda
+#endif

@@ -1,0 +1,62 @@
+// Reward clipping, V-trace, IMPALA's three losses and their gradients, in one pass.
+#pragma once
+
+#include <cstdint>
+
+#include "common/step.h"
+
+namespace springbok::kernels {
+
+enum class RewardClipping { kAbsOne, kSoftAsymmetric, kNone };
+
+struct LossOptions {
+  RewardClipping reward_clipping = RewardClipping::kAbsOne;
+  float discounting = 0.99F;
+  float baseline_cost = 0.5F;
+  float entropy_cost = 0.01F;
+  float clip_rho = 1;     // Caps the ratio in the value targets,
+  float clip_pg_rho = 1;  // in the policy gradient,
+  float clip_c = 1;       // and in the trace.
+  float lambda = 1;
+};
+
+// Sums over time and batch. The published hyperparameters depend on their not being means.
+struct LossSums {
+  float policy = 0;    // -log pi(action) * advantage
+  float baseline = 0;  // (target - value)^2 / 2
+  float entropy = 0;   // pi log pi
+
+  float Total(const LossOptions& options) const {
+    return policy + options.baseline_cost * baseline + options.entropy_cost * entropy;
+  }
+};
+
+// Arrays are [T][B] unless noted. Step t takes `choices[t]`, earns `rewards[t]` and ends as
+// `outcomes[t]`. The heads make one joint action, with one importance ratio.
+struct LossArgs {
+  LossOptions options;
+  int steps = 0;    // T
+  int columns = 0;  // B
+  int heads = 1;
+  int width = 0;                        // The sum of the heads' sizes.
+  const int32_t* head_sizes = nullptr;  // [heads]
+
+  const float* logits = nullptr;        // [T][B][width]; kMaskedLogit or less forbids a choice.
+  const float* values = nullptr;        // [T + 1][B]
+  const float* final_values = nullptr;  // Matter only where the outcome is kTruncated.
+  const int32_t* choices = nullptr;     // [T][B][heads]; a kUnused head adds nothing.
+  const float* behaviour_log_probs = nullptr;
+  const float* rewards = nullptr;
+  const Outcome* outcomes = nullptr;
+
+  // The gradients of LossSums::Total, with targets and advantages held constant.
+  float* d_logits = nullptr;  // [T][B][width]
+  float* d_values = nullptr;
+  float* clipped_rewards = nullptr;
+  float* log_rhos = nullptr;
+  float* targets = nullptr;  // The paper's v_s.
+  float* advantages = nullptr;
+  LossSums* column_sums = nullptr;  // [B]
+};
+
+}  // namespace springbok::kernels

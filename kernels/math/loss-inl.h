@@ -1,0 +1,129 @@
+// The loss of one step. See scalar-inl.h for how this folder is used.
+//
+// A `Row` is one step of one unroll (CUDA) or of several (SIMD). It offers F Logit(int index),
+// F Choice(int head) and StoreGradient(int index, F value).
+
+SB_MATH F ClipReward(RewardClipping clipping, F reward) {
+  if (clipping == RewardClipping::kAbsOne) return Within(reward, 1);
+  if (clipping == RewardClipping::kNone) return reward;
+  const F squashed = Splat(5) * HyperbolicTangent(reward / Splat(5));
+  return Select(reward < Splat(0), Splat(0.3F) * squashed, squashed);
+}
+
+// One head's distribution, kept relative to its largest logit so that large logits lose nothing.
+struct Softmax {
+  F largest;
+  F log_sum;
+  F negative_entropy;
+  F chosen_log_prob;
+};
+
+template <typename Row>
+SB_MATH F ShiftedLogit(const Row& row, int index, F largest) {
+  return AtLeast(row.Logit(index), kMaskedLogit) - largest;
+}
+
+template <typename Row>
+SB_MATH Softmax HeadSoftmax(const Row& row, int first, int size, F choice) {
+  F largest = Splat(kMaskedLogit);
+  for (int i = 0; i < size; ++i) {
+    const F logit = row.Logit(first + i);
+    largest = Select(logit > largest, logit, largest);
+  }
+  F sum = Splat(0);
+  F weighted = Splat(0);
+  F chosen = Splat(0);
+  for (int i = 0; i < size; ++i) {
+    const F shifted = ShiftedLogit(row, first + i, largest);
+    const F weight = Exponential(shifted);
+    sum = sum + weight;
+    weighted = weighted + weight * shifted;
+    chosen = Select(choice == Splat(i), shifted, chosen);
+  }
+  const F log_sum = Logarithm(sum);
+  return {largest, log_sum, weighted / sum - log_sum, chosen - log_sum};
+}
+
+struct PolicyTerms {
+  F log_prob;
+  F negative_entropy;
+  Softmax first_head;  // Kept for the gradient: most tasks have no other.
+};
+
+template <typename Row>
+SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
+  PolicyTerms terms = {Splat(0), Splat(0), {}};
+  for (int head = 0, first = 0; head < args.heads; first += args.head_sizes[head++]) {
+    const F choice = row.Choice(head);
+    const Softmax softmax = HeadSoftmax(row, first, args.head_sizes[head], choice);
+    if (head == 0) terms.first_head = softmax;
+    const auto unused = choice < Splat(0);
+    terms.log_prob = terms.log_prob + Select(unused, Splat(0), softmax.chosen_log_prob);
+    terms.negative_entropy =
+        terms.negative_entropy + Select(unused, Splat(0), softmax.negative_entropy);
+  }
+  return terms;
+}
+
+template <typename Row>
+SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Softmax& first_head,
+                                 F advantage) {
+  for (int head = 0, first = 0; head < args.heads; first += args.head_sizes[head++]) {
+    const int size = args.head_sizes[head];
+    const F choice = row.Choice(head);
+    const Softmax softmax = head == 0 ? first_head : HeadSoftmax(row, first, size, choice);
+    for (int i = 0; i < size; ++i) {
+      const F log_prob = ShiftedLogit(row, first + i, softmax.largest) - softmax.log_sum;
+      const F prob = Exponential(log_prob);
+      const F policy = advantage * (prob - Select(choice == Splat(i), Splat(1), Splat(0)));
+      const F entropy = prob * (log_prob - softmax.negative_entropy);
+      row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0),
+                                          policy + Splat(args.options.entropy_cost) * entropy));
+    }
+  }
+}
+
+struct Transition {
+  F log_rho;
+  F reward;   // Clipped.
+  F outcome;  // An Outcome's number.
+  F value;
+  F next_value;
+  F final_value;
+};
+
+struct Corrected {
+  F correction;  // v_t - V(x_t)
+  F advantage;
+};
+
+// One step of the backward V-trace recursion. Nothing of the next episode crosses an episode's end.
+SB_MATH Corrected VTraceStep(const LossOptions& options, const Transition& step,
+                             F next_correction) {
+  const auto running = step.outcome == Splat(static_cast<int>(Outcome::kRunning));
+  const auto truncated = step.outcome == Splat(static_cast<int>(Outcome::kTruncated));
+  const F bootstrap =
+      Select(running, step.next_value, Select(truncated, step.final_value, Splat(0)));
+  const F discount = Splat(options.discounting);
+  const F td_error = step.reward + discount * bootstrap - step.value;
+  const F later = discount * Select(running, next_correction, Splat(0));
+  const F rho = Exponential(AtMost(step.log_rho, 80));  // Beyond that, float32 overflows.
+  const F trace = Splat(options.lambda) * AtMost(rho, options.clip_c);
+  return {AtMost(rho, options.clip_rho) * td_error + trace * later,
+          AtMost(rho, options.clip_pg_rho) * (td_error + later)};
+}
+
+struct StepLosses {
+  F policy;
+  F baseline;
+  F entropy;
+};
+
+// Adds a step's losses to `sums`, and returns the gradient of its value.
+SB_MATH F AddLosses(const LossOptions& options, const PolicyTerms& policy, const Corrected& step,
+                    StepLosses& sums) {
+  sums.policy = sums.policy - policy.log_prob * step.advantage;
+  sums.baseline = sums.baseline + Splat(0.5F) * step.correction * step.correction;
+  sums.entropy = sums.entropy + policy.negative_entropy;
+  return Splat(-options.baseline_cost) * step.correction;
+}

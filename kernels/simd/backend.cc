@@ -1,0 +1,22 @@
+#include "kernels/simd/kernels.h"
+
+#include <hwy/targets.h>
+
+namespace springbok::kernels {
+
+const Backend& SimdBackend() {
+  static constexpr Backend kBackend = {simd::ExpandInput, simd::Loss, simd::OptimizerStep,
+                                       simd::LstmForward, simd::LstmBackward};
+  return kBackend;
+}
+
+// Better targets have lower bits.
+std::string SimdTarget() {
+  const int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
+  const int64_t best = usable & -usable;
+  return best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best);
+}
+
+void LimitSimdToAvx2() { hwy::DisableTargets(HWY_AVX2 - 1); }
+
+}  // namespace springbok::kernels

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/backend.h"
+
+// Vectors without a fixed size cannot be members of a struct, and these others only repeat a
+// neighbour's code.
+#define HWY_DISABLED_TARGETS                                                                   \
+  (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
+   HWY_AVX10_2)
+
+namespace springbok::kernels::simd {
+
+void ExpandInput(const InputArgs& args);
+void Loss(const LossArgs& args);
+void OptimizerStep(const OptimizerArgs& args);
+void LstmForward(const LstmForwardArgs& args);
+void LstmBackward(const LstmBackwardArgs& args);
+
+}  // namespace springbok::kernels::simd
