@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "common/spec.h"
+#include "common/status.h"
+#include "common/step.h"
+
+namespace springbok {
+
+struct ActionView {
+  std::span<const int32_t> choices;  // One for each head; kUnused if it is Gaussian or unused.
+  std::span<const float> values;     // Of all Gaussian heads, in order.
+};
+
+// Where to write one frame of each observation tensor. Empty: no observation is wanted.
+using ObservationView = std::span<std::byte* const>;
+
+struct StepResult {
+  float reward = 0;  // The raw change of score.
+  Outcome outcome = Outcome::kRunning;
+  // The episode ended for learning only, as when a life is lost: Reset goes on with the same game.
+  bool game_continues = false;
+};
+
+// One game instance, driven by one thread at a time. Its seed, given at creation, decides all its
+// episodes.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  const Spec& spec() const { return spec_; }
+  // Begins an episode and writes its first observation.
+  absl::Status Reset(ObservationView out);
+  // Needs a running episode and an action that fits the spec. When the episode ends, `out` is its
+  // last observation.
+  absl::StatusOr<StepResult> Step(ActionView action, ObservationView out);
+
+ protected:
+  explicit Environment(Spec spec) : spec_(std::move(spec)) {}
+
+ private:
+  virtual absl::Status Begin(ObservationView out) = 0;
+  virtual absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) = 0;
+
+  Spec spec_;
+  bool running_ = false;
+};
+
+}  // namespace springbok

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace springbok {
+
+// docs/flags.md describes each field under its own name.
+struct EnvironmentOptions {
+  std::string level_name;
+  int num_action_repeats = 1;
+  int width = 84;
+  int height = 84;
+
+  // Atari only.
+  int frame_stack = 4;
+  int noop_max = 30;
+  double sticky_action_probability = 0;
+  bool life_loss_ends_episode = true;
+  bool full_action_space = false;
+  int max_episode_frames = 108000;
+  std::string rom_path;
+};
+
+}  // namespace springbok

@@ -1,0 +1,96 @@
+/* The C interface between Springbok and an environment in a shared library. The library exports
+ * springbok_env_api. One thread at a time drives an instance, but instances may be created and
+ * driven on several threads at once. No exception may cross this interface. */
+#ifndef SPRINGBOK_ENV_H_
+#define SPRINGBOK_ENV_H_
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPRINGBOK_ENV_API_VERSION 1
+
+/* Results. After any but the first, last_error gives one sentence for the user. */
+#define SPRINGBOK_OK 0
+#define SPRINGBOK_FAILED 1
+#define SPRINGBOK_BAD_INPUT 2
+
+/* Kinds of observation. */
+#define SPRINGBOK_IMAGE 1    /* uint8 [height, width, channels] */
+#define SPRINGBOK_VECTOR 2   /* float32 [size] */
+#define SPRINGBOK_TOKENS 3   /* int32 [length] */
+#define SPRINGBOK_ENTITIES 4 /* float32 [rows, features] */
+#define SPRINGBOK_MASK 5     /* uint8 [choices]; non-zero allows the choice */
+
+/* Kinds of action head. */
+#define SPRINGBOK_CATEGORICAL 1
+#define SPRINGBOK_GAUSSIAN 2
+
+/* Outcomes of a step. A truncated episode was cut short, so its value is bootstrapped. */
+#define SPRINGBOK_RUNNING 0
+#define SPRINGBOK_TERMINATED 1
+#define SPRINGBOK_TRUNCATED 2
+
+typedef struct SpringbokObservationSpec {
+  const char* name;
+  int32_t kind;
+  int32_t rank;
+  const int32_t* shape; /* Of one frame. */
+  int32_t stack;        /* The policy sees this many of the latest frames; Springbok keeps them. */
+} SpringbokObservationSpec;
+
+typedef struct SpringbokHeadSpec {
+  const char* name;
+  int32_t kind;
+  int32_t size;
+  const char* mask;         /* The mask observation that limits the choices, or NULL. */
+  int32_t used_with_count;  /* 0: the head is always used. */
+  const int32_t* used_with; /* The choices of the first head with which this one is used. */
+} SpringbokHeadSpec;
+
+typedef struct SpringbokSpec {
+  int32_t observation_count;
+  const SpringbokObservationSpec* observations;
+  int32_t head_count;
+  const SpringbokHeadSpec* heads;
+} SpringbokSpec;
+
+typedef struct SpringbokOption {
+  const char* name;
+  const char* value;
+} SpringbokOption;
+
+typedef struct SpringbokStep {
+  float reward;
+  int32_t outcome;
+  /* The episode ended for learning only, as when a life is lost: reset goes on with this game. */
+  int32_t game_continues;
+} SpringbokStep;
+
+/* `frames` has a pointer for each observation, where one frame is to be written. It is NULL when
+ * no observation is wanted. */
+typedef struct SpringbokEnvApi {
+  uint32_t version; /* The SPRINGBOK_ENV_API_VERSION that the library was built with. */
+  /* Options that the library does not know are ignored. `seed` decides all episodes. */
+  int (*create)(const SpringbokOption* options, int32_t option_count, uint64_t seed, void** env);
+  void (*destroy)(void* env);
+  /* Valid until destroy. */
+  const SpringbokSpec* (*spec)(void* env);
+  int (*reset)(void* env, void* const* frames);
+  /* `choices` has an entry for each head, -1 if it is Gaussian or unused. `values` holds those of
+   * all Gaussian heads. When the episode ends, `frames` gets its last observation. */
+  int (*step)(void* env, const int32_t* choices, const float* values, void* const* frames,
+              SpringbokStep* result);
+  /* Of the last failed call on this thread. */
+  const char* (*last_error)(void);
+} SpringbokEnvApi;
+
+__attribute__((visibility("default"))) const SpringbokEnvApi* springbok_env_api(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SPRINGBOK_ENV_H_ */

@@ -1,0 +1,55 @@
+// Built-in tasks, for tests and first tries.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "common/random.h"
+#include "envs/environment.h"
+#include "envs/options.h"
+
+namespace springbok {
+
+// A ball falls down a board of 10 rows and 5 columns, and a paddle in the last row moves left,
+// stays or moves right. The return is 1 for a catch and -1 for a miss.
+absl::StatusOr<std::unique_ptr<Environment>> MakeCatch(const EnvironmentOptions& options,
+                                                       uint64_t seed);
+
+// Barto, Sutton and Anderson's pole balancing, with the constants of Gymnasium's CartPole-v1.
+absl::StatusOr<std::unique_ptr<Environment>> MakeCartPole(const EnvironmentOptions& options,
+                                                          uint64_t seed);
+
+// A task with one observation and one categorical head. Does the action repeats.
+class ToyEnvironment : public Environment {
+ protected:
+  ToyEnvironment(ObservationSpec observation, int choices, int repeats, uint64_t seed)
+      : Environment({{std::move(observation)}, {{.name = "action", .size = choices}}}),
+        repeats_(repeats),
+        random_(seed) {}
+
+ private:
+  virtual void Start(Random& random) = 0;
+  virtual StepResult Tick(int choice) = 0;
+  virtual void Draw(std::byte* out) const = 0;
+
+  absl::Status Begin(ObservationView out) final {
+    Start(random_);
+    if (!out.empty()) Draw(out[0]);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) final {
+    StepResult total;
+    for (int i = 0; i < repeats_ && total.outcome == Outcome::kRunning; ++i) {
+      const StepResult tick = Tick(action.choices[0]);
+      total = {total.reward + tick.reward, tick.outcome};
+    }
+    if (!out.empty()) Draw(out[0]);
+    return total;
+  }
+
+  int repeats_;
+  Random random_;
+};
+
+}  // namespace springbok
