@@ -1,0 +1,74 @@
+#include "model/compute.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <malloc.h>
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <cstdlib>
+
+namespace springbok {
+namespace {
+
+// Each of oneDNN's instruction sets has the bits of those it includes.
+bool CpuHas(dnnl::cpu_isa wanted) {
+  const auto bits = static_cast<unsigned>(wanted);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
+}
+
+absl::StatusOr<const kernels::Backend*> FindCuda() {
+#ifdef SPRINGBOK_CUDA_KERNELS
+  if (at::hasCUDA()) return &kernels::CudaBackend();
+  return BadInput("--device=cuda found no usable NVIDIA GPU; use --device=cpu or auto");
+#else
+  return BadInput("--device=cuda needs a build with a CUDA LibTorch; use --device=cpu or auto");
+#endif
+}
+
+}  // namespace
+
+void ConfigureProcess() {
+  // Actors and learner share cores, so a thread with nothing to do must sleep, not spin.
+  setenv("OMP_WAIT_POLICY", "PASSIVE", 0);
+  // Freed buffers stay in the heap: the next update needs the same ones, without page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  // ONEDNN_MAX_CPU_ISA limits our own kernels too.
+  if (!CpuHas(dnnl::cpu_isa::avx512_core)) kernels::LimitSimdToAvx2();
+  UseThreads(1);
+}
+
+absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision) {
+  Compute compute;
+  if (device != DeviceChoice::kCpu) {
+    const absl::StatusOr<const kernels::Backend*> cuda = FindCuda();
+    if (cuda.ok()) compute = {.cuda = true, .device_path = true, .kernels = *cuda};
+    if (!cuda.ok() && device == DeviceChoice::kCuda) return cuda.status();
+  }
+  const bool has_bfloat16 =
+      compute.cuda ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8()
+                   : CpuHas(dnnl::cpu_isa::avx512_core_bf16);
+  if (precision == PrecisionChoice::kBfloat16 && !has_bfloat16) {
+    return BadInput("--precision=bfloat16 needs hardware that this ",
+                    compute.cuda ? "GPU" : "processor", " lacks; use float32 or auto");
+  }
+  compute.bfloat16 = has_bfloat16 && precision != PrecisionChoice::kFloat32;
+  if (compute.cuda) {
+    at::globalContext().setBenchmarkCuDNN(true);
+    at::globalContext().setAllowTF32CuDNN(false);
+  }
+  return compute;
+}
+
+void UseThreads(int threads) {
+  at::internal::lazy_init_num_threads();  // Or it would undo the next line at first use.
+  at::set_num_threads(threads);
+}
+
+std::string Describe(const Compute& compute) {
+  return absl::StrCat(
+      compute.cuda ? "cuda, " : "cpu, ", compute.bfloat16 ? "bfloat16, " : "float32, ",
+      compute.cuda ? "CUDA kernels" : "SIMD kernels (" + kernels::SimdTarget() + ")");
+}
+
+}  // namespace springbok

@@ -1,0 +1,38 @@
+// Where, and in what precision, a network runs.
+#pragma once
+
+#include <string>
+
+#include "common/status.h"
+#include "kernels/backend.h"
+
+namespace springbok {
+
+enum class DeviceChoice { kAuto, kCpu, kCuda };
+enum class PrecisionChoice { kAuto, kFloat32, kBfloat16 };
+
+struct Compute {
+  bool cuda = false;
+  bool bfloat16 = false;  // For the torsos. All else is float32.
+  // Batches are copied to the network, and torsos are LibTorch operations, not oneDNN primitives.
+  // Always so with CUDA; tests also take this path on the CPU.
+  bool device_path = false;
+  const kernels::Backend* kernels = &kernels::SimdBackend();
+};
+
+// Call once, first in main: libraries read these settings when they are first used.
+void ConfigureProcess();
+
+// With DeviceChoice::kCpu, nothing touches a GPU.
+absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision);
+
+// Sets how many threads share the calling thread's network operations.
+void UseThreads(int threads);
+
+// The fastest that one core multiplies matrices in this precision, in operations a second.
+double MeasureMatrixRate(bool bfloat16, double seconds);
+
+// For example "cpu, bfloat16, SIMD kernels (AVX-512)".
+std::string Describe(const Compute& compute);
+
+}  // namespace springbok

@@ -1,0 +1,307 @@
+#include "model/dnnl_program.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "absl/log/check.h"
+
+namespace springbok {
+namespace {
+
+using dnnl::algorithm;
+using dnnl::memory;
+using dnnl::prop_kind;
+using Tag = memory::format_tag;
+using Type = memory::data_type;
+
+const dnnl::engine& Cpu() {
+  static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
+  return kEngine;
+}
+
+// With oneDNN's own scratch memory, a primitive could run only on the thread that made it.
+dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attributes.set_post_ops(post_ops);
+  return attributes;
+}
+
+memory Unbound(const memory::desc& layout) { return {layout, Cpu(), DNNL_MEMORY_NONE}; }
+
+memory::desc Activations(const Extent& extent, int64_t rows, Type type, bool dense) {
+  if (dense) return {{rows, extent.size()}, type, Tag::nc};
+  return {{rows, extent.channels, extent.height, extent.width}, type, Tag::nhwc};
+}
+
+memory::desc WeightLayout(const Layer& layer, Type type, bool plain) {
+  if (layer.kind == LayerKind::kDense) {
+    return {{layer.out.channels, layer.in.size()}, type, plain ? Tag::oi : Tag::any};
+  }
+  return {{layer.out.channels, layer.in.channels, layer.kernel, layer.kernel},
+          type,
+          plain ? Tag::oihw : Tag::any};
+}
+
+memory::desc BiasLayout(const Layer& layer) { return {{layer.out.channels}, Type::f32, Tag::a}; }
+
+memory::dims Square(int side) { return {side, side}; }
+
+std::span<float> FloatsOf(const memory& buffer) {
+  return {static_cast<float*>(buffer.get_data_handle()),
+          buffer.get_desc().get_size() / sizeof(float)};
+}
+
+void Bind(std::vector<memory>& memories, const std::vector<void*>& addresses) {
+  for (size_t i = 0; i < memories.size(); ++i) {
+    if (memories[i]) memories[i].set_data_handle(addresses[i]);
+  }
+}
+
+}  // namespace
+
+DnnlContext::DnnlContext() : stream_(Cpu()) {}
+
+memory DnnlContext::Packed(const memory& plain, const memory::desc& layout) {
+  if (layout == plain.get_desc()) return plain;
+  for (const Packing& packing : packings_) {
+    if (packing.plain.get_data_handle() == plain.get_data_handle() &&
+        packing.packed.get_desc() == layout) {
+      return packing.packed;
+    }
+  }
+  const memory packed(layout, Cpu());
+  Packing& packing = packings_.emplace_back(Packing{plain, packed, {plain, packed}});
+  packing.reorder.execute(stream_, packing.plain, packing.packed);
+  return packing.packed;
+}
+
+void DnnlContext::Refresh(int64_t version) {
+  if (std::exchange(version_, version) == version) return;
+  for (Packing& packing : packings_)
+    packing.reorder.execute(stream_, packing.plain, packing.packed);
+}
+
+void* DnnlContext::Scratch(size_t bytes) {
+  if (!scratch_ || scratch_.get_desc().get_size() < bytes) {
+    scratch_ = memory({{static_cast<int64_t>(bytes)}, Type::u8, Tag::a}, Cpu());
+  }
+  return scratch_.get_data_handle();
+}
+
+DnnlProgram::DnnlProgram(std::span<const BoundLayer> layers, int64_t rows, bool bfloat16,
+                         DnnlPass pass, bool input_gradient, DnnlContext& context)
+    : layers_(layers),
+      type_(bfloat16 ? Type::bf16 : Type::f32),
+      context_(context),
+      argmaxes_(layers.size()) {
+  const bool dense = layers[0].kind == LayerKind::kDense;
+  const bool backward = pass == DnnlPass::kBackward || pass == DnnlPass::kPartialBackward;
+  const int count = static_cast<int>(layers.size());
+  for (int i = 0; i <= count; ++i) {
+    const memory::desc layout =
+        Activations(i == 0 ? layers[0].in : layers[i - 1].out, rows, type_, dense);
+    tensors_.push_back(Unbound(layout));
+    if (backward) gradients_.push_back(Unbound(layout));
+  }
+  if (backward) {
+    for (int i = count - 1; i >= 0; --i) {
+      AddBackward(i, pass == DnnlPass::kPartialBackward, i > 0 || input_gradient);
+    }
+  } else {
+    for (int i = 0; i < count; ++i) AddForward(i, pass == DnnlPass::kTraining);
+  }
+}
+
+dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
+  const Layer& layer = layers_[i];
+  const prop_kind kind = training ? prop_kind::forward_training : prop_kind::forward_inference;
+  const memory::desc in = tensors_[i].get_desc();
+  const memory::desc out = tensors_[i + 1].get_desc();
+  dnnl::post_ops after;
+  if (layer.skip >= 0) after.append_binary(algorithm::binary_add, out);
+  if (layer.relu) after.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  switch (layer.kind) {
+    case LayerKind::kConv:
+      return dnnl::convolution_forward::primitive_desc(
+          Cpu(), kind, algorithm::convolution_direct, in, WeightLayout(layer, type_, false),
+          BiasLayout(layer), out, Square(layer.stride), Square(layer.padding),
+          Square(layer.padding), Attributes(after));
+    case LayerKind::kDense:
+      return dnnl::inner_product_forward::primitive_desc(Cpu(), kind, in,
+                                                         WeightLayout(layer, type_, training),
+                                                         BiasLayout(layer), out, Attributes(after));
+    case LayerKind::kMaxPool:
+      return dnnl::pooling_forward::primitive_desc(
+          Cpu(), kind, algorithm::pooling_max, in, out, Square(layer.stride), Square(layer.kernel),
+          Square(0), Square(layer.padding), Square(layer.padding), Attributes());
+    case LayerKind::kRelu:
+      break;
+  }
+  return dnnl::eltwise_forward::primitive_desc(Cpu(), kind, algorithm::eltwise_relu, in, out, 0, 0,
+                                               Attributes());
+}
+
+void DnnlProgram::AddForward(int i, bool training) {
+  const BoundLayer& layer = layers_[i];
+  const dnnl::primitive_desc description = DescribeForward(i, training);
+  Arguments arguments = {{DNNL_ARG_SRC, tensors_[i]}, {DNNL_ARG_DST, tensors_[i + 1]}};
+  if (layer.weight >= 0) {
+    arguments[DNNL_ARG_WEIGHTS] = Weights(i, description.weights_desc());
+    arguments[DNNL_ARG_BIAS] = memory(BiasLayout(layer), Cpu(), layer.bias_data);
+  }
+  if (layer.skip >= 0) {
+    arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = tensors_[layer.skip];
+  }
+  if (layer.kind == LayerKind::kMaxPool && training) {
+    arguments[DNNL_ARG_WORKSPACE] = Argmax(i, description.workspace_desc());
+  }
+  Add(description, std::move(arguments));
+}
+
+void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
+  const Layer& layer = layers_[i];
+  if (layer.relu) AddReluBackward(i + 1, i + 1);
+  if (layer.weight >= 0) AddWeightsBackward(i, partial);
+  if (!input_gradient) return;
+  AddDataBackward(i);
+  for (size_t later = i; later < layers_.size(); ++later) {
+    if (layers_[later].skip != i) continue;
+    const memory::desc layout = gradients_[i].get_desc();
+    Add(dnnl::binary::primitive_desc(Cpu(), algorithm::binary_add, layout, layout, layout,
+                                     Attributes()),
+        {{DNNL_ARG_SRC_0, gradients_[i]},
+         {DNNL_ARG_SRC_1, gradients_[later + 1]},
+         {DNNL_ARG_DST, gradients_[i]}});
+  }
+}
+
+void DnnlProgram::AddReluBackward(int tensor, int into) {
+  constexpr algorithm kRelu = algorithm::eltwise_relu_use_dst_for_bwd;
+  const memory::desc layout = tensors_[tensor].get_desc();
+  const dnnl::eltwise_forward::primitive_desc forward(Cpu(), prop_kind::forward_training, kRelu,
+                                                      layout, layout, 0, 0);
+  Add(dnnl::eltwise_backward::primitive_desc(Cpu(), kRelu, layout, layout, layout, 0, 0, forward,
+                                             Attributes()),
+      {{DNNL_ARG_DST, tensors_[tensor]},
+       {DNNL_ARG_DIFF_DST, gradients_[tensor]},
+       {DNNL_ARG_DIFF_SRC, gradients_[into]}});
+}
+
+void DnnlProgram::AddWeightsBackward(int i, bool partial) {
+  const BoundLayer& layer = layers_[i];
+  const memory::desc in = tensors_[i].get_desc();
+  const memory::desc out = tensors_[i + 1].get_desc();
+  const memory::desc weights = WeightLayout(layer, Type::f32, !partial);
+  const dnnl::primitive_desc forward = DescribeForward(i, true);
+  dnnl::primitive_desc description;
+  if (layer.kind == LayerKind::kConv) {
+    description = dnnl::convolution_backward_weights::primitive_desc(
+        Cpu(), algorithm::convolution_direct, in, weights, BiasLayout(layer), out,
+        Square(layer.stride), Square(layer.padding), Square(layer.padding),
+        dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
+  } else {
+    description = dnnl::inner_product_backward_weights::primitive_desc(
+        Cpu(), in, weights, BiasLayout(layer), out,
+        dnnl::inner_product_forward::primitive_desc(forward.get()), Attributes());
+  }
+  const memory weight_target(WeightLayout(layer, Type::f32, true), Cpu(), layer.weight_gradient);
+  const memory bias_target(BiasLayout(layer), Cpu(), layer.bias_gradient);
+  Add(description, {{DNNL_ARG_SRC, tensors_[i]},
+                    {DNNL_ARG_DIFF_DST, gradients_[i + 1]},
+                    {DNNL_ARG_DIFF_WEIGHTS,
+                     GradientFor(weight_target, description.diff_weights_desc(), partial)},
+                    {DNNL_ARG_DIFF_BIAS, GradientFor(bias_target, BiasLayout(layer), partial)}});
+}
+
+void DnnlProgram::AddDataBackward(int i) {
+  const Layer& layer = layers_[i];
+  if (layer.kind == LayerKind::kRelu) return AddReluBackward(i + 1, i);
+  const memory::desc in = tensors_[i].get_desc();
+  const memory::desc out = tensors_[i + 1].get_desc();
+  const dnnl::primitive_desc forward = DescribeForward(i, true);
+  Arguments arguments = {{DNNL_ARG_DIFF_DST, gradients_[i + 1]},
+                         {DNNL_ARG_DIFF_SRC, gradients_[i]}};
+  dnnl::primitive_desc description;
+  if (layer.kind == LayerKind::kMaxPool) {
+    description = dnnl::pooling_backward::primitive_desc(
+        Cpu(), algorithm::pooling_max, in, out, Square(layer.stride), Square(layer.kernel),
+        Square(0), Square(layer.padding), Square(layer.padding),
+        dnnl::pooling_forward::primitive_desc(forward.get()), Attributes());
+    arguments[DNNL_ARG_WORKSPACE] = Argmax(i, description.workspace_desc());
+  } else if (layer.kind == LayerKind::kConv) {
+    description = dnnl::convolution_backward_data::primitive_desc(
+        Cpu(), algorithm::convolution_direct, in, WeightLayout(layer, type_, false), out,
+        Square(layer.stride), Square(layer.padding), Square(layer.padding),
+        dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
+  } else {
+    description = dnnl::inner_product_backward_data::primitive_desc(
+        Cpu(), in, WeightLayout(layer, type_, true), out,
+        dnnl::inner_product_forward::primitive_desc(forward.get()), Attributes());
+  }
+  if (layer.weight >= 0) arguments[DNNL_ARG_WEIGHTS] = Weights(i, description.weights_desc());
+  Add(description, std::move(arguments));
+}
+
+memory DnnlProgram::GradientFor(const memory& target, const memory::desc& layout, bool partial) {
+  if (!partial) return target;
+  dnnl::post_ops add;
+  add.append_sum();
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(add);
+  const memory sum(layout, Cpu());
+  return partials_
+      .emplace_back(Partial{memory(layout, Cpu()), sum, target, {sum, target, attributes}})
+      .latest;
+}
+
+memory DnnlProgram::Weights(int i, const memory::desc& layout) {
+  return context_.Packed(
+      memory(WeightLayout(layers_[i], type_, true), Cpu(), layers_[i].weight_data), layout);
+}
+
+// Forward and backward passes may split the rows differently, so the layout must be the tensor's.
+memory DnnlProgram::Argmax(int i, const memory::desc& layout) {
+  CHECK(layout == memory::desc(tensors_[i + 1].get_desc().get_dims(), Type::u8, Tag::nhwc));
+  return argmaxes_[i] = Unbound(layout);
+}
+
+void DnnlProgram::Add(const dnnl::primitive_desc& description, Arguments arguments) {
+  const size_t scratch_bytes = description.scratchpad_desc().get_size();
+  if (scratch_bytes > 0) arguments[DNNL_ARG_SCRATCHPAD] = Unbound(description.scratchpad_desc());
+  operations_.push_back({dnnl::primitive(description), std::move(arguments), scratch_bytes});
+}
+
+void DnnlProgram::Run(const DnnlBuffers& buffers) {
+  Bind(tensors_, buffers.tensors);
+  Bind(gradients_, buffers.gradients);
+  Bind(argmaxes_, buffers.argmaxes);
+  for (Operation& operation : operations_) {
+    if (operation.scratch_bytes > 0) {
+      operation.arguments[DNNL_ARG_SCRATCHPAD].set_data_handle(
+          context_.Scratch(operation.scratch_bytes));
+    }
+    operation.primitive.execute(context_.stream(), operation.arguments);
+  }
+  context_.stream().wait();
+  for (const Partial& partial : partials_) {
+    const std::span<float> latest = FloatsOf(partial.latest);
+    const std::span<float> sum = FloatsOf(partial.sum);
+    if (has_sums_) {
+      std::ranges::transform(latest, sum, sum.begin(), std::plus());
+    } else {
+      std::ranges::copy(latest, sum.begin());
+    }
+  }
+  has_sums_ = true;
+}
+
+void DnnlProgram::Flush() {
+  if (!std::exchange(has_sums_, false)) return;
+  for (Partial& partial : partials_)
+    partial.flush.execute(context_.stream(), partial.sum, partial.target);
+  context_.stream().wait();
+}
+
+}  // namespace springbok

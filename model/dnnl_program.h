@@ -1,0 +1,112 @@
+// A run of layers as oneDNN primitives, for a fixed number of rows.
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <cstdint>
+#include <list>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "model/plan.h"
+
+namespace springbok {
+
+// A layer, with the addresses of its parameters. Its `skip` counts from the start of the run.
+struct BoundLayer : Layer {
+  void* weight_data = nullptr;  // In the compute precision.
+  float* bias_data = nullptr;
+  float* weight_gradient = nullptr;  // Set before the first backward pass.
+  float* bias_gradient = nullptr;
+};
+
+// What the programs of one thread share.
+class DnnlContext {
+ public:
+  DnnlContext();
+
+  // A copy of `plain` in the layout that a primitive prefers. Refresh keeps it current.
+  dnnl::memory Packed(const dnnl::memory& plain, const dnnl::memory::desc& layout);
+  // Packs the weights again if they have changed.
+  void Refresh(int64_t version);
+  void* Scratch(size_t bytes);
+  dnnl::stream& stream() { return stream_; }
+
+ private:
+  struct Packing {
+    dnnl::memory plain;
+    dnnl::memory packed;
+    dnnl::reorder reorder;
+  };
+
+  dnnl::stream stream_;
+  std::list<Packing> packings_;
+  int64_t version_ = -1;
+  dnnl::memory scratch_;
+};
+
+// Where one pass finds its tensors. Layer i reads tensor i and writes tensor i + 1.
+struct DnnlBuffers {
+  std::vector<void*> tensors;
+  std::vector<void*> gradients;  // Of the tensors. The first may be null, the last is overwritten.
+  std::vector<void*> argmaxes;   // For a max-pool layer in training: a byte for each output.
+};
+
+enum class DnnlPass {
+  kInference,
+  kTraining,  // A forward pass that a backward one will follow.
+  kBackward,  // Overwrites the parameters' gradients.
+  // Adds up gradients of its own, for Flush. Many of these may run at once.
+  kPartialBackward,
+};
+
+class DnnlProgram {
+ public:
+  // The layers are all dense, or none is. They and the context must outlive the program.
+  DnnlProgram(std::span<const BoundLayer> layers, int64_t rows, bool bfloat16, DnnlPass pass,
+              bool input_gradient, DnnlContext& context);
+
+  void Run(const DnnlBuffers& buffers);
+  // Adds the sums of all partial passes since the last call to the parameters' gradients.
+  void Flush();
+
+ private:
+  using Arguments = std::unordered_map<int, dnnl::memory>;
+  struct Operation {
+    dnnl::primitive primitive;
+    Arguments arguments;
+    size_t scratch_bytes;
+  };
+  // A gradient in the primitive's own layout.
+  struct Partial {
+    dnnl::memory latest;
+    dnnl::memory sum;
+    dnnl::memory target;
+    dnnl::reorder flush;
+  };
+
+  dnnl::primitive_desc DescribeForward(int i, bool training) const;
+  void AddForward(int i, bool training);
+  void AddBackward(int i, bool partial, bool input_gradient);
+  void AddReluBackward(int tensor, int into);
+  void AddWeightsBackward(int i, bool partial);
+  void AddDataBackward(int i);
+  dnnl::memory GradientFor(const dnnl::memory& target, const dnnl::memory::desc& layout,
+                           bool partial);
+  dnnl::memory Weights(int i, const dnnl::memory::desc& layout);
+  dnnl::memory Argmax(int i, const dnnl::memory::desc& layout);
+  void Add(const dnnl::primitive_desc& description, Arguments arguments);
+
+  std::span<const BoundLayer> layers_;
+  dnnl::memory::data_type type_;
+  DnnlContext& context_;
+  std::vector<dnnl::memory> tensors_;
+  std::vector<dnnl::memory> gradients_;
+  std::vector<dnnl::memory> argmaxes_;
+  std::vector<Operation> operations_;
+  std::vector<Partial> partials_;
+  bool has_sums_ = false;
+};
+
+}  // namespace springbok

@@ -1,0 +1,70 @@
+#include "model/input.h"
+
+#include <ATen/ops/full.h>
+#include <ATen/ops/zeros.h>
+
+#include <limits>
+
+namespace springbok {
+namespace {
+
+constexpr float kNormalizedLimit = 5;
+
+}  // namespace
+
+Input::Input(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
+             Parameters& parameters)
+    : spec_(plan.spec.observations[torso.observation]),
+      torso_(torso),
+      compute_(compute),
+      parameters_(parameters),
+      mean_(torso.mean >= 0 ? parameters.Weight(torso.mean).view({-1})
+                            : at::zeros({spec_.elements()}, Floats(compute))),
+      scale_(at::full({spec_.elements()}, 1 / InputRange(spec_), Floats(compute))) {}
+
+kernels::InputArgs Input::Args(const BatchView& batch) {
+  const bool normalized = torso_.mean >= 0;
+  if (normalized && scale_version_ != parameters_.version()) {
+    scale_.copy_(parameters_.Weight(torso_.variance).view({-1}))
+        .add_(VarianceFloor(spec_))
+        .rsqrt_();
+    scale_version_ = parameters_.version();
+  }
+  const FramePool& pool = batch.observations[torso_.observation];
+  const int channels = spec_.shape.back();
+  return {.rows = batch.rows(),
+          .pixels = static_cast<int>(spec_.elements() / channels),
+          .channels = channels,
+          .stack = spec_.stack,
+          .frames = pool.frames,
+          .float_frames = spec_.holds_floats(),
+          .stacks = pool.stacks,
+          .mean = mean_.data_ptr<float>(),
+          .scale = scale_.data_ptr<float>(),
+          .limit = normalized ? kNormalizedLimit : std::numeric_limits<float>::infinity(),
+          .bfloat16_out = compute_.bfloat16};
+}
+
+void Input::UpdateStatistics(const BatchView& batch, double share) {
+  const std::byte* pool = batch.observations[torso_.observation].frames;
+  const std::array<int64_t, 3> shape = {batch.columns, spec_.stack + batch.steps, spec_.elements()};
+  const at::Tensor frames =
+      spec_.holds_floats()
+          ? Borrow(reinterpret_cast<const float*>(pool), shape, DeviceOf(compute_))
+          : Borrow(reinterpret_cast<const uint8_t*>(pool), shape, DeviceOf(compute_));
+  // Neighbouring frames are alike, so one of each stack is enough.
+  const at::Tensor sample = frames.slice(1, spec_.stack, shape[1], spec_.stack)
+                                .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
+                                .reshape({-1, shape[2]});
+  const at::Tensor sample_mean = sample.mean(0);
+  const at::Tensor sample_variance = sample.sub_(sample_mean).square_().mean(0);
+  const at::Tensor shift = sample_mean.sub(mean_);
+  mean_.add_(shift, share);
+  parameters_.Weight(torso_.variance)
+      .view({-1})
+      .mul_(1 - share)
+      .add_(sample_variance, share)
+      .add_(shift.square(), share * (1 - share));
+}
+
+}  // namespace springbok

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/batch.h"
+#include "model/parameters.h"
+
+namespace springbok {
+
+// Turns one observation's frames into a torso's input.
+class Input {
+ public:
+  Input(const Plan& plan, const TorsoPlan& torso, const Compute& compute, Parameters& parameters);
+
+  // The kernel's arguments for all rows of `batch`, but for `out`.
+  kernels::InputArgs Args(const BatchView& batch);
+
+  // Moves the mean and variance towards those of the batch, which is this `share` of all that has
+  // been seen. The caller commits the parameters.
+  void UpdateStatistics(const BatchView& batch, double share);
+
+ private:
+  const ObservationSpec& spec_;
+  const TorsoPlan& torso_;
+  Compute compute_;
+  Parameters& parameters_;
+  at::Tensor mean_;
+  at::Tensor scale_;
+  int64_t scale_version_ = -1;
+};
+
+}  // namespace springbok

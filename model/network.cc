@@ -1,0 +1,108 @@
+#include "model/network.h"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/linear.h>
+
+#include <utility>
+
+namespace springbok {
+
+Network::Network(Plan plan, const Compute& compute)
+    : plan_(std::move(plan)),
+      compute_(compute),
+      parameters_(plan_, compute),
+      lstm_(plan_, compute, parameters_) {
+  const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
+  for (const TorsoPlan& torso : plan_.torsos) {
+    inputs_.emplace_back(plan_, torso, compute, parameters_);
+    torsos_.push_back(make_torso(torso, compute, parameters_));
+  }
+  std::vector<int32_t> heads;
+  std::vector<int32_t> choices;
+  for (int head = 0; head < std::ssize(plan_.spec.heads); ++head) {
+    for (int choice = 0; choice < plan_.spec.heads[head].size; ++choice) {
+      heads.push_back(head);
+      choices.push_back(choice);
+    }
+  }
+  logit_heads_ = Borrow(heads.data(), {std::ssize(heads)}).clone().to(DeviceOf(compute));
+  logit_choices_ = Borrow(choices.data(), {std::ssize(choices)}).clone().to(DeviceOf(compute));
+}
+
+Network::Outputs Network::Forward(const BatchView& batch, bool training) {
+  std::vector<at::Tensor> parts;
+  parts.reserve(torsos_.size() + 2);
+  for (size_t i = 0; i < torsos_.size(); ++i) {
+    parts.push_back(torsos_[i]->Forward(inputs_[i].Args(batch), training));
+  }
+  if (plan_.options.use_last_action_reward) AppendLastStep(batch, parts);
+  at::Tensor core = parts.size() == 1 ? parts[0] : at::cat(parts, 1);
+  Outputs outputs;
+  if (plan_.options.use_lstm) {
+    Lstm::Trace trace = lstm_.Forward(core, batch);
+    core = trace.hidden;
+    outputs.state = at::cat({trace.hidden, trace.cell}, 1);
+    if (training) trace_ = std::move(trace);
+  }
+  outputs.logits = Apply(plan_.policy, core);
+  outputs.values = Apply(plan_.value, core).view({-1});
+  ApplyMasks(batch, outputs.logits);
+  if (training) {
+    batch_ = batch;
+    core_output_ = core;
+  }
+  return outputs;
+}
+
+void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
+  const at::Tensor core = core_output_.narrow(0, 0, d_logits.size(0));
+  const at::Tensor d_value_column = d_values.view({-1, 1});
+  parameters_.StoreLinearGradients(plan_.policy, core, d_logits);
+  parameters_.StoreLinearGradients(plan_.value, core, d_value_column);
+  at::Tensor d_core = d_logits.mm(parameters_.Weight(plan_.policy.weight));
+  d_core.addcmul_(d_value_column, parameters_.Weight(plan_.value.weight));
+  if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, batch_, d_core);
+  for (int64_t i = 0, first = 0; const TorsoPlan& torso : plan_.torsos) {
+    torsos_[i++]->Backward(d_core.narrow(1, first, torso.features()));
+    first += torso.features();
+  }
+}
+
+void Network::UpdateInputStatistics(const BatchView& batch, double share) {
+  for (Input& input : inputs_) input.UpdateStatistics(batch, share);
+}
+
+// The last reward, clipped, and the last action, one-hot. Both are 0 at an episode's start.
+void Network::AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const {
+  const at::Device device = DeviceOf(compute_);
+  const int64_t rows = batch.rows();
+  const at::Tensor running = Borrow(reinterpret_cast<int32_t*>(batch.outcomes), {rows, 1}, device)
+                                 .eq(static_cast<int>(Outcome::kRunning));
+  parts.push_back(Borrow(batch.rewards, {rows, 1}, device).clamp(-1, 1).mul_(running));
+  parts.push_back(Borrow(batch.choices, {rows, std::ssize(plan_.spec.heads)}, device)
+                      .index_select(1, logit_heads_)
+                      .eq(logit_choices_)
+                      .logical_and_(running)
+                      .to(at::kFloat));
+}
+
+void Network::ApplyMasks(const BatchView& batch, const at::Tensor& logits) const {
+  for (int64_t first = 0; const HeadSpec& head : plan_.spec.heads) {
+    if (!head.mask.empty()) {
+      const FramePool& pool = batch.observations[plan_.spec.Find(head.mask)];
+      const at::Device device = DeviceOf(compute_);
+      const at::Tensor forbidden =
+          Borrow(reinterpret_cast<const uint8_t*>(pool.frames), {pool.size, head.size}, device)
+              .index_select(0, Borrow(pool.stacks, {batch.rows()}, device))
+              .eq(0);
+      logits.narrow(1, first, head.size).masked_fill_(forbidden, kMaskedLogit);
+    }
+    first += head.size;
+  }
+}
+
+at::Tensor Network::Apply(const Linear& linear, const at::Tensor& x) const {
+  return at::linear(x, parameters_.Weight(linear.weight), parameters_.Weight(linear.bias));
+}
+
+}  // namespace springbok

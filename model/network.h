@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/batch.h"
+#include "model/input.h"
+#include "model/lstm.h"
+#include "model/parameters.h"
+#include "model/torso.h"
+
+namespace springbok {
+
+// The agent: the same code acts and learns. Batches and tensors are on the network's device.
+// Used by one thread, which calls UseThreads before making it.
+class Network {
+ public:
+  // Float32, with a row for each observation of the batch.
+  struct Outputs {
+    at::Tensor logits;  // [rows, logits]; kMaskedLogit where a mask forbids the choice.
+    at::Tensor values;  // [rows]
+    at::Tensor state;   // [rows, state size]: after that observation. Undefined without an LSTM.
+  };
+
+  // The weights are undefined until they are initialised or loaded.
+  Network(Plan plan, const Compute& compute);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  const Plan& plan() const { return plan_; }
+  Parameters& parameters() { return parameters_; }
+
+  // With `training`, the batch must stay as it is until Backward. Other passes may come between.
+  Outputs Forward(const BatchView& batch, bool training);
+  // Takes the gradients of the last training pass's first T steps, [T * B, logits] and [T * B],
+  // and overwrites every parameter's gradient.
+  void Backward(const at::Tensor& d_logits, const at::Tensor& d_values);
+
+  // See Input::UpdateStatistics.
+  void UpdateInputStatistics(const BatchView& batch, double share);
+
+ private:
+  void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;
+  void ApplyMasks(const BatchView& batch, const at::Tensor& logits) const;
+  at::Tensor Apply(const Linear& linear, const at::Tensor& x) const;
+
+  Plan plan_;
+  Compute compute_;
+  Parameters parameters_;
+  std::vector<Input> inputs_;
+  std::vector<std::unique_ptr<Torso>> torsos_;
+  Lstm lstm_;
+  // For each logit: its head, and its number within that head.
+  at::Tensor logit_heads_;
+  at::Tensor logit_choices_;
+  // Of the last training pass.
+  BatchView batch_;
+  Lstm::Trace trace_;
+  at::Tensor core_output_;
+};
+
+}  // namespace springbok

@@ -1,0 +1,111 @@
+#include "model/parameters.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/linalg_qr.h>
+#include <ATen/ops/mm.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+
+#include "common/random.h"
+
+namespace springbok {
+namespace {
+
+// Saxe, McClelland and Ganguli's: orthonormal rows or columns, whichever are fewer.
+at::Tensor Orthogonal(int64_t rows, int64_t columns, const at::Generator& generator) {
+  const auto [q, r] =
+      at::linalg_qr(at::randn({std::max(rows, columns), std::min(rows, columns)}, generator));
+  const at::Tensor uniform = q.mul(r.diagonal().sign());
+  return rows < columns ? uniform.t() : uniform;
+}
+
+}  // namespace
+
+Parameters::Parameters(const Plan& plan, const Compute& compute)
+    : plan_(plan),
+      compute_(compute),
+      master_(at::empty({plan.total_size}, Floats(compute))),
+      matrices_(compute.bfloat16 ? at::empty({plan.matrices_size}, TorsoNumbers(compute))
+                                 : master_.narrow(0, 0, plan.matrices_size)) {
+  for (int i = 0; const ParameterInfo& info : plan.parameters) {
+    weights_.push_back(View(info.role == Role::kMatrix ? matrices_ : master_, i++));
+  }
+}
+
+at::Tensor Parameters::View(const at::Tensor& flat, int index) const {
+  const ParameterInfo& info = plan_.parameters[index];
+  return flat.narrow(0, info.offset, info.size()).view(info.shape);
+}
+
+void Parameters::Initialize(uint64_t seed) {
+  // The generator reads only a seed's low 32 bits.
+  const at::Generator generator = at::detail::createCPUGenerator(MixSeed({seed}));
+  master_.zero_();
+  for (int i = 0; const ParameterInfo& info : plan_.parameters) {
+    const at::Tensor weight = View(master_, i++);
+    weight.fill_(info.fill);
+    if (info.gain == 0) continue;
+    const int64_t rows = info.shape[0];
+    weight.view({rows, -1}).copy_(Orthogonal(rows, info.size() / rows, generator).mul(info.gain));
+  }
+  // The forget gates start open, as in scalable_agent.
+  if (plan_.options.use_lstm)
+    Weight(plan_.lstm_input.bias).narrow(0, kLstmUnits, kLstmUnits).fill_(1);
+  Commit();
+}
+
+void Parameters::Commit() {
+  if (compute_.bfloat16) matrices_.copy_(master_.narrow(0, 0, plan_.matrices_size));
+  ++version_;
+}
+
+const at::Tensor& Parameters::gradients() {
+  if (!gradients_.defined()) gradients_ = at::zeros({plan_.trained_size}, Floats(compute_));
+  return gradients_;
+}
+
+void Parameters::StoreLinearGradients(const Linear& linear, const at::Tensor& x,
+                                      const at::Tensor& d_y) {
+  at::Tensor d_weight = Gradient(linear.weight);
+  at::mm_out(d_weight, d_y.t(), x);
+  Gradient(linear.bias).copy_(d_y.sum(0));
+}
+
+int64_t Parameters::PackedBytes(bool bfloat16_matrices) const {
+  return 4 * plan_.total_size - (bfloat16_matrices ? 2 * plan_.matrices_size : 0);
+}
+
+std::pair<at::Tensor, at::Tensor> Parameters::Parts(const void* packed,
+                                                    bool bfloat16_matrices) const {
+  const int64_t size = plan_.matrices_size;
+  const auto* floats = static_cast<const float*>(packed);
+  return {bfloat16_matrices ? Borrow(static_cast<const at::BFloat16*>(packed), {size})
+                            : Borrow(floats, {size}),
+          Borrow(floats + (bfloat16_matrices ? size / 2 : size), {plan_.total_size - size})};
+}
+
+void Parameters::Pack(std::byte* out) const {
+  const auto [matrices, rest] = Parts(out, compute_.bfloat16);
+  matrices.copy_(matrices_, /*non_blocking=*/true);
+  rest.copy_(master_.slice(0, plan_.matrices_size), /*non_blocking=*/true);
+}
+
+absl::Status Parameters::Unpack(std::string_view bytes, bool bfloat16_matrices) {
+  if (std::ssize(bytes) != PackedBytes(bfloat16_matrices)) {
+    return Failure("the weights have ", bytes.size(), " bytes, but this model's have ",
+                   PackedBytes(bfloat16_matrices));
+  }
+  // ZeroMQ leaves a small frame wherever it arrived in its buffer.
+  std::string aligned;
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(float) != 0) bytes = aligned = bytes;
+  const auto [matrices, rest] = Parts(bytes.data(), bfloat16_matrices);
+  matrices_.copy_(matrices);
+  master_.slice(0, plan_.matrices_size).copy_(rest);
+  ++version_;
+  return absl::OkStatus();
+}
+
+}  // namespace springbok

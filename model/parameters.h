@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "model/plan.h"
+#include "model/tensors.h"
+
+namespace springbok {
+
+// A network's weights and gradients, each in one flat buffer on its device, laid out by the plan.
+// The buffers never move. The plan must outlive this.
+class Parameters {
+ public:
+  Parameters(const Plan& plan, const Compute& compute);
+
+  // The same weights for the same seed.
+  void Initialize(uint64_t seed);
+
+  // Float32. Call Commit after changing it.
+  const at::Tensor& master() const { return master_; }
+  // Rounds the master's matrices to the compute precision, and counts a new version.
+  void Commit();
+  // Changes whenever the weights do.
+  int64_t version() const { return version_; }
+
+  // As the network uses it: a matrix is in the compute precision.
+  const at::Tensor& Weight(int index) const { return weights_[index]; }
+  // Allocated at first use, so that an actor has none.
+  const at::Tensor& gradients();
+  at::Tensor Gradient(int index) { return View(gradients(), index); }
+  // Overwrites the gradients of y = x W' + b.
+  void StoreLinearGradients(const Linear& linear, const at::Tensor& x, const at::Tensor& d_y);
+
+  // The published form is the matrices in the compute precision, then the rest in float32. The
+  // network would round them anyway, so nothing is lost.
+  int64_t PackedBytes() const { return PackedBytes(compute_.bfloat16); }
+  // Copies to host memory; on a GPU, asynchronously.
+  void Pack(std::byte* out) const;
+  // Loads a publication of either precision. Leaves the master's matrices stale.
+  absl::Status Unpack(std::string_view bytes, bool bfloat16_matrices);
+
+ private:
+  at::Tensor View(const at::Tensor& flat, int index) const;
+  int64_t PackedBytes(bool bfloat16_matrices) const;
+  // The two parts of a publication, over its memory.
+  std::pair<at::Tensor, at::Tensor> Parts(const void* packed, bool bfloat16_matrices) const;
+
+  const Plan& plan_;
+  Compute compute_;
+  at::Tensor master_;
+  at::Tensor matrices_;  // In float32, a view of the master.
+  at::Tensor gradients_;
+  std::vector<at::Tensor> weights_;
+  int64_t version_ = 0;
+};
+
+}  // namespace springbok

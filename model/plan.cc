@@ -1,0 +1,234 @@
+#include "model/plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+namespace springbok {
+namespace {
+
+constexpr float kReluGain = std::numbers::sqrt2_v<float>;
+// A residual block starts close to the identity, and the policy close to uniform.
+constexpr float kResidualGain = 0.25F;
+constexpr float kPolicyGain = 0.01F;
+constexpr int kMlpUnits = 128;
+
+int AddParameter(Plan& plan, ParameterInfo info) {
+  plan.parameters.push_back(std::move(info));
+  return static_cast<int>(plan.parameters.size()) - 1;
+}
+
+Linear AddLinear(Plan& plan, const std::string& name, std::vector<int64_t> shape, Role role,
+                 float gain) {
+  const int64_t outputs = shape[0];
+  return {AddParameter(plan, {name + ".weight", std::move(shape), role, gain}),
+          AddParameter(plan, {name + ".bias", {outputs}})};
+}
+
+class TorsoBuilder {
+ public:
+  TorsoBuilder(Plan& plan, int observation)
+      : plan_(plan), spec_(plan.spec.observations[observation]), torso_{observation} {
+    extent_ = spec_.kind == ObservationKind::kImage
+                  ? Extent{spec_.shape[0], spec_.shape[1], spec_.shape[2] * spec_.stack}
+                  : Extent{1, 1, spec_.shape[0] * spec_.stack};
+  }
+
+  void Conv(int channels, int kernel, int stride) {
+    AddConv({.kernel = kernel, .stride = stride, .relu = true}, channels, kReluGain);
+  }
+
+  void ResidualStack(int channels) {
+    AddConv({.kernel = 3, .padding = 1}, channels, 1);
+    Add({.kind = LayerKind::kMaxPool, .kernel = 3, .stride = 2, .padding = 1}, channels);
+    for (int block = 0; block < 2; ++block) {
+      const int input = static_cast<int>(torso_.layers.size());
+      Relu();
+      AddConv({.kernel = 3, .padding = 1, .relu = true}, channels, kReluGain);
+      AddConv({.kernel = 3, .padding = 1, .skip = input}, channels, kResidualGain);
+    }
+  }
+
+  void Relu() { Add({.kind = LayerKind::kRelu}, extent_.channels); }
+
+  void Dense(int units) {
+    const Linear linear = AddLinear(plan_, absl::StrCat(Prefix(), "dense", dense_count_++),
+                                    {units, extent_.size()}, Role::kMatrix, kReluGain);
+    Add({.kind = LayerKind::kDense, .relu = true, .weight = linear.weight, .bias = linear.bias},
+        units);
+  }
+
+  absl::Status Finish() {
+    if (too_small_) {
+      return BadInput("--model cannot take an image as small as ", spec_.shape[1], " by ",
+                      spec_.shape[0], "; use --model=mlp, or a --width and --height of 36 or more");
+    }
+    if (plan_.options.normalize_input) {
+      // Until there are statistics, the input is scaled as it is without them.
+      const std::vector<int64_t> shape(spec_.shape.begin(), spec_.shape.end());
+      const float variance = InputRange(spec_) * InputRange(spec_) - VarianceFloor(spec_);
+      torso_.mean = AddParameter(plan_, {Prefix() + "mean", shape, Role::kStatistic});
+      torso_.variance =
+          AddParameter(plan_, {Prefix() + "variance", shape, Role::kStatistic, 0, variance});
+    }
+    plan_.core_input += torso_.features();
+    plan_.torsos.push_back(std::move(torso_));
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string Prefix() const { return "torso." + spec_.name + "."; }
+
+  void AddConv(Layer layer, int channels, float gain) {
+    const Linear linear =
+        AddLinear(plan_, absl::StrCat(Prefix(), "conv", conv_count_++),
+                  {channels, extent_.channels, layer.kernel, layer.kernel}, Role::kMatrix, gain);
+    layer.kind = LayerKind::kConv;
+    layer.weight = linear.weight;
+    layer.bias = linear.bias;
+    Add(layer, channels);
+  }
+
+  void Add(Layer layer, int channels) {
+    const auto shrink = [&](int size) {
+      if (layer.kind == LayerKind::kDense) return 1;
+      const int room = size + 2 * layer.padding - layer.kernel;
+      too_small_ |= room < 0;
+      return std::max(room, 0) / layer.stride + 1;
+    };
+    layer.in = extent_;
+    layer.out = extent_ = {shrink(extent_.height), shrink(extent_.width), channels};
+    torso_.layers.push_back(layer);
+  }
+
+  Plan& plan_;
+  const ObservationSpec& spec_;
+  TorsoPlan torso_;
+  Extent extent_;
+  int conv_count_ = 0;
+  int dense_count_ = 0;
+  bool too_small_ = false;
+};
+
+absl::Status AddTorso(Plan& plan, int observation) {
+  const bool image = plan.spec.observations[observation].kind == ObservationKind::kImage;
+  TorsoBuilder torso(plan, observation);
+  switch (image ? plan.options.architecture : Architecture::kMlp) {
+    case Architecture::kShallow:
+      torso.Conv(16, 8, 4);
+      torso.Conv(32, 4, 2);
+      torso.Dense(256);
+      break;
+    case Architecture::kNature:
+      torso.Conv(32, 8, 4);
+      torso.Conv(64, 4, 2);
+      torso.Conv(64, 3, 1);
+      torso.Dense(512);
+      break;
+    case Architecture::kDeep:
+      for (const int channels : {16, 32, 32}) torso.ResidualStack(channels);
+      torso.Relu();
+      torso.Dense(256);
+      break;
+    case Architecture::kMlp:
+      torso.Dense(kMlpUnits);
+      torso.Dense(kMlpUnits);
+      break;
+  }
+  return torso.Finish();
+}
+
+absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
+  const auto has = [&](ObservationKind kind) {
+    return std::ranges::count(spec.observations, kind, &ObservationSpec::kind) > 0;
+  };
+  if (has(ObservationKind::kTokens) || has(ObservationKind::kEntities) ||
+      spec.action_values() > 0 ||
+      !(has(ObservationKind::kImage) || has(ObservationKind::kVector))) {
+    return BadInput("--model needs images or vectors, and categorical actions, but the level has ",
+                    Describe(spec));
+  }
+  if (options.architecture != Architecture::kMlp && !has(ObservationKind::kImage)) {
+    return BadInput("this --model needs an image, but the level has ", Describe(spec),
+                    "; use --model=mlp");
+  }
+  return absl::OkStatus();
+}
+
+void AddCoreAndHeads(Plan& plan) {
+  if (plan.options.use_last_action_reward) plan.core_input += 1 + plan.spec.logits();
+  int64_t features = plan.core_input;
+  if (plan.options.use_lstm) {
+    constexpr int64_t kGates = int64_t{4} * kLstmUnits;
+    plan.lstm_input = AddLinear(plan, "lstm.input", {kGates, features}, Role::kTrained, 1);
+    plan.lstm_recurrent =
+        AddParameter(plan, {"lstm.recurrent.weight", {kGates, kLstmUnits}, Role::kTrained, 1});
+    features = kLstmUnits;
+  }
+  plan.policy =
+      AddLinear(plan, "policy", {plan.spec.logits(), features}, Role::kTrained, kPolicyGain);
+  plan.value = AddLinear(plan, "value", {1, features}, Role::kTrained, 1);
+}
+
+int64_t PlaceRole(Plan& plan, Role role, int64_t offset) {
+  for (ParameterInfo& info : plan.parameters) {
+    if (info.role != role) continue;
+    info.offset = offset;
+    offset += (info.size() + 15) / 16 * 16;
+  }
+  return offset;
+}
+
+}  // namespace
+
+int64_t ParameterInfo::size() const {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options) {
+  SB_RETURN_IF_ERROR(CheckSupported(spec, options));
+  Plan plan = {spec, options};
+  for (int i = 0; i < std::ssize(spec.observations); ++i) {
+    if (spec.observations[i].kind != ObservationKind::kMask) SB_RETURN_IF_ERROR(AddTorso(plan, i));
+  }
+  AddCoreAndHeads(plan);
+  plan.matrices_size = PlaceRole(plan, Role::kMatrix, 0);
+  plan.trained_size = PlaceRole(plan, Role::kTrained, plan.matrices_size);
+  plan.total_size = PlaceRole(plan, Role::kStatistic, plan.trained_size);
+  return plan;
+}
+
+Cost CostOf(const Plan& plan) {
+  Cost cost;
+  for (const TorsoPlan& torso : plan.torsos) {
+    cost.activations += torso.layers[0].in.size();
+    for (const Layer& layer : torso.layers) {
+      cost.activations += layer.out.size();
+      if (layer.weight < 0) continue;
+      const double flops =
+          2.0 * plan.parameters[layer.weight].size() * layer.out.height * layer.out.width;
+      cost.forward_flops += flops;
+      // The observation needs no gradient.
+      cost.backward_flops += &layer == torso.layers.data() ? flops : 2 * flops;
+    }
+  }
+  for (const ParameterInfo& info : plan.parameters) {
+    if (info.role != Role::kTrained || info.shape.size() < 2) continue;
+    cost.forward_flops += 2.0 * info.size();
+    cost.backward_flops += 4.0 * info.size();
+    cost.activations += info.shape[0] + info.shape[1];
+  }
+  return cost;
+}
+
+float VarianceFloor(const ObservationSpec& observation) {
+  return observation.holds_floats() ? 1e-4F : 25;
+}
+
+float InputRange(const ObservationSpec& observation) {
+  return observation.holds_floats() ? 1 : 255;
+}
+
+}  // namespace springbok

@@ -1,0 +1,122 @@
+// The one definition of a network: its layers, and where each parameter lies in the flat buffer.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/spec.h"
+#include "common/status.h"
+
+namespace springbok {
+
+enum class Architecture { kShallow, kNature, kDeep, kMlp };
+
+struct ModelOptions {
+  Architecture architecture = Architecture::kNature;
+  bool use_lstm = false;
+  bool use_last_action_reward = true;
+  bool normalize_input = false;
+};
+
+// Of one row's activations, which are channels-last. A dense layer's are 1 x 1.
+struct Extent {
+  int height = 1;
+  int width = 1;
+  int channels = 1;
+
+  int64_t size() const { return int64_t{height} * width * channels; }
+};
+
+enum class LayerKind { kConv, kMaxPool, kRelu, kDense };
+
+// Layer i reads tensor i and writes tensor i + 1. Tensor 0 is the input.
+struct Layer {
+  LayerKind kind = LayerKind::kDense;
+  Extent in;
+  Extent out;
+  int kernel = 1;
+  int stride = 1;
+  int padding = 0;
+  bool relu = false;  // Applied to the result.
+  int skip = -1;      // A tensor that is added to the result, of a layer without `relu`.
+  int weight = -1;    // Indices into Plan::parameters.
+  int bias = -1;
+};
+
+// Turns one observation into features. Dense layers come last.
+struct TorsoPlan {
+  int observation = 0;
+  std::vector<Layer> layers;
+  int mean = -1;  // The input's statistics, with --normalize_input.
+  int variance = -1;
+
+  int features() const { return layers.back().out.channels; }
+};
+
+// In the order of the flat buffer.
+enum class Role {
+  kMatrix,    // A torso's weight: trained, and used in the compute precision.
+  kTrained,   // Biases, core and heads: always float32.
+  kStatistic  // Not trained, but saved and published with the rest.
+};
+
+struct ParameterInfo {
+  std::string name;
+  std::vector<int64_t> shape;  // In PyTorch's order. A dense layer's input is channels-last.
+  Role role = Role::kTrained;
+  float gain = 0;  // Of the orthogonal initialisation. 0: every element starts as `fill`.
+  float fill = 0;
+  int64_t offset = 0;
+
+  int64_t size() const;
+};
+
+struct Linear {
+  int weight = -1;
+  int bias = -1;
+};
+
+inline constexpr int kLstmUnits = 256;
+
+// The torsos' features, then the last reward and action, make the core's input. The core is an
+// LSTM or nothing. The policy and value heads are linear.
+struct Plan {
+  Spec spec;
+  ModelOptions options;
+  std::vector<TorsoPlan> torsos;
+  int core_input = 0;
+  Linear lstm_input;
+  int lstm_recurrent = -1;
+  Linear policy;
+  Linear value;
+
+  std::vector<ParameterInfo> parameters;
+  // Where the roles end in the flat buffer. Parameters start at multiples of 16 floats.
+  int64_t matrices_size = 0;
+  int64_t trained_size = 0;
+  int64_t total_size = 0;
+
+  // The LSTM's hidden state, then its cell.
+  int state_size() const { return options.use_lstm ? 2 * kLstmUnits : 0; }
+};
+
+absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options);
+
+// What one agent step costs. A multiply-add is two operations.
+struct Cost {
+  double forward_flops = 0;
+  double backward_flops = 0;
+  int64_t activations = 0;  // Elements of all tensors of a forward pass.
+
+  // Acting, then the learner's forward and backward pass.
+  double total_flops() const { return 2 * forward_flops + backward_flops; }
+};
+Cost CostOf(const Plan& plan);
+
+// Added to an input's variance before its root is taken.
+float VarianceFloor(const ObservationSpec& observation);
+// What an input is divided by when it is not normalised.
+float InputRange(const ObservationSpec& observation);
+
+}  // namespace springbok

@@ -1,0 +1,30 @@
+#include "model/policy.h"
+
+#include <utility>
+
+#include "model/network.h"
+
+namespace springbok {
+
+LocalPolicy::LocalPolicy(Plan plan, const Compute& compute)
+    : network_(std::make_unique<Network>(std::move(plan), compute)) {}
+
+LocalPolicy::~LocalPolicy() = default;
+
+absl::Status LocalPolicy::Load(std::string_view weights, bool bfloat16_matrices) {
+  return network_->parameters().Unpack(weights, bfloat16_matrices);
+}
+
+absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, std::span<float> state,
+                                   std::span<float> logits) {
+  if (network_->parameters().version() == 0) return Failure("the policy has no weights yet");
+  const c10::InferenceMode inference;
+  batch.ViewStep(t, step_);
+  step_.state = state.data();
+  const Network::Outputs outputs = network_->Forward(step_, /*training=*/false);
+  Borrow(logits.data(), outputs.logits.sizes()).copy_(outputs.logits);
+  if (!state.empty()) Borrow(state.data(), outputs.state.sizes()).copy_(outputs.state);
+  return absl::OkStatus();
+}
+
+}  // namespace springbok

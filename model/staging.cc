@@ -1,0 +1,75 @@
+#include "model/staging.h"
+
+#include <ATen/ops/empty.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace springbok {
+namespace {
+
+c10::Stream ComputeStream() {
+  return c10::impl::VirtualGuardImpl(at::kCUDA).getStream(at::Device(at::kCUDA, 0));
+}
+
+}  // namespace
+
+at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarType type) {
+  return at::empty(shape, at::TensorOptions(type).pinned_memory(compute.cuda));
+}
+
+Fence::Fence(const Compute& compute) {
+  if (compute.cuda) event_.emplace(at::kCUDA);
+}
+
+void Fence::Mark() {
+  if (event_) event_->record(ComputeStream());
+}
+
+// CUDA's own wait would spin on a core that an actor could use.
+void Fence::Wait() const {
+  while (event_ && !event_->query()) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+Batch::Allocator StagedBatch::Allocator(const Compute& compute) {
+  return [compute](size_t bytes) {
+    const at::Tensor memory = HostTensor(compute, {static_cast<int64_t>(bytes)}, at::kByte);
+    return std::shared_ptr<std::byte>(static_cast<std::byte*>(memory.data_ptr()),
+                                      [memory](std::byte*) {});
+  };
+}
+
+StagedBatch::StagedBatch(Batch host, const Compute& compute, bool own_stream)
+    : host_(std::move(host)), view_(host_.view()) {
+  if (!compute.device_path) return;
+  device_ = at::empty({std::ssize(host_.bytes())}, Floats(compute).dtype(at::kByte));
+  view_ = host_.ViewAt(static_cast<std::byte*>(device_.data_ptr()));
+  if (compute.cuda && own_stream) {
+    stream_ = c10::impl::VirtualGuardImpl(at::kCUDA).getStreamFromGlobalPool(DeviceOf(compute));
+    // Queued work may still be using the block that the allocator just handed out again.
+    c10::Event allocated(at::kCUDA);
+    allocated.record(ComputeStream());
+    allocated.block(*stream_);
+  }
+}
+
+const BatchView& StagedBatch::Upload() {
+  if (!device_.defined()) return view_;
+  const at::Tensor bytes =
+      Borrow(reinterpret_cast<uint8_t*>(host_.bytes().data()), device_.sizes());
+  {
+    const c10::OptionalStreamGuard guard(stream_);
+    device_.copy_(bytes, /*non_blocking=*/true);
+  }
+  if (stream_) {
+    c10::Event copied(at::kCUDA);
+    copied.record(*stream_);
+    copied.block(ComputeStream());
+  }
+  return view_;
+}
+
+}  // namespace springbok

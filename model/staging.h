@@ -1,0 +1,51 @@
+// Getting batches to a GPU and results back, without the host waiting for it. On the CPU all of
+// this is immediate.
+#pragma once
+
+#include <c10/core/Event.h>
+#include <c10/core/Stream.h>
+
+#include <optional>
+
+#include "common/batch.h"
+#include "model/tensors.h"
+
+namespace springbok {
+
+// Host memory that the device can copy to and from by itself.
+at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarType type);
+
+// A point in the device's queue of work.
+class Fence {
+ public:
+  explicit Fence(const Compute& compute);
+  void Mark();
+  // Sleeps until all that was queued before Mark is done.
+  void Wait() const;
+
+ private:
+  std::optional<c10::Event> event_;
+};
+
+// A batch in host memory, and its copy on the device.
+class StagedBatch {
+ public:
+  static Batch::Allocator Allocator(const Compute& compute);
+
+  // `host` must come from Allocator. With `own_stream`, a copy overlaps the work that was queued
+  // before it.
+  StagedBatch(Batch host, const Compute& compute, bool own_stream);
+
+  Batch& host() { return host_; }
+  // Queues the copy; work queued after this sees it. Until a later Fence has passed, neither the
+  // host batch may change nor another upload begin.
+  const BatchView& Upload();
+
+ private:
+  Batch host_;
+  at::Tensor device_;  // Undefined when the network reads the host's memory.
+  BatchView view_;
+  std::optional<c10::Stream> stream_;
+};
+
+}  // namespace springbok

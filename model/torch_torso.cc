@@ -1,0 +1,98 @@
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/max_pool2d.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <vector>
+
+#include "model/torso.h"
+
+namespace springbok {
+namespace {
+
+class TorchTorso final : public Torso {
+ public:
+  TorchTorso(const TorsoPlan& plan, const Compute& compute, Parameters& parameters)
+      : plan_(plan), compute_(compute), parameters_(parameters) {}
+
+  at::Tensor Forward(const kernels::InputArgs& input, bool training) override {
+    const at::AutoGradMode grad_mode(training);
+    if (training) {
+      leaves_.clear();
+      leaf_indices_.clear();
+    }
+    std::vector<at::Tensor> tensors = {Expand(input)};
+    for (const Layer& layer : plan_.layers) {
+      at::Tensor out = Apply(layer, tensors.back(), training);
+      if (layer.skip >= 0) out.add_(tensors[layer.skip]);
+      if (layer.relu) out.relu_();
+      tensors.push_back(std::move(out));
+    }
+    const at::Tensor features = tensors.back().to(at::kFloat);
+    if (training) features_ = features;
+    return features.detach();
+  }
+
+  void Backward(const at::Tensor& d_features) override {
+    const at::AutoGradMode grad_mode(true);
+    const at::Tensor used = std::exchange(features_, {}).narrow(0, 0, d_features.size(0));
+    const std::vector<at::Tensor> gradients = torch::autograd::grad({used}, leaves_, {d_features});
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      parameters_.Gradient(leaf_indices_[i]).copy_(gradients[i]);
+    }
+  }
+
+ private:
+  // Channels-last in memory, with LibTorch's order of dimensions.
+  at::Tensor Expand(kernels::InputArgs input) const {
+    const Extent& extent = plan_.layers[0].in;
+    const at::Tensor out = at::empty({input.rows, extent.height, extent.width, extent.channels},
+                                     TorsoNumbers(compute_));
+    input.out = out.data_ptr();
+    compute_.kernels->expand_input(input);
+    return out.permute({0, 3, 1, 2});
+  }
+
+  at::Tensor Use(int index, bool training) {
+    at::Tensor weight = parameters_.Weight(index).to(TorsoNumbers(compute_));
+    if (weight.dim() == 4) weight = weight.contiguous(at::MemoryFormat::ChannelsLast);
+    if (!training) return weight;
+    leaf_indices_.push_back(index);
+    // Not detach(): a view would share its version counter with the whole flat buffer.
+    return leaves_.emplace_back(weight.variable_data().requires_grad_());
+  }
+
+  at::Tensor Apply(const Layer& layer, const at::Tensor& in, bool training) {
+    if (layer.kind == LayerKind::kRelu) return in.relu();
+    if (layer.kind == LayerKind::kMaxPool) {
+      return at::max_pool2d(in, layer.kernel, layer.stride, layer.padding);
+    }
+    const at::Tensor weight = Use(layer.weight, training);
+    const at::Tensor bias = Use(layer.bias, training);
+    if (layer.kind == LayerKind::kConv) {
+      const std::array<int64_t, 2> stride = {layer.stride, layer.stride};
+      const std::array<int64_t, 2> padding = {layer.padding, layer.padding};
+      return at::conv2d(in, weight, bias, stride, padding);
+    }
+    return at::linear(in.dim() == 4 ? in.permute({0, 2, 3, 1}).flatten(1) : in, weight, bias);
+  }
+
+  const TorsoPlan& plan_;
+  Compute compute_;
+  Parameters& parameters_;
+  // Of the last training pass.
+  at::Tensor features_;
+  std::vector<at::Tensor> leaves_;
+  std::vector<int> leaf_indices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Torso> MakeTorchTorso(const TorsoPlan& plan, const Compute& compute,
+                                      Parameters& parameters) {
+  return std::make_unique<TorchTorso>(plan, compute, parameters);
+}
+
+}  // namespace springbok

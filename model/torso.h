@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/input.h"
+#include "model/parameters.h"
+
+namespace springbok {
+
+// Runs a TorsoPlan. The plan and the parameters must outlive it.
+class Torso {
+ public:
+  virtual ~Torso() = default;
+
+  // Returns float32 features, [rows, features]. With `training`, keeps what Backward needs, and the
+  // memory behind `input` must stay as it is until then. Other passes may come in between.
+  virtual at::Tensor Forward(const kernels::InputArgs& input, bool training) = 0;
+  // Overwrites the gradients of this torso's parameters. `d_features` may have fewer rows than the
+  // last training pass: the later ones have no gradient.
+  virtual void Backward(const at::Tensor& d_features) = 0;
+};
+
+// LibTorch operations and autograd, on any device.
+std::unique_ptr<Torso> MakeTorchTorso(const TorsoPlan& plan, const Compute& compute,
+                                      Parameters& parameters);
+// oneDNN primitives on the CPU, a few rows at a time so that they stay in the cache.
+std::unique_ptr<Torso> MakeDnnlTorso(const TorsoPlan& plan, const Compute& compute,
+                                     Parameters& parameters);
+
+}  // namespace springbok

@@ -1,0 +1,5 @@
+add_library(springbok_proto STATIC event.proto wire.proto spec_codec.cc unroll_codec.cc)
+protobuf_generate(TARGET springbok_proto IMPORT_DIRS "${PROJECT_SOURCE_DIR}"
+                  PROTOC_OUT_DIR "${PROJECT_BINARY_DIR}")
+target_link_libraries(springbok_proto PUBLIC springbok_common protobuf::libprotobuf
+                                      PRIVATE lz4::lz4)
