@@ -1,0 +1,89 @@
+#include "actors/actor.h"
+
+#include <utility>
+
+#include "absl/log/log.h"
+#include "actors/link.h"
+#include "common/clock.h"
+#include "proto/spec_codec.h"
+#include "proto/unroll_codec.h"
+
+namespace springbok {
+namespace {
+
+// One rollout for each credit. Returns only with an error; see Link for those.
+absl::Status Play(Link& link, Rollout& rollout, LocalPolicy& policy) {
+  wire::ActorMessage message;
+  for (double sent = 0;; sent = Now()) {
+    SB_ASSIGN_OR_RETURN(Link::Reply reply, link.Await(wire::LearnerMessage::kCredit));
+    const double granted = Now();
+    const wire::LearnerMessage::Credit& credit = reply.message.credit();
+    if (!reply.payload.empty()) {
+      SB_RETURN_IF_ERROR(policy.Load(reply.payload.to_string_view(), credit.bfloat16_matrices()));
+      reply.payload.rebuild();
+    }
+    SB_RETURN_IF_ERROR(rollout.Run(policy));
+    EncodeRollout(rollout, credit.weights_version(), *message.mutable_rollout());
+    message.mutable_rollout()->set_idle_seconds(sent > 0 ? granted - sent : 0);
+    message.mutable_rollout()->set_busy_seconds(Now() - granted);
+    if (message.ByteSizeLong() > kMaxMessageBytes) {
+      return BadInput(
+          "a rollout is larger than the 1 GiB of one message; lower --envs_per_actor "
+          "or --unroll_length");
+    }
+    link.Send(message);
+  }
+}
+
+absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
+  SB_ASSIGN_OR_RETURN(const wire::LearnerMessage::Settings settings, link.Join(options.task));
+  SB_ASSIGN_OR_RETURN(const ActingOptions acting,
+                      options.configure({settings.flags().begin(), settings.flags().end()}));
+  SB_ASSIGN_OR_RETURN(const Compute compute, ChooseCompute(DeviceChoice::kCpu, acting.precision));
+  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
+                      MakePlayers(acting.make_environment, acting.environments, settings.seed()));
+  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players[0].environment->spec(), acting.model));
+  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size());
+  LocalPolicy policy(plan, compute);
+
+  wire::ActorMessage ready;
+  *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
+  ready.mutable_ready()->set_environments(acting.environments);
+  link.Send(ready);
+  return Play(link, rollout, policy);
+}
+
+}  // namespace
+
+void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
+  out.Clear();
+  for (int column = 0; column < rollout.batch().shape().columns; ++column) {
+    wire::Unroll& unroll = *out.add_unrolls();
+    EncodeUnroll(rollout.batch(), column, unroll);
+    unroll.set_weights_version(version);
+  }
+  for (const Episode& episode : rollout.episodes()) {
+    wire::Episode& message = *out.add_episodes();
+    message.set_seed(episode.seed);
+    message.set_score(episode.score);
+    message.set_steps(episode.steps);
+  }
+}
+
+absl::Status RunActor(const ActorOptions& options) {
+  SB_ASSIGN_OR_RETURN(Link link, Link::Connect(options.learner_address, options.timeout_seconds));
+  absl::Status status;
+  while (absl::IsAborted(status = JoinAndPlay(options, link))) {
+    LOG(INFO) << "actor " << options.task << " is joining the learner again";
+  }
+  if (absl::IsOutOfRange(status)) return absl::OkStatus();
+  if (!absl::IsCancelled(status)) {
+    wire::ActorMessage message;
+    message.mutable_failed()->set_reason(std::string(status.message()));
+    message.mutable_failed()->set_bad_input(absl::IsInvalidArgument(status));
+    link.Send(message);
+  }
+  return status;
+}
+
+}  // namespace springbok

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "actors/rollout.h"
+#include "model/compute.h"
+#include "model/plan.h"
+#include "proto/wire.pb.h"
+
+namespace springbok {
+
+// How to act in a run.
+struct ActingOptions {
+  EnvironmentFactory make_environment;
+  int environments = 1;
+  int unroll_length = 20;
+  ModelOptions model;
+  PrecisionChoice precision = PrecisionChoice::kAuto;
+};
+
+struct ActorOptions {
+  int task = 0;
+  std::string learner_address;
+  double timeout_seconds = 300;  // Of silence from the learner.
+  // Combines the settings that the learner sent with this process's own.
+  std::function<absl::StatusOr<ActingOptions>(const std::map<std::string, std::string>&)> configure;
+};
+
+// The last unrolls and games of `rollout`, which were played with weights of this `version`.
+void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out);
+
+// Plays for the learner, and for any that takes its place, until the run is done.
+absl::Status RunActor(const ActorOptions& options);
+
+}  // namespace springbok

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/socket.h"
+#include "proto/wire.pb.h"
+
+namespace springbok {
+
+// An actor's side of the conversation with the learner.
+//
+// Its waits end with kCancelled after a stop signal, kOutOfRange when the run is done, kAborted
+// when the learner has forgotten this actor and Join must be called again, kInvalidArgument when
+// the learner refuses it, and kDeadlineExceeded when the learner stays silent.
+class Link {
+ public:
+  struct Reply {
+    wire::LearnerMessage message;
+    zmq::message_t payload;  // The second frame, or empty.
+  };
+
+  static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds);
+
+  absl::StatusOr<wire::LearnerMessage::Settings> Join(int task);
+  // A message is lost only with its connection, and then the next wait ends with kAborted.
+  void Send(wire::ActorMessage& message);
+  absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body);
+
+ private:
+  Link() = default;
+  // Sends `reminder` after each second of silence.
+  absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body, wire::ActorMessage& reminder,
+                              bool send_now);
+  bool TrySend(wire::ActorMessage& message);
+  absl::Status CheckGoesOn(const wire::LearnerMessage& message) const;
+
+  std::unique_ptr<Socket> socket_;
+  std::string address_;
+  double timeout_seconds_ = 0;
+  uint64_t run_id_ = 0;  // 0 until the learner has answered a Hello.
+};
+
+}  // namespace springbok

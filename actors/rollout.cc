@@ -1,0 +1,108 @@
+#include "actors/rollout.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/sampler.h"
+#include "common/signals.h"
+
+namespace springbok {
+
+absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
+                                                uint64_t seed) {
+  std::vector<Player> players(count);
+  for (uint64_t i = 0; Player& player : players) {
+    SB_RETURN_IF_ERROR(CheckNotStopped());
+    player.seed = MixSeed({seed, i++});
+    player.random = Random(MixSeed({player.seed}));
+    SB_ASSIGN_OR_RETURN(player.environment, make(player.seed));
+    if (player.environment->spec() != players[0].environment->spec()) {
+      return Failure("two environments of one actor have different specs");
+    }
+  }
+  return players;
+}
+
+Rollout::Rollout(std::vector<Player> players, int steps, int state_size)
+    : players_(std::move(players)),
+      batch_(players_[0].environment->spec(),
+             {steps, static_cast<int>(players_.size()), state_size}),
+      state_(players_.size() * state_size),
+      logits_(players_.size() * batch_.spec().logits()),
+      slot_(batch_.spec().observations.size()) {
+  for (int i = 0; const Player& player : players_) games_.push_back({i++, player.seed});
+}
+
+absl::Status Rollout::Run(Policy& policy) {
+  const BatchShape& shape = batch_.shape();
+  episodes_.clear();
+  batch_.finals().clear();
+  for (int column = 0; column < shape.columns; ++column) SB_RETURN_IF_ERROR(BeginColumn(column));
+  started_ = true;
+  for (int t = 0; t < shape.steps; ++t) {
+    SB_RETURN_IF_ERROR(CheckNotStopped());
+    SB_RETURN_IF_ERROR(policy.Evaluate(batch_, t, state_, logits_));
+    for (int column = 0; column < shape.columns; ++column)
+      SB_RETURN_IF_ERROR(StepColumn(t, column));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Rollout::BeginColumn(int column) {
+  if (started_) {
+    batch_.CopyStep(batch_, batch_.shape().steps, column, column);
+    std::ranges::copy(RunningState(column), batch_.State(column).begin());
+  } else {
+    SB_RETURN_IF_ERROR(players_[column].environment->Reset(Slot(0, column)));
+    batch_.BeginEpisode(column);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Rollout::StepColumn(int t, int column) {
+  const Spec& spec = batch_.spec();
+  const BatchView& view = batch_.view();
+  const int64_t next = view.row(t + 1, column);
+  const size_t width = logits_.size() / players_.size();
+  const std::span<int32_t> choices(view.choices + next * spec.heads.size(), spec.heads.size());
+  Player& player = players_[column];
+  SB_ASSIGN_OR_RETURN(view.log_probs[view.row(t, column)],
+                      SampleAction(spec, std::span(logits_).subspan(column * width, width),
+                                   player.random, choices));
+  SB_ASSIGN_OR_RETURN(const StepResult result,
+                      player.environment->Step({choices}, Slot(t + 1, column)));
+  view.rewards[next] = result.reward;
+  view.outcomes[next] = result.outcome;
+  games_[column].score += result.reward;
+  ++games_[column].steps;
+  batch_.LinkStacks(t + 1, column);
+  return result.outcome == Outcome::kRunning ? absl::OkStatus() : EndEpisode(t, column, result);
+}
+
+// The next episode's first observation takes the place of this one's last.
+absl::Status Rollout::EndEpisode(int t, int column, const StepResult& result) {
+  if (result.outcome == Outcome::kTruncated) {
+    FinalObservation& last = batch_.finals().emplace_back(FinalObservation{t, column});
+    for (int i = 0; i < std::ssize(slot_); ++i) {
+      const std::span<const std::byte> frame = batch_.Frame(i, t + 1, column);
+      last.frames.emplace_back(frame.begin(), frame.end());
+    }
+  }
+  if (!result.game_continues) {
+    episodes_.push_back(std::exchange(games_[column], {column, players_[column].seed}));
+  }
+  std::ranges::fill(RunningState(column), 0.0F);
+  return players_[column].environment->Reset(Slot(t + 1, column));
+}
+
+ObservationView Rollout::Slot(int t, int column) {
+  for (int i = 0; i < std::ssize(slot_); ++i) slot_[i] = batch_.Frame(i, t, column).data();
+  return slot_;
+}
+
+std::span<float> Rollout::RunningState(int column) {
+  const size_t size = batch_.shape().state_size;
+  return std::span(state_).subspan(column * size, size);
+}
+
+}  // namespace springbok

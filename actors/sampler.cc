@@ -1,0 +1,48 @@
+#include "actors/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/step.h"
+
+namespace springbok {
+namespace {
+
+absl::StatusOr<double> SampleHead(const HeadSpec& head, std::span<const float> logits,
+                                  Random& random, int32_t& choice) {
+  const double largest = std::ranges::max(logits);
+  if (largest <= kMaskedLogit) {
+    return Failure("the mask of action head ", head.name, " allows none of its choices");
+  }
+  double total = 0;
+  for (const float logit : logits) total += std::exp(logit - largest);
+  if (!std::isfinite(total)) return Failure("the policy's logits are not finite");
+  // Only a choice with some weight is ever taken, whatever the rounding.
+  double remaining = random.Uniform() * total;
+  for (int i = 0; i < head.size && remaining >= 0; ++i) {
+    const double weight = std::exp(logits[i] - largest);
+    if (weight > 0) choice = i;
+    remaining -= weight;
+  }
+  return logits[choice] - largest - std::log(total);
+}
+
+}  // namespace
+
+absl::StatusOr<float> SampleAction(const Spec& spec, std::span<const float> logits, Random& random,
+                                   std::span<int32_t> choices) {
+  double log_prob = 0;
+  for (size_t i = 0; const HeadSpec& head : spec.heads) {
+    int32_t& choice = choices[i++];
+    choice = kUnused;
+    if (head.UsedWith(choices[0])) {
+      SB_ASSIGN_OR_RETURN(const double part,
+                          SampleHead(head, logits.first(head.size), random, choice));
+      log_prob += part;
+    }
+    logits = logits.subspan(head.size);
+  }
+  return static_cast<float>(log_prob);
+}
+
+}  // namespace springbok

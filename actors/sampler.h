@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "common/random.h"
+#include "common/spec.h"
+#include "common/status.h"
+
+namespace springbok {
+
+// Draws a choice for each head that the action uses, sets the others to kUnused, and returns the
+// log-probability of the joint action.
+absl::StatusOr<float> SampleAction(const Spec& spec, std::span<const float> logits, Random& random,
+                                   std::span<int32_t> choices);
+
+}  // namespace springbok

@@ -1,0 +1,173 @@
+#include "app/arguments.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "app/flags.h"
+#include "common/files.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+constexpr size_t kMaxFlagfileBytes = 1 << 20;
+constexpr int kMaxFlagfileDepth = 16;
+constexpr int kMaxFlagfiles = 256;
+
+struct Assignment {
+  const FlagInfo* flag = nullptr;
+  std::optional<std::string> value;
+};
+
+absl::Status UnknownFlag(std::string_view name) {
+  std::vector<std::string> names;
+  for (const FlagInfo& flag : AllFlags()) names.emplace_back(flag.name);
+  const std::string nearest = Nearest(name, names);
+  return BadInput("--", Printable(name), " is not a known flag; ",
+                  nearest.empty() ? "--help lists them" : "did you mean --" + nearest + "?");
+}
+
+// `word` is -name or --name.
+absl::StatusOr<Assignment> Identify(std::string_view word, std::optional<std::string> value) {
+  std::string_view name = word;
+  if (!absl::ConsumePrefix(&name, "--") && !absl::ConsumePrefix(&name, "-")) {
+    return BadInput("'", Printable(word), "' is not a flag; flags look like --name=value");
+  }
+  if (const FlagInfo* flag = FindFlag(name)) {
+    if (flag->is_switch() && !value) value = "true";
+    return Assignment{flag, std::move(value)};
+  }
+  const FlagInfo* negated = name.starts_with("no") ? FindFlag(name.substr(2)) : nullptr;
+  if (negated != nullptr && negated->is_switch() && !value) return Assignment{negated, "false"};
+  return UnknownFlag(name);
+}
+
+// A bare value ends at a comment. A quoted one is taken as it stands; one in $'...' has C escapes.
+absl::StatusOr<std::string> ParseValue(std::string_view text) {
+  const bool escaped = absl::ConsumePrefix(&text, "$'");
+  if (!escaped && !text.starts_with('"') && !text.starts_with('\'')) {
+    const size_t comment = std::min(text.find(" #"), text.find("\t#"));
+    return std::string(absl::StripAsciiWhitespace(text.substr(0, comment)));
+  }
+  const char quote = escaped ? '\'' : text[0];
+  if (!escaped) text.remove_prefix(1);
+  const size_t end = text.find(quote);
+  if (end == std::string_view::npos) return BadInput("a quote is not closed");
+  const std::string_view rest = absl::StripAsciiWhitespace(text.substr(end + 1));
+  if (!rest.empty() && rest[0] != '#')
+    return BadInput("there is more text after the closing quote");
+  std::string value(text.substr(0, end));
+  if (escaped && !absl::CUnescape(text.substr(0, end), &value))
+    return BadInput("an escape is wrong");
+  return value;
+}
+
+absl::StatusOr<Assignment> ParseLine(std::string_view line) {
+  const size_t end = line.find_first_of("= \t");
+  std::string_view rest = absl::StripAsciiWhitespace(line.substr(std::min(end, line.size())));
+  std::optional<std::string> value;
+  if (absl::ConsumePrefix(&rest, "=") || (!rest.empty() && rest[0] != '#')) {
+    const std::string_view text = absl::StripAsciiWhitespace(rest);
+    const bool only_comment = text.starts_with('#') && text.size() < rest.size();
+    SB_ASSIGN_OR_RETURN(value, ParseValue(only_comment ? "" : text));
+  }
+  return Identify(line.substr(0, end), std::move(value));
+}
+
+class Parser {
+ public:
+  // A flagfile that another names is looked for beside that one first.
+  absl::Status Assign(const Assignment& assignment, const fs::path& folder, int depth) {
+    const FlagInfo& flag = *assignment.flag;
+    if (!assignment.value) return BadInput("--", flag.name, " needs a value");
+    if (flag.name == "flagfile") {
+      std::error_code ignored;
+      const fs::path beside = folder / *assignment.value;
+      return ReadFlagfile(fs::exists(beside, ignored) ? beside : fs::path(*assignment.value),
+                          depth + 1);
+    }
+    SB_ASSIGN_OR_RETURN(settings_[std::string(flag.name)], SetFlag(flag, *assignment.value));
+    return absl::OkStatus();
+  }
+
+  const Settings& settings() const { return settings_; }
+
+ private:
+  absl::Status ReadFlagfile(const fs::path& path, int depth) {
+    if (depth > kMaxFlagfileDepth || ++files_ > kMaxFlagfiles) {
+      return BadInput("--flagfile=", path.string(), " is nested too deeply; does it name itself?");
+    }
+    const absl::StatusOr<std::string> contents = ReadFile(path, kMaxFlagfileBytes);
+    if (!contents.ok()) return BadInput("--flagfile: ", contents.status().message());
+    if (contents->find('\0') != std::string::npos) {
+      return BadInput("--flagfile=", path.string(), " is not UTF-8 text");
+    }
+    const std::string_view text = absl::StripPrefix(*contents, "\xEF\xBB\xBF");
+    const char separator = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+    for (int number = 0; std::string_view line : absl::StrSplit(text, separator)) {
+      ++number;
+      line = absl::StripAsciiWhitespace(line);
+      if (line.empty() || line[0] == '#') continue;
+      const absl::StatusOr<Assignment> assignment = ParseLine(line);
+      absl::Status status =
+          assignment.ok() ? Assign(*assignment, path.parent_path(), depth) : assignment.status();
+      if (status.ok()) continue;
+      if (std::exchange(located_, true)) return status;
+      return BadInput(path.string(), ":", number, ": ", status.message());
+    }
+    return absl::OkStatus();
+  }
+
+  Settings settings_;
+  int files_ = 0;
+  bool located_ = false;  // An error names only the innermost file.
+};
+
+std::string Quote(const std::string& value) {
+  const auto none = [&](auto test) { return std::ranges::none_of(value, test); };
+  if (none([](char c) { return absl::ascii_iscntrl(c) || c == '\''; })) {
+    return value.find_first_of(" #\"$") == std::string::npos ? value : "'" + value + "'";
+  }
+  return "$'" + absl::StrReplaceAll(absl::CEscape(value), {{"\\'", "\\047"}}) + "'";
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments) {
+  Parser parser;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    const size_t equals = word.find('=');
+    std::optional<std::string> value;
+    if (equals != std::string::npos) value = word.substr(equals + 1);
+    SB_ASSIGN_OR_RETURN(Assignment assignment, Identify(word.substr(0, equals), value));
+    if (!assignment.value && i + 1 < arguments.size() && !arguments[i + 1].starts_with("--")) {
+      assignment.value = arguments[++i];
+    }
+    SB_RETURN_IF_ERROR(parser.Assign(assignment, {}, 0));
+  }
+  return parser.settings();
+}
+
+std::string ToFlagfile(const Settings& settings) {
+  std::string text;
+  std::string_view group;
+  for (const FlagInfo& flag : AllFlags()) {
+    const auto found = settings.find(std::string(flag.name));
+    if (found == settings.end()) continue;
+    if (std::exchange(group, flag.group) != flag.group) {
+      absl::StrAppend(&text, text.empty() ? "" : "\n", "# ", group, "\n");
+    }
+    absl::StrAppend(&text, "--", flag.name, "=", Quote(found->second), "\n");
+  }
+  return text;
+}
+
+}  // namespace springbok

@@ -1,0 +1,22 @@
+// The command line and flagfiles.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "common/status.h"
+
+namespace springbok {
+
+// Flag names and their values, checked and in canonical spelling.
+using Settings = std::map<std::string, std::string>;
+
+// Takes --name=value, --name value, --name and --noname, with one dash or two, and reads each
+// --flagfile in its place. The result has only the flags that were given.
+absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments);
+
+// A flagfile that ParseArguments reads back as `settings`.
+std::string ToFlagfile(const Settings& settings);
+
+}  // namespace springbok

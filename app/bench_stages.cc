@@ -1,0 +1,138 @@
+#include "app/bench_stages.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/sampler.h"
+#include "common/clock.h"
+#include "common/signals.h"
+#include "proto/unroll_codec.h"
+
+namespace springbok {
+namespace {
+
+// The median time of `work`, after one call to warm up.
+template <typename Work>
+absl::StatusOr<double> Time(double seconds, const Work& work) {
+  SB_RETURN_IF_ERROR(work());
+  std::vector<double> times;
+  for (const double end = Now() + seconds; times.size() < 3 || Now() < end;) {
+    SB_RETURN_IF_ERROR(CheckNotStopped());
+    const double start = Now();
+    SB_RETURN_IF_ERROR(work());
+    times.push_back(Now() - start);
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+// Keeps account of the time that another policy takes.
+class TimedPolicy final : public Policy {
+ public:
+  explicit TimedPolicy(Policy& policy) : policy_(policy) {}
+
+  absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
+                        std::span<float> logits) override {
+    const double start = Now();
+    absl::Status status = policy_.Evaluate(batch, t, state, logits);
+    times_.push_back(Now() - start);
+    return status;
+  }
+
+  double Median() {
+    std::ranges::sort(times_);
+    return times_[times_.size() / 2];
+  }
+
+ private:
+  Policy& policy_;
+  std::vector<double> times_;
+};
+
+absl::Status PlayBlind(Player& player, int steps) {
+  Environment& environment = *player.environment;
+  const std::vector<float> uniform(environment.spec().logits());
+  std::vector<int32_t> choices(environment.spec().heads.size());
+  for (int i = 0; i < steps; ++i) {
+    SB_RETURN_IF_ERROR(SampleAction(environment.spec(), uniform, player.random, choices).status());
+    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices}, {}));
+    if (result.outcome != Outcome::kRunning) SB_RETURN_IF_ERROR(environment.Reset({}));
+  }
+  return absl::OkStatus();
+}
+
+// Fills the batch from a recorded message, over and over as needed.
+absl::Status Replay(const std::string& recorded, Batch& batch) {
+  batch.finals().clear();
+  wire::ActorMessage message;
+  for (int column = 0, next = 0; column < batch.shape().columns; ++column) {
+    if (next == 0 && !message.ParseFromString(recorded)) return Failure("a rollout did not parse");
+    SB_RETURN_IF_ERROR(DecodeUnroll(message.rollout().unrolls(next), column, batch));
+    next = (next + 1) % message.rollout().unrolls_size();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Floor> MeasureFloor(const Options& options, const Compute& compute, double seconds) {
+  constexpr int kSteps = 100;
+  UseThreads(1);
+  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
+                      MakePlayers(options.acting.make_environment, 1, 1));
+  SB_RETURN_IF_ERROR(players[0].environment->Reset({}));
+  SB_ASSIGN_OR_RETURN(const double emulator,
+                      Time(seconds / 2, [&] { return PlayBlind(players[0], kSteps); }));
+  return Floor{emulator / kSteps, MeasureMatrixRate(compute.bfloat16, seconds / 2)};
+}
+
+absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
+                                     const Compute& learner, double seconds) {
+  const int environments = options.acting.environments;
+  const UpdateOptions& update = options.learner.update;
+  const double rollout_steps = static_cast<double>(environments) * update.unroll_length;
+  const double batch_steps = static_cast<double>(update.batch_size) * update.unroll_length;
+  UseThreads(1);
+  Updater updater(plan, learner, update);
+  updater.Initialize(1);
+  const std::shared_ptr<const std::string> weights = updater.PackWeights();
+  SB_ASSIGN_OR_RETURN(const Compute actor,
+                      ChooseCompute(DeviceChoice::kCpu, options.acting.precision));
+  LocalPolicy policy(plan, actor);
+  SB_RETURN_IF_ERROR(policy.Load(*weights, learner.bfloat16));
+  TimedPolicy timed(policy);
+  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
+                      MakePlayers(options.acting.make_environment, environments, 1));
+  Rollout rollout(std::move(players), update.unroll_length, plan.state_size());
+
+  SB_ASSIGN_OR_RETURN(const double playing,
+                      Time(0.4 * seconds, [&] { return rollout.Run(timed); }));
+  wire::ActorMessage message;
+  std::string recorded;
+  SB_ASSIGN_OR_RETURN(const double sending, Time(0.1 * seconds, [&] {
+                        EncodeRollout(rollout, 0, *message.mutable_rollout());
+                        recorded = message.SerializeAsString();
+                        return policy.Load(*weights, learner.bfloat16);
+                      }));
+  SB_ASSIGN_OR_RETURN(const double intake,
+                      Time(0.1 * seconds, [&] { return Replay(recorded, updater.next_batch()); }));
+  SB_ASSIGN_OR_RETURN(const double learning, Time(0.4 * seconds, [&] {
+                        SB_RETURN_IF_ERROR(Replay(recorded, updater.next_batch()));
+                        updater.Start(0, 0);
+                        updater.Finish();
+                        return absl::OkStatus();
+                      }));
+
+  Stages stages = {.acting = timed.Median() / environments,
+                   .sending = sending / rollout_steps,
+                   .intake = intake / batch_steps,
+                   .learning = (learning - intake) / batch_steps,
+                   .wire_bytes = recorded.size() / rollout_steps};
+  stages.environment = std::max(playing / rollout_steps - stages.acting, 0.0);
+  for (const ObservationSpec& observation : plan.spec.observations) {
+    stages.stacked_bytes += static_cast<double>(observation.frame_bytes()) * observation.stack;
+  }
+  return stages;
+}
+
+}  // namespace springbok

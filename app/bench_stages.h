@@ -1,0 +1,28 @@
+// The cost of each stage of a run, measured alone on one core.
+#pragma once
+
+#include "app/options.h"
+
+namespace springbok {
+
+// What no system can avoid.
+struct Floor {
+  double emulator_seconds = 0;  // Of an agent step, without its observation.
+  double matrix_rate = 0;       // Operations a second.
+};
+absl::StatusOr<Floor> MeasureFloor(const Options& options, const Compute& compute, double seconds);
+
+// Seconds for each agent step.
+struct Stages {
+  double environment = 0;  // The emulator and preprocessing.
+  double acting = 0;
+  double sending = 0;  // Encoding unrolls, and loading weights.
+  double intake = 0;   // Parsing, checking and batching unrolls.
+  double learning = 0;
+  double wire_bytes = 0;
+  double stacked_bytes = 0;  // Of the observation as the policy sees it.
+};
+absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
+                                     const Compute& learner, double seconds);
+
+}  // namespace springbok

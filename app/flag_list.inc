@@ -1,0 +1,100 @@
+// Every flag: SB_FLAG(type, name, default, scope, rule, help), under SB_GROUP(title). Defaults are
+// Atari's; settings.cc has those that differ by family, optimizer or machine. Choices are in the
+// order of their enum.
+
+SB_GROUP("Run")
+SB_FLAG(Text, flagfile, "", kProcess, Any(),
+        "Reads flags from this file, one to a line. Later flags override earlier ones.")
+SB_FLAG(Text, logdir, "", kProcess, Any(),
+        "The run's folder. If it holds a checkpoint, the run resumes with its settings. Without "
+        "it: a new folder under runs/, or with --mode=test the newest there.")
+SB_FLAG(Text, mode, "train", kProcess, OneOf("train|test"),
+        "Trains, or plays whole games with the newest checkpoint.")
+SB_FLAG(Count, test_num_episodes, 10, kProcess, Range(1, 1e7), "Games to play with --mode=test.")
+SB_FLAG(Count, total_environment_frames, 1'000'000'000, kStored, Range(1, 1e15),
+        "Emulator frames to learn from: agent steps times --num_action_repeats.")
+SB_FLAG(Count, seed, 1, kStored, Range(0, 9e18),
+        "Decides the first weights and every environment's random stream.")
+SB_FLAG(double, checkpoint_secs, 60, kStored, Range(0, 1e9), "Seconds between checkpoints.")
+SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the newest are kept.")
+
+SB_GROUP("Environment")
+SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
+        "catch, cartpole, or an Atari game, as in pong, PongNoFrameskip-v4 or ALE/Pong-v5.")
+SB_FLAG(Count, num_action_repeats, 4, kFixed, Range(1, 1000), "Frames that each action is held for.")
+SB_FLAG(Count, width, 84, kFixed, Range(1, 4096), "Of an image observation.")
+SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
+
+SB_GROUP("Atari")
+SB_FLAG(Count, frame_stack, 4, kFixed, Range(1, 64), "Latest observations that the policy sees.")
+SB_FLAG(Count, noop_max, 30, kAgreed, Range(0, 1e4),
+        "A game starts with 1 to this many frames of no action.")
+SB_FLAG(double, sticky_action_probability, 0, kAgreed, Range(0, 1),
+        "The chance, on each frame, that the action before is repeated instead.")
+SB_FLAG(bool, life_loss_ends_episode, true, kAgreed, Any(),
+        "A lost life ends an episode for learning. Reported returns are always of whole games.")
+SB_FLAG(bool, full_action_space, false, kFixed, Any(), "All 18 actions, not the game's minimal set.")
+SB_FLAG(Count, max_episode_frames, 108000, kAgreed, Range(1, 2e9),
+        "Emulator frames after which a game is truncated.")
+SB_FLAG(Text, rom_path, "", kLocal, Any(),
+        "A folder of ROMs named like pong.bin, or one ROM. Without it: $ALE_ROMS_DIR, or else the "
+        "ROMs that scripts/build fetched.")
+
+SB_GROUP("Model")
+SB_FLAG(Text, model, "nature", kFixed, OneOf("shallow|nature|deep|mlp"), "The network's torso.")
+SB_FLAG(bool, use_lstm, false, kFixed, Any(), "Adds an LSTM of 256 units.")
+SB_FLAG(bool, use_last_action_reward, true, kFixed, Any(),
+        "Shows the network its last action, and its last reward clipped to 1.")
+SB_FLAG(bool, normalize_input, false, kFixed, Any(),
+        "Standardises each pixel or vector element by its own mean and variance.")
+SB_FLAG(Count, normalize_frames, 1'300'000, kStored, Range(0, 1e15),
+        "Frames over which those statistics are gathered before they are frozen.")
+
+SB_GROUP("Loss")
+SB_FLAG(Count, batch_size, 32, kStored, Range(1, 1e7), "Unrolls in one update.")
+SB_FLAG(Count, unroll_length, 20, kAgreed, Range(1, 1e6), "Agent steps in one unroll.")
+SB_FLAG(double, discounting, 0.99, kStored, Range(0, 1), "The discount of one agent step.")
+SB_FLAG(Text, reward_clipping, "abs_one", kStored, OneOf("abs_one|soft_asymmetric|none"),
+        "How rewards are squashed for learning.")
+SB_FLAG(double, baseline_cost, 0.5, kStored, Range(0, 1e6), "The weight of the value loss.")
+SB_FLAG(double, entropy_cost, 0.01, kStored, Range(0, 1e6), "The weight of the entropy bonus.")
+SB_FLAG(double, vtrace_lambda, 1, kStored, Range(0, 1), "Below 1, trades variance for bias.")
+SB_FLAG(double, vtrace_clip_rho, 1, kStored, Range(1e-6, 1e30),
+        "Caps the importance ratio in the value targets.")
+SB_FLAG(double, vtrace_clip_pg_rho, 1, kStored, Range(1e-6, 1e30), "Caps it in the policy gradient.")
+SB_FLAG(double, vtrace_clip_c, 1, kStored, Range(0, 1e30), "Caps it in the trace.")
+
+SB_GROUP("Optimizer")
+SB_FLAG(Text, optimizer, "rmsprop", kStored | kUnchanging,
+        OneOf("rmsprop|rmsprop_centered|rmsprop_torch|adam"),
+        "rmsprop is TensorFlow's form, as in the paper; rmsprop_torch is PyTorch's.")
+SB_FLAG(double, learning_rate, 0.0006, kStored, Range(0, 10),
+        "At the start. It falls linearly, to 0 at --total_environment_frames.")
+SB_FLAG(double, decay, 0.99, kStored, Range(0, 0.999999), "Of the mean square; Adam's beta 2.")
+SB_FLAG(double, momentum, 0, kStored, Range(0, 0.999999), "Also Adam's beta 1.")
+SB_FLAG(double, epsilon, 0.01, kStored, Range(1e-20, 1e6), "Keeps the step's divisor above 0.")
+SB_FLAG(double, max_grad_norm, 40, kStored, Range(0, 1e30),
+        "A longer gradient is scaled down to this norm; 0 turns that off.")
+
+SB_GROUP("Processes and hardware")
+SB_FLAG(Text, job_name, "learner", kProcess, OneOf("learner|actor"), "This process's role.")
+SB_FLAG(Count, task, -1, kProcess, Range(-1, 1e6),
+        "This process's number within its role; -1 starts the learner and all actors here.")
+SB_FLAG(Text, learner_address, "127.0.0.1:8000", kProcess, Any(),
+        "Where the learner listens and actors connect. With --task=-1, a free loopback port is "
+        "used unless this is given.")
+SB_FLAG(Count, num_actors, 4, kStored, Range(1, 1e5), "Actor processes.")
+SB_FLAG(Count, envs_per_actor, 16, kSuggested, Range(1, 65536),
+        "Environments that an actor steps together.")
+SB_FLAG(Text, device, "auto", kLocal, OneOf("auto|cpu|cuda"),
+        "Where the learner computes. Actors always use the CPU.")
+SB_FLAG(Text, precision, "auto", kSuggested, OneOf("auto|float32|bfloat16"),
+        "Of the torso; auto is bfloat16 where the hardware has it.")
+SB_FLAG(Count, learner_threads, 0, kLocal, Range(0, 1024),
+        "CPU threads of the learner; 0 chooses them from the model and the cores.")
+SB_FLAG(double, peer_timeout_secs, 300, kLocal, Range(0.5, 1e9),
+        "How long an actor waits for a silent learner, and a learner for a batch, before failing.")
+
+SB_GROUP("springbok bench")
+SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long the end-to-end run is timed.")
+SB_FLAG(bool, json, false, kProcess, Any(), "Prints one line of JSON instead of a table.")

@@ -1,0 +1,94 @@
+#include "app/help.h"
+
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "app/flags.h"
+#include "app/settings.h"
+
+namespace springbok {
+namespace {
+
+constexpr std::string_view kUsage = R"(Springbok trains reinforcement-learning agents with IMPALA.
+
+Usage:
+  springbok [flags]                  trains, with a learner and its actors on this machine
+  springbok --mode=test [flags]      plays whole games with a run's newest checkpoint
+  springbok bench [flags]            measures each stage, the floor and the whole
+  springbok --help | --version
+
+Examples:
+  springbok --flagfile=configs/pong.flags
+  springbok --level_name=breakout --total_environment_frames=1e7 --logdir=runs/breakout
+  springbok --job_name=learner --task=0 --num_actors=1 & springbok --job_name=actor --task=0
+
+Exit status: 0 done, 2 bad flags or input, 1 failure, 128 + signal.
+)";
+
+constexpr std::string_view kMarkdownHead = R"(# Flags
+
+<!-- Written by: build/bin/springbok --help=markdown > docs/flags.md -->
+
+Flags are written `--name=value` or `--name value`; switches also as `--name` and `--noname`. Counts
+accept `1e9`. The exit status is 0 when done, 2 for bad flags or input, 1 for a failure, and 128 plus
+the number of a signal.
+
+A value comes from the first of these that has one:
+
+1. The command line and its flagfiles. A later flag overrides an earlier one.
+2. The checkpoint that is resumed or tested; for an actor, the learner.
+3. The default. For Atari these are the settings of the IMPALA paper.
+
+A flagfile has one flag to a line, and `#` starts a comment. A value may stand in quotes, or in
+`$'...'` with C escapes. A flagfile may name another, which is looked for beside it first.
+
+A resumed run may not change the flags marked *fixed*.
+)";
+
+std::string Wrapped(std::string_view text) {
+  constexpr size_t kWidth = 100;
+  constexpr std::string_view kIndent = "     ";
+  std::string out;
+  std::string line(kIndent);
+  for (const std::string_view word : absl::StrSplit(text, ' ')) {
+    if (line.size() + 1 + word.size() > kWidth) out += std::exchange(line, kIndent) + "\n";
+    absl::StrAppend(&line, " ", word);
+  }
+  return out + line + "\n";
+}
+
+}  // namespace
+
+std::string HelpText() {
+  std::string text(kUsage);
+  std::string_view group;
+  for (const FlagInfo& flag : AllFlags()) {
+    if (std::exchange(group, flag.group) != flag.group) absl::StrAppend(&text, "\n", group, ":\n");
+    absl::StrAppend(&text, "  --", flag.name);
+    if (!flag.rule.choices.empty()) absl::StrAppend(&text, "=", flag.rule.choices);
+    const std::string usual = DescribeDefault(std::string(flag.name));
+    absl::StrAppend(&text, usual.empty() ? "" : "  (default: " + usual + ")", "\n",
+                    Wrapped(flag.help()));
+  }
+  return text;
+}
+
+std::string HelpMarkdown() {
+  std::string text(kMarkdownHead);
+  std::string_view group;
+  for (const FlagInfo& flag : AllFlags()) {
+    if (std::exchange(group, flag.group) != flag.group) {
+      absl::StrAppend(&text, "\n## ", group,
+                      "\n\n| Flag | Default | Values | Meaning |\n|---|---|---|---|\n");
+    }
+    const std::string values = absl::StrReplaceAll(
+        flag.Allowed(), {{"a whole number from ", ""}, {"a number from ", ""}, {"one of ", ""}});
+    absl::StrAppend(&text, "| `--", flag.name, "` | ", DescribeDefault(std::string(flag.name)),
+                    " | ", values, " | ", flag.help(),
+                    (flag.scope & kUnchanging) != 0 ? " *Fixed.*" : "", " |\n");
+  }
+  return text;
+}
+
+}  // namespace springbok

@@ -1,0 +1,68 @@
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "absl/log/log.h"
+#include "app/bench.h"
+#include "app/help.h"
+#include "app/roles.h"
+#include "common/console.h"
+#include "common/signals.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+absl::Status Print(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
+  return absl::OkStatus();
+}
+
+absl::Status Dispatch(std::span<const std::string> arguments) {
+  const auto has = [&](std::string_view word) { return std::ranges::count(arguments, word) > 0; };
+  if (has("--help") || has("-help") || has("-h") || has("--helpfull")) return Print(HelpText());
+  if (has("--help=markdown")) return Print(HelpMarkdown());
+  if (has("--version") || has("-version")) return Print("springbok " SPRINGBOK_VERSION "\n");
+
+  const bool has_verb = !arguments.empty() && !arguments[0].starts_with('-');
+  if (has_verb && arguments[0] != "bench") {
+    return BadInput("'", Printable(arguments[0]),
+                    "' is not a known command; there is bench, and "
+                    "flags look like --name=value");
+  }
+  SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments.subspan(has_verb ? 1 : 0)));
+  if (has_verb) return RunBench(given);
+  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+  if (options.mode == Mode::kTest) return RunTestMode(given);
+  return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);
+}
+
+// Libraries report some failures, such as a lack of memory, by throwing.
+absl::Status Guarded(int argc, char** argv) try {
+  return Dispatch(std::vector<std::string>(argv + 1, argv + argc));
+} catch (const std::exception& error) {
+  const std::string_view what = error.what();
+  return Failure(what.substr(0, what.find('\n')));
+}
+
+int Main(int argc, char** argv) {
+  prctl(PR_SET_NAME, "springbok");  // An actor that was started by /proc/self/exe would be "exe".
+  CatchStopSignals();
+  InitConsole();
+  ConfigureProcess();
+  const absl::Status status = Guarded(argc, argv);
+  ShowLiveLine("");
+  if (status.ok()) return 0;
+  if (absl::IsCancelled(status)) return 128 + StopSignal();
+  LOG(ERROR) << status.message();
+  return absl::IsInvalidArgument(status) ? 2 : 1;
+}
+
+}  // namespace
+}  // namespace springbok
+
+int main(int argc, char** argv) { return springbok::Main(argc, argv); }

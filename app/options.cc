@@ -1,0 +1,131 @@
+#include "app/options.h"
+
+#include "absl/flags/flag.h"
+#include "app/flags.h"
+#include "app/settings.h"
+#include "common/machine.h"
+#include "common/text.h"
+#include "envs/registry.h"
+
+namespace springbok {
+namespace {
+
+using absl::GetFlag;
+
+// The flag's rule keeps it in range.
+int Int(const absl::Flag<Count>& flag) { return static_cast<int>(GetFlag(flag).value); }
+float Float(const absl::Flag<double>& flag) { return static_cast<float>(GetFlag(flag)); }
+
+template <typename Enum>
+Enum Choice(const absl::Flag<Text>& flag) {
+  return static_cast<Enum>(ChoiceIndex(absl::GetFlagReflectionHandle(flag).Name()));
+}
+
+EnvironmentOptions ReadEnvironment() {
+  return {.level_name = GetFlag(FLAGS_level_name),
+          .num_action_repeats = Int(FLAGS_num_action_repeats),
+          .width = Int(FLAGS_width),
+          .height = Int(FLAGS_height),
+          .frame_stack = Int(FLAGS_frame_stack),
+          .noop_max = Int(FLAGS_noop_max),
+          .sticky_action_probability = GetFlag(FLAGS_sticky_action_probability),
+          .life_loss_ends_episode = GetFlag(FLAGS_life_loss_ends_episode),
+          .full_action_space = GetFlag(FLAGS_full_action_space),
+          .max_episode_frames = Int(FLAGS_max_episode_frames),
+          .rom_path = GetFlag(FLAGS_rom_path)};
+}
+
+ModelOptions ReadModel() {
+  return {.architecture = Choice<Architecture>(FLAGS_model),
+          .use_lstm = GetFlag(FLAGS_use_lstm),
+          .use_last_action_reward = GetFlag(FLAGS_use_last_action_reward),
+          .normalize_input = GetFlag(FLAGS_normalize_input)};
+}
+
+UpdateOptions ReadUpdate() {
+  return {.unroll_length = Int(FLAGS_unroll_length),
+          .batch_size = Int(FLAGS_batch_size),
+          .loss = {.reward_clipping = Choice<kernels::RewardClipping>(FLAGS_reward_clipping),
+                   .discounting = Float(FLAGS_discounting),
+                   .baseline_cost = Float(FLAGS_baseline_cost),
+                   .entropy_cost = Float(FLAGS_entropy_cost),
+                   .clip_rho = Float(FLAGS_vtrace_clip_rho),
+                   .clip_pg_rho = Float(FLAGS_vtrace_clip_pg_rho),
+                   .clip_c = Float(FLAGS_vtrace_clip_c),
+                   .lambda = Float(FLAGS_vtrace_lambda)},
+          .optimizer = {.kind = Choice<kernels::Optimizer>(FLAGS_optimizer),
+                        .decay = Float(FLAGS_decay),
+                        .momentum = Float(FLAGS_momentum),
+                        .epsilon = Float(FLAGS_epsilon),
+                        .max_grad_norm = Float(FLAGS_max_grad_norm)}};
+}
+
+LearnerOptions ReadLearner(const Settings& settings) {
+  const bool local = Int(FLAGS_task) < 0;
+  return {.level_name = GetFlag(FLAGS_level_name),
+          .num_action_repeats = Int(FLAGS_num_action_repeats),
+          .total_frames = GetFlag(FLAGS_total_environment_frames).value,
+          .seed = static_cast<uint64_t>(GetFlag(FLAGS_seed).value),
+          .model = ReadModel(),
+          .update = ReadUpdate(),
+          .learning_rate = GetFlag(FLAGS_learning_rate),
+          .normalize_frames = GetFlag(FLAGS_normalize_frames).value,
+          .threads = Int(FLAGS_learner_threads),
+          .checkpoint_seconds = GetFlag(FLAGS_checkpoint_secs),
+          .keep_checkpoints = Int(FLAGS_keep_checkpoints),
+          .timeout_seconds = GetFlag(FLAGS_peer_timeout_secs),
+          .num_actors = Int(FLAGS_num_actors),
+          .local_actors = {local ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)},
+          .stored_flags = Select(settings, kInCheckpoint),
+          .acting_flags = Select(settings, kToActors)};
+}
+
+absl::Status CheckRole(const Options& options) {
+  if (options.job == Job::kActor && options.mode == Mode::kTest) {
+    return BadInput("--job_name=actor has no part in --mode=test, which is one process");
+  }
+  if (options.job == Job::kActor && options.task < 0) {
+    return BadInput("--job_name=actor needs a --task of 0 or more");
+  }
+  if (options.job == Job::kLearner && options.task > 0) {
+    return BadInput("--task=", options.task,
+                    " is not valid for the learner; it must be 0, or -1 to "
+                    "start the actors too");
+  }
+  const absl::Status address = ValidateAddress(options.learner_address);
+  if (address.ok()) return address;
+  return BadInput("--learner_address=", Printable(options.learner_address), " is not valid; ",
+                  address.message());
+}
+
+}  // namespace
+
+absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited) {
+  SB_ASSIGN_OR_RETURN(const Settings settings, Resolve(given, inherited, UsableCores()));
+  for (const auto& [name, value] : settings)
+    SB_RETURN_IF_ERROR(SetFlag(*FindFlag(name), value).status());
+  const EnvironmentOptions environment = ReadEnvironment();
+  Options options = {
+      .settings = settings,
+      .mode = Choice<Mode>(FLAGS_mode),
+      .job = Choice<Job>(FLAGS_job_name),
+      .task = Int(FLAGS_task),
+      .logdir = GetFlag(FLAGS_logdir),
+      .learner_address = GetFlag(FLAGS_learner_address),
+      .test_num_episodes = Int(FLAGS_test_num_episodes),
+      .device = Choice<DeviceChoice>(FLAGS_device),
+      .bench_seconds = GetFlag(FLAGS_bench_secs),
+      .json = GetFlag(FLAGS_json),
+      .environment = environment,
+      .acting = {.make_environment =
+                     [environment](uint64_t seed) { return MakeEnvironment(environment, seed); },
+                 .environments = Int(FLAGS_envs_per_actor),
+                 .unroll_length = Int(FLAGS_unroll_length),
+                 .model = ReadModel(),
+                 .precision = Choice<PrecisionChoice>(FLAGS_precision)},
+      .learner = ReadLearner(settings)};
+  SB_RETURN_IF_ERROR(CheckRole(options));
+  return options;
+}
+
+}  // namespace springbok

@@ -1,0 +1,121 @@
+#include "app/roles.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_format.h"
+#include "app/flags.h"
+#include "app/launcher.h"
+#include "app/settings.h"
+#include "common/machine.h"
+#include "common/text.h"
+#include "envs/registry.h"
+
+namespace springbok {
+namespace {
+
+// What is already in --logdir.
+struct Past {
+  std::optional<RunDirectory> directory;
+  std::optional<Checkpoint> checkpoint;
+};
+
+absl::StatusOr<Past> OpenPast(const Settings& given) {
+  Past past;
+  const auto logdir = given.find("logdir");
+  std::error_code ignored;
+  if (logdir == given.end() || !fs::exists(logdir->second, ignored)) return past;
+  SB_ASSIGN_OR_RETURN(past.directory, RunDirectory::Open(logdir->second));
+  SB_ASSIGN_OR_RETURN(past.checkpoint, LoadNewestCheckpoint(logdir->second));
+  if (past.checkpoint) {
+    SB_RETURN_IF_ERROR(CheckSame(given, past.checkpoint->settings, kUnchanging,
+                                 "the run in --logdir=" + logdir->second));
+  }
+  return past;
+}
+
+absl::StatusOr<RunDirectory> OpenDirectory(const Options& options, Past& past) {
+  if (past.directory) return *std::move(past.directory);
+  if (!options.logdir.empty()) return RunDirectory::Open(options.logdir);
+  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.environment.level_name));
+  return RunDirectory::CreateUnder(kRunsFolder, level.game);
+}
+
+void Announce(const Options& options, const LearnerSetup& setup) {
+  const Settings& settings = options.settings;
+  const LearnerOptions& learner = options.learner;
+  LOG(INFO) << absl::StrFormat("%s %s in %s", setup.resume_from ? "resuming" : "training",
+                               learner.level_name, setup.directory.path().string())
+            << (setup.resume_from
+                    ? " from " + HumanCount(setup.resume_from->counters.frames) + " frames"
+                    : "");
+  LOG(INFO) << absl::StrFormat("model: %s%s, %s, batch %d x unroll %d, %s frames",
+                               settings.at("model"), learner.model.use_lstm ? " with LSTM" : "",
+                               settings.at("optimizer"), learner.update.batch_size,
+                               learner.update.unroll_length, HumanCount(learner.total_frames));
+  if (options.task < 0) {
+    LOG(INFO) << "actors: " << learner.num_actors << " here, each with "
+              << Plural(options.acting.environments, "environment");
+  } else {
+    LOG(INFO) << "actors: expected at " << setup.socket->address();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) {
+  SB_ASSIGN_OR_RETURN(const std::unique_ptr<Environment> environment,
+                      options.acting.make_environment(0));
+  SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(environment->spec(), options.learner.model));
+  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.local_actors,
+                               UsableMemoryBytes()));
+  return plan;
+}
+
+absl::Status RunActorRole(const Settings& given) {
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);  // An actor starts no learner, so this reaches none.
+  SB_ASSIGN_OR_RETURN(const Options own, MakeOptions(given));
+  const auto configure = [&](const Settings& sent) -> absl::StatusOr<ActingOptions> {
+    SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
+    SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
+    return options.acting;
+  };
+  return RunActor({own.task, own.learner_address, own.learner.timeout_seconds, configure});
+}
+
+absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
+  SB_ASSIGN_OR_RETURN(Past past, OpenPast(given));
+  SB_ASSIGN_OR_RETURN(Options options,
+                      MakeOptions(given, past.checkpoint ? past.checkpoint->settings : Settings()));
+  options.learner.quiet = observe != nullptr;
+  SB_ASSIGN_OR_RETURN(const Compute compute,
+                      ChooseCompute(options.device, options.acting.precision));
+  const bool local = options.task < 0;
+  std::optional<Spec> spec;
+  if (local) {
+    SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options, compute));
+    spec = plan.spec;
+  }
+  const bool any_port = local && !given.contains("learner_address");
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<Socket> socket,
+                      Socket::Listen(any_port ? "127.0.0.1:0" : options.learner_address));
+  SB_ASSIGN_OR_RETURN(RunDirectory directory, OpenDirectory(options, past));
+  SB_RETURN_IF_ERROR(WriteFileAtomically(directory.path() / "config.flags",
+                                         ToFlagfile(Select(options.settings, kInConfig))));
+
+  Launcher launcher(
+      options.learner.local_actors.count,
+      {"--learner_address=" + socket->address(), "--rom_path=" + options.environment.rom_path,
+       "--peer_timeout_secs=" + options.settings.at("peer_timeout_secs")});
+  const auto watch = [&](const Inbox& inbox, const Counters& counters) {
+    SB_RETURN_IF_ERROR(launcher.Supervise(inbox));
+    return observe ? observe(counters, inbox.traffic()) : absl::OkStatus();
+  };
+  LearnerSetup setup = {
+      compute, std::move(socket), std::move(directory), std::move(past.checkpoint), spec, watch};
+  if (!options.learner.quiet) Announce(options, setup);
+  return RunLearner(options.learner, std::move(setup));
+}
+
+}  // namespace springbok

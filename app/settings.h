@@ -1,0 +1,24 @@
+// From the flags that were given to a value for every flag.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "app/arguments.h"
+
+namespace springbok {
+
+// Those whose flag has the bit `scope`. Names that are not flags are dropped.
+Settings Select(const Settings& settings, unsigned scope);
+
+// Refuses a flag with the bit `scope` whose given value is not the one that `owner` has.
+absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
+                       std::string_view owner);
+
+// In rising order: defaults, `inherited` from a checkpoint or the learner, `given`.
+absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherited, int cores);
+
+// All the defaults that a flag can have, in words; empty if it has none.
+std::string DescribeDefault(const std::string& name);
+
+}  // namespace springbok

@@ -1,0 +1,108 @@
+#include "learner/checkpoint.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "common/text.h"
+
+namespace springbok {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ObservationSpec, name, kind, shape, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HeadSpec, name, kind, size, mask, used_with)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, observations, heads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, frames, steps, updates, episodes, starts, seconds,
+                                   recent_returns)
+
+namespace {
+
+using Json = nlohmann::json;
+
+struct Part {
+  const char* prefix;
+  std::vector<float> TrainingState::* buffer;
+};
+
+constexpr std::array<Part, 4> kParts = {{{"weights/", &TrainingState::weights},
+                                         {"mean_square/", &TrainingState::mean_square},
+                                         {"mean_gradient/", &TrainingState::mean_gradient},
+                                         {"velocity/", &TrainingState::velocity}}};
+
+}  // namespace
+
+void Checkpoint::Store(const Plan& plan, const TrainingState& state) {
+  spec = plan.spec;
+  optimizer_steps = state.optimizer_steps;
+  for (const Part& part : kParts) {
+    const std::vector<float>& flat = state.*part.buffer;
+    for (const ParameterInfo& info : plan.parameters) {
+      if (info.offset >= std::ssize(flat)) continue;
+      const auto first = flat.begin() + info.offset;
+      tensors[part.prefix + info.name] = {info.shape, {first, first + info.size()}};
+    }
+  }
+}
+
+absl::StatusOr<TrainingState> Checkpoint::StateFor(const Plan& plan) const {
+  TrainingState state = {.optimizer_steps = optimizer_steps};
+  size_t used = 0;
+  for (const Part& part : kParts) {
+    const bool weights = part.buffer == &TrainingState::weights;
+    if (!weights && !tensors.contains(part.prefix + plan.parameters[0].name)) continue;
+    std::vector<float>& flat = state.*part.buffer;
+    flat.resize(weights ? plan.total_size : plan.trained_size);
+    for (const ParameterInfo& info : plan.parameters) {
+      if (info.offset >= std::ssize(flat)) continue;
+      const auto found = tensors.find(part.prefix + info.name);
+      if (found == tensors.end()) return BadInput("the checkpoint has no ", part.prefix, info.name);
+      if (found->second.shape != info.shape) {
+        return BadInput("the checkpoint's ", info.name, " is ",
+                        absl::StrJoin(found->second.shape, "x"), " but this model's is ",
+                        absl::StrJoin(info.shape, "x"));
+      }
+      std::ranges::copy(found->second.values, flat.begin() + info.offset);
+      ++used;
+    }
+  }
+  if (used != tensors.size()) return BadInput("the checkpoint has tensors that this model lacks");
+  return state;
+}
+
+absl::Status WriteCheckpoint(const fs::path& path, Checkpoint checkpoint) {
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    if (!std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) {
+      return Failure(name, " is not finite, so no checkpoint was written");
+    }
+  }
+  return WriteTensorFile(path, {{{"format", "springbok"},
+                                 {"format_version", absl::StrCat(kCheckpointFormat)},
+                                 {"settings", Json(checkpoint.settings).dump()},
+                                 {"spec", Json(checkpoint.spec).dump()},
+                                 {"counters", Json(checkpoint.counters).dump()},
+                                 {"optimizer_steps", absl::StrCat(checkpoint.optimizer_steps)}},
+                                std::move(checkpoint.tensors)});
+}
+
+absl::StatusOr<Checkpoint> ReadCheckpoint(const fs::path& path) try {
+  SB_ASSIGN_OR_RETURN(TensorFile file, ReadTensorFile(path));
+  if (file.metadata["format_version"] != absl::StrCat(kCheckpointFormat)) {
+    return BadInput(path.string(), " has format version ",
+                    Printable(file.metadata["format_version"]), ", which needs a newer Springbok");
+  }
+  Checkpoint checkpoint = {.tensors = std::move(file.tensors)};
+  Json::parse(file.metadata["settings"]).get_to(checkpoint.settings);
+  Json::parse(file.metadata["spec"]).get_to(checkpoint.spec);
+  Json::parse(file.metadata["counters"]).get_to(checkpoint.counters);
+  Json::parse(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);
+  SB_RETURN_IF_ERROR(Validate(checkpoint.spec));
+  return checkpoint;
+} catch (const Json::exception&) {
+  return absl::DataLossError(
+      absl::StrCat(path.string(), " is damaged: its metadata is incomplete"));
+}
+
+}  // namespace springbok

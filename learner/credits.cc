@@ -1,0 +1,39 @@
+#include "learner/credits.h"
+
+namespace springbok {
+
+void CreditLedger::Join(const std::string& actor, int environments) {
+  Leave(actor);
+  accounts_[actor] = {environments, true};
+  Spend(actor);
+}
+
+void CreditLedger::Leave(const std::string& actor) {
+  const auto account = accounts_.find(actor);
+  if (account == accounts_.end()) return;
+  if (std::erase(waiting_, actor) > 0) waiting_environments_ -= account->second.environments;
+  accounts_.erase(account);
+}
+
+bool CreditLedger::Spend(const std::string& actor) {
+  const auto account = accounts_.find(actor);
+  if (account == accounts_.end() || !account->second.has_credit) return false;
+  account->second.has_credit = false;
+  waiting_.push_back(actor);
+  waiting_environments_ += account->second.environments;
+  return true;
+}
+
+std::optional<std::string> CreditLedger::Grant(int64_t queued_unrolls) {
+  if (waiting_.empty()) return std::nullopt;
+  std::string actor = waiting_.front();
+  Account& account = accounts_.at(actor);
+  if (queued_unrolls + account.environments > waiting_environments_ + batch_size_)
+    return std::nullopt;
+  account.has_credit = true;
+  waiting_.pop_front();
+  waiting_environments_ -= account.environments;
+  return actor;
+}
+
+}  // namespace springbok

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace springbok {
+
+// Decides which actor may play its next rollout. Arithmetic only: no thread, socket or clock.
+//
+// An actor has at most one credit. The unrolls being played and those queued never exceed one for
+// each environment, plus one batch. That bounds memory and policy lag, and an actor that is slow or
+// dead holds up only its own share.
+class CreditLedger {
+ public:
+  explicit CreditLedger(int batch_size) : batch_size_(batch_size) {}
+
+  void Join(const std::string& actor, int environments);
+  void Leave(const std::string& actor);
+  // The actor has delivered, and waits again. False if it had no credit.
+  bool Spend(const std::string& actor);
+  // Gives a credit to the actor that has waited longest, if there is room for its rollout.
+  std::optional<std::string> Grant(int64_t queued_unrolls);
+
+ private:
+  struct Account {
+    int environments = 0;
+    bool has_credit = false;
+  };
+
+  int batch_size_;
+  std::map<std::string, Account> accounts_;
+  std::deque<std::string> waiting_;
+  int64_t waiting_environments_ = 0;
+};
+
+}  // namespace springbok

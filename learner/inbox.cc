@@ -1,0 +1,120 @@
+#include "learner/inbox.h"
+
+#include <sys/eventfd.h>
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+double SaneSeconds(double seconds) { return seconds > 0 && seconds < 1e9 ? seconds : 0; }
+
+}  // namespace
+
+Inbox::Inbox(std::optional<Spec> spec)
+    : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), spec_(std::move(spec)) {}
+
+std::optional<Spec> Inbox::AwaitSpec(double seconds) const {
+  const absl::MutexLock lock(mutex_);
+  const auto known = [&] { return spec_.has_value(); };
+  mutex_.AwaitWithTimeout(absl::Condition(&known), absl::Seconds(seconds));
+  return spec_;
+}
+
+std::vector<ReceivedUnroll> Inbox::Take(int count, double seconds) {
+  const absl::MutexLock lock(mutex_);
+  const auto enough = [&] { return std::ssize(unrolls_) >= count; };
+  if (!mutex_.AwaitWithTimeout(absl::Condition(&enough), absl::Seconds(seconds))) return {};
+  std::vector<ReceivedUnroll> taken(std::move_iterator(unrolls_.begin()),
+                                    std::move_iterator(unrolls_.begin() + count));
+  unrolls_.erase(unrolls_.begin(), unrolls_.begin() + count);
+  Wake();
+  return taken;
+}
+
+std::vector<ReceivedEpisode> Inbox::TakeEpisodes() {
+  const absl::MutexLock lock(mutex_);
+  return std::exchange(episodes_, {});
+}
+
+void Inbox::Publish(Publication weights) {
+  const absl::MutexLock lock(mutex_);
+  if (weights_.bytes == nullptr) Wake();  // Only the first can unblock a credit.
+  weights_ = std::move(weights);
+}
+
+Traffic Inbox::traffic() const {
+  const absl::MutexLock lock(mutex_);
+  return traffic_;
+}
+
+ActorRecord Inbox::record(int actor) const {
+  const absl::MutexLock lock(mutex_);
+  const auto found = records_.find(actor);
+  return found == records_.end() ? ActorRecord() : found->second;
+}
+
+void Inbox::Refuse(std::string_view what, std::string_view why) {
+  const absl::MutexLock lock(mutex_);
+  const auto count = static_cast<uint64_t>(++traffic_.refused);
+  if (count <= 8 || std::has_single_bit(count)) {
+    LOG(WARNING) << "refused " << what << ": " << Printable(why) << " (" << count << " so far)";
+  }
+}
+
+void Inbox::Wake() { eventfd_write(wake_.get(), 1); }
+
+void Inbox::ClearWake() {
+  eventfd_t count = 0;
+  eventfd_read(wake_.get(), &count);
+}
+
+Spec Inbox::Agree(const Spec& spec) {
+  const absl::MutexLock lock(mutex_);
+  if (!spec_) spec_ = spec;
+  return *spec_;
+}
+
+void Inbox::Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes) {
+  const absl::MutexLock lock(mutex_);
+  for (wire::Unroll& unroll : *rollout.mutable_unrolls()) {
+    unrolls_.push_back({actor, std::make_unique<wire::Unroll>(std::move(unroll))});
+  }
+  for (const wire::Episode& episode : rollout.episodes()) {
+    if (std::isfinite(episode.score())) {
+      episodes_.push_back({actor, episode.seed(), episode.score(), episode.steps()});
+    }
+  }
+  traffic_.unrolls += rollout.unrolls_size();
+  traffic_.bytes += static_cast<int64_t>(bytes);
+  traffic_.actor_busy_seconds += SaneSeconds(rollout.busy_seconds());
+  traffic_.actor_idle_seconds += SaneSeconds(rollout.idle_seconds());
+  records_[actor] = {records_[actor].rollouts + 1};
+}
+
+void Inbox::RecordFailure(int actor, absl::Status failure) {
+  const absl::MutexLock lock(mutex_);
+  records_[actor].failure = std::move(failure);
+}
+
+void Inbox::SetActors(int count) {
+  const absl::MutexLock lock(mutex_);
+  traffic_.actors = count;
+}
+
+int64_t Inbox::queued() const {
+  const absl::MutexLock lock(mutex_);
+  return std::ssize(unrolls_);
+}
+
+Publication Inbox::weights() const {
+  const absl::MutexLock lock(mutex_);
+  return weights_;
+}
+
+}  // namespace springbok

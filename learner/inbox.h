@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "common/files.h"
+#include "common/spec.h"
+#include "proto/wire.pb.h"
+
+namespace springbok {
+
+struct Publication {
+  int64_t version = 0;  // Updates that went into these weights.
+  bool bfloat16_matrices = false;
+  std::shared_ptr<const std::string> bytes;
+};
+
+struct ReceivedUnroll {
+  int actor = 0;
+  std::unique_ptr<wire::Unroll> unroll;
+};
+
+struct ReceivedEpisode {
+  int actor = 0;
+  uint64_t seed = 0;
+  double score = 0;
+  int64_t steps = 0;
+};
+
+// Totals since the learner started, but for `actors`.
+struct Traffic {
+  int actors = 0;
+  int64_t refused = 0;  // Messages and unrolls.
+  int64_t unrolls = 0;
+  int64_t bytes = 0;  // Of the messages that held those.
+  double actor_busy_seconds = 0;
+  double actor_idle_seconds = 0;
+};
+
+struct ActorRecord {
+  int64_t rollouts = 0;
+  absl::Status failure;  // What it last said before exiting, since its last rollout.
+};
+
+// All that the intake thread and the learner's main thread share. Thread-safe.
+class Inbox {
+ public:
+  explicit Inbox(std::optional<Spec> spec);
+
+  // For the main thread.
+  std::optional<Spec> AwaitSpec(double seconds) const;
+  // Returns `count` unrolls, oldest first, or none if there are fewer after `seconds`.
+  std::vector<ReceivedUnroll> Take(int count, double seconds);
+  std::vector<ReceivedEpisode> TakeEpisodes();
+  void Publish(Publication weights);
+  Traffic traffic() const;
+  ActorRecord record(int actor) const;
+
+  // For either. Counts something that was refused, and warns of the first few.
+  void Refuse(std::string_view what, std::string_view why);
+
+  // For the intake thread. wake_fd is readable after anything that may allow a new credit.
+  int wake_fd() const { return wake_.get(); }
+  void Wake();
+  void ClearWake();
+  // The first spec becomes the run's. Returns the run's.
+  Spec Agree(const Spec& spec);
+  void Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes);
+  void RecordFailure(int actor, absl::Status failure);
+  void SetActors(int count);
+  int64_t queued() const;
+  Publication weights() const;
+
+ private:
+  Descriptor wake_;
+  mutable absl::Mutex mutex_;
+  std::optional<Spec> spec_ ABSL_GUARDED_BY(mutex_);
+  std::deque<ReceivedUnroll> unrolls_ ABSL_GUARDED_BY(mutex_);
+  std::vector<ReceivedEpisode> episodes_ ABSL_GUARDED_BY(mutex_);
+  Publication weights_ ABSL_GUARDED_BY(mutex_);
+  Traffic traffic_ ABSL_GUARDED_BY(mutex_);
+  std::map<int, ActorRecord> records_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace springbok

@@ -1,0 +1,201 @@
+#include "learner/intake.h"
+
+#include <chrono>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "absl/log/log.h"
+#include "common/clock.h"
+#include "common/random.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "proto/protocol.h"
+#include "proto/spec_codec.h"
+
+namespace springbok {
+namespace {
+
+constexpr double kProbeSeconds = 2;
+constexpr int kMaxEnvironments = 1 << 16;
+
+uint64_t NewRunId() {
+  std::random_device entropy;
+  return MixSeed({entropy(), entropy()}) | 1;
+}
+
+}  // namespace
+
+Intake::Intake(std::unique_ptr<Socket> socket, IntakeOptions options, Inbox& inbox)
+    : inbox_(inbox),
+      options_(std::move(options)),
+      run_id_(NewRunId()),
+      socket_(std::move(socket)),
+      credits_(options_.batch_size),
+      thread_([this] { Serve(); }) {}
+
+Intake::~Intake() {
+  stopping_ = true;
+  inbox_.Wake();
+  thread_.join();
+}
+
+void Intake::Dismiss(int actors, double seconds) {
+  done_ = true;
+  inbox_.Wake();
+  const double deadline = Now() + seconds;
+  while (dismissed_count_ < 0 || (dismissed_count_ < actors && Now() < deadline && !StopSignal())) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+}
+
+void Intake::Serve() {
+  while (!stopping_) {
+    const std::optional<Frames> frames = socket_->Receive(kProbeSeconds, inbox_.wake_fd());
+    inbox_.ClearWake();
+    if (frames) Handle(frames->front().to_string(), frames->back());
+    if (done_) {
+      for (const auto& [id, peer] : std::exchange(peers_, {})) SayDone(id, peer.task);
+      dismissed_count_ = static_cast<int>(dismissed_.size());
+      continue;
+    }
+    GrantCredits();
+    ProbeSilentPeers();
+    inbox_.SetActors(static_cast<int>(peers_.size()));
+  }
+}
+
+void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
+  wire::ActorMessage message;
+  if (!FromFrame(frame, message) || message.protocol_version() == 0) {
+    return inbox_.Refuse("a message", "it is not in Springbok's protocol");
+  }
+  if (message.protocol_version() != kProtocolVersion) {
+    return Reject(id, absl::StrCat("it speaks protocol ", message.protocol_version(), ", not ",
+                                   kProtocolVersion, "; run the same release on both"));
+  }
+  if (message.has_hello()) return Welcome(id, message.hello().task());
+  wire::LearnerMessage reply;
+  const auto found = peers_.find(id);
+  if (found == peers_.end() || message.run_id() != run_id_) {
+    if (message.has_rollout() && !done_) inbox_.Refuse("a rollout", "it is from another run");
+    done_ ? reply.mutable_done() : reply.mutable_rejoin();
+    Forget(id);
+    return Send(id, reply);
+  }
+  Peer& peer = found->second;
+  peer.contacted = Now();
+  if (message.has_ready()) return Admit(id, peer, message.ready());
+  if (message.has_rollout()) return Accept(id, peer, *message.mutable_rollout(), frame.size());
+  if (message.has_failed()) {
+    const std::string reason = Printable(message.failed().reason());
+    LOG(WARNING) << "actor " << peer.task << " failed: " << reason;
+    inbox_.RecordFailure(peer.task,
+                         message.failed().bad_input() ? BadInput(reason) : Failure(reason));
+    return Forget(id);
+  }
+  reply.mutable_alive();
+  Send(id, reply);
+}
+
+void Intake::Welcome(const std::string& id, int task) {
+  if (done_) return SayDone(id, task);
+  // An actor repeats its Hello until it is answered. Every other Hello gets seeds of its own.
+  if (const auto known = peers_.find(id); known == peers_.end() || known->second.environments > 0) {
+    Forget(id);
+    peers_[id] = {.task = task,
+                  .seed = MixSeed({options_.seed, static_cast<uint64_t>(task), joins_[task]++}),
+                  .contacted = Now()};
+  }
+  wire::LearnerMessage reply;
+  wire::LearnerMessage::Settings& settings = *reply.mutable_settings();
+  settings.set_run_id(run_id_);
+  settings.set_seed(peers_[id].seed);
+  settings.mutable_flags()->insert(options_.acting_flags.begin(), options_.acting_flags.end());
+  Send(id, reply);
+}
+
+void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready) {
+  const absl::StatusOr<Spec> spec = DecodeSpec(ready.spec());
+  if (!spec.ok()) return Reject(id, std::string(spec.status().message()));
+  if (peer.environments > 0 || ready.environments() < 1 ||
+      ready.environments() > kMaxEnvironments) {
+    return Reject(
+        id, absl::StrCat("it must be ready once, with 1 to ", kMaxEnvironments, " environments"));
+  }
+  if (const Spec ours = inbox_.Agree(*spec); ours != *spec) {
+    return Reject(id, absl::StrCat("its environment has [", Describe(*spec),
+                                   "] but the run's has [", Describe(ours), "]"));
+  }
+  peer.environments = ready.environments();
+  credits_.Join(id, peer.environments);
+}
+
+void Intake::Accept(const std::string& id, const Peer& peer, wire::ActorMessage::Rollout& rollout,
+                    size_t bytes) {
+  if (rollout.unrolls_size() > peer.environments || !credits_.Spend(id)) {
+    return Reject(id, "it sent more unrolls than it had credit for");
+  }
+  for (const wire::Unroll& unroll : rollout.unrolls()) {
+    if (unroll.weights_version() != peer.weights_version) {
+      return Reject(id, "it acted with weights that it was not given");
+    }
+  }
+  inbox_.Deliver(peer.task, rollout, bytes);
+}
+
+void Intake::Reject(const std::string& id, const std::string& reason) {
+  inbox_.Refuse("an actor", reason);
+  wire::LearnerMessage reply;
+  reply.set_refused(reason);
+  Forget(id);
+  Send(id, reply);
+}
+
+void Intake::GrantCredits() {
+  const Publication weights = inbox_.weights();
+  if (weights.bytes == nullptr) return;
+  while (const std::optional<std::string> id = credits_.Grant(inbox_.queued())) {
+    wire::LearnerMessage message;
+    message.mutable_credit()->set_weights_version(weights.version);
+    message.mutable_credit()->set_bfloat16_matrices(weights.bfloat16_matrices);
+    const bool stale =
+        std::exchange(peers_.at(*id).weights_version, weights.version) != weights.version;
+    Send(*id, message, stale ? SharedFrame(weights.bytes) : zmq::message_t());
+  }
+}
+
+// Silence alone proves nothing, as a game may take a minute to reset. A failed send does.
+void Intake::ProbeSilentPeers() {
+  if (Now() - probed_ < kProbeSeconds) return;
+  probed_ = Now();
+  std::vector<std::string> silent;
+  for (const auto& [id, peer] : peers_) {
+    if (probed_ - peer.contacted > kProbeSeconds) silent.push_back(id);
+  }
+  wire::LearnerMessage probe;
+  probe.mutable_alive();
+  for (const std::string& id : silent) Send(id, probe);
+}
+
+void Intake::SayDone(const std::string& id, int task) {
+  wire::LearnerMessage message;
+  message.mutable_done();
+  Send(id, message);
+  dismissed_.insert(task);
+}
+
+void Intake::Send(const std::string& id, wire::LearnerMessage& message, zmq::message_t payload) {
+  Frames frames;
+  frames.emplace_back(id);
+  frames.push_back(ToFrame(message));
+  if (!payload.empty()) frames.push_back(std::move(payload));
+  if (!socket_->Send(std::move(frames))) Forget(id);
+}
+
+void Intake::Forget(const std::string& id) {
+  credits_.Leave(id);
+  peers_.erase(id);
+}
+
+}  // namespace springbok

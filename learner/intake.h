@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "common/socket.h"
+#include "learner/credits.h"
+#include "learner/inbox.h"
+
+namespace springbok {
+
+struct IntakeOptions {
+  int batch_size = 1;
+  std::map<std::string, std::string> acting_flags;  // What actors are told.
+  uint64_t seed = 0;                                // The actors' seeds derive from it.
+};
+
+// The learner's side of the conversation with its actors, on a thread that owns the socket. It
+// answers even while an update runs. The inbox must outlive it.
+class Intake {
+ public:
+  Intake(std::unique_ptr<Socket> socket, IntakeOptions options, Inbox& inbox);
+  ~Intake();
+
+  // Tells each actor, and each that comes later, that the run is done. Returns once `actors`
+  // different tasks have been told, or after `seconds`.
+  void Dismiss(int actors, double seconds);
+
+ private:
+  struct Peer {
+    int task = 0;
+    uint64_t seed = 0;
+    int environments = 0;          // 0 until it is ready.
+    int64_t weights_version = -1;  // That it has been sent.
+    double contacted = 0;
+  };
+
+  void Serve();
+  void Handle(const std::string& id, const zmq::message_t& frame);
+  void Welcome(const std::string& id, int task);
+  void Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready);
+  void Accept(const std::string& id, const Peer& peer, wire::ActorMessage::Rollout& rollout,
+              size_t bytes);
+  void Reject(const std::string& id, const std::string& reason);
+  void GrantCredits();
+  void ProbeSilentPeers();
+  void SayDone(const std::string& id, int task);
+  // Forgets a peer that cannot be reached.
+  void Send(const std::string& id, wire::LearnerMessage& message, zmq::message_t payload = {});
+  void Forget(const std::string& id);
+
+  Inbox& inbox_;
+  const IntakeOptions options_;
+  const uint64_t run_id_;
+  std::atomic<bool> done_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int> dismissed_count_ = -1;  // -1 until the known peers have been told.
+
+  // The thread's own.
+  std::unique_ptr<Socket> socket_;
+  std::map<std::string, Peer> peers_;
+  std::map<int, uint64_t> joins_;  // By task.
+  std::set<int> dismissed_;
+  CreditLedger credits_;
+  double probed_ = 0;
+
+  std::thread thread_;
+};
+
+}  // namespace springbok

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/socket.h"
+#include "learner/inbox.h"
+#include "learner/run_directory.h"
+#include "learner/sizing.h"
+#include "learner/updater.h"
+
+namespace springbok {
+
+struct LearnerOptions {
+  std::string level_name;  // A label for the logs.
+  int num_action_repeats = 1;
+  int64_t total_frames = 0;
+  uint64_t seed = 1;
+  ModelOptions model;
+  UpdateOptions update;
+  double learning_rate = 0;      // At the start. It falls linearly, to 0 at `total_frames`.
+  int64_t normalize_frames = 0;  // After these, the input's statistics are frozen.
+  int threads = 0;               // 0: chosen from the model and the cores.
+  double checkpoint_seconds = 60;
+  int keep_checkpoints = 3;
+  double timeout_seconds = 300;  // Without a whole batch, before the run is given up.
+  int num_actors = 1;
+  LocalActors local_actors;
+  bool quiet = false;  // No progress goes to the console.
+
+  std::map<std::string, std::string> stored_flags;  // Kept in checkpoints.
+  std::map<std::string, std::string> acting_flags;  // Sent to actors.
+};
+
+// What a learner is given besides its options.
+struct LearnerSetup {
+  Compute compute;
+  std::unique_ptr<Socket> socket;
+  RunDirectory directory;
+  std::optional<Checkpoint> resume_from;
+  // If neither this nor the checkpoint says, the first actor does.
+  std::optional<Spec> spec;
+  // Called on the learner's thread after each update, and often in between. An error ends the run,
+  // after a last checkpoint.
+  std::function<absl::Status(const Inbox&, const Counters&)> watch;
+};
+
+// Trains until `total_frames`, and then dismisses the actors. After a stop signal it saves and
+// returns kCancelled, and actors on other machines wait for the next learner.
+absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup);
+
+}  // namespace springbok

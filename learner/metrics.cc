@@ -1,0 +1,189 @@
+#include "learner/metrics.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <numeric>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_format.h"
+#include "common/console.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr double kRowSeconds = 3;
+constexpr double kLiveLineSeconds = 0.25;
+constexpr double kPlainLineSeconds = 9;
+constexpr size_t kRecentReturns = 100;
+
+// Keeps the whole rows that a checkpoint at `frames` accounts for.
+absl::StatusOr<AppendFile> OpenLog(const fs::path& path, int64_t frames) {
+  std::ifstream in(path);
+  uintmax_t kept = 0;
+  for (std::string line; frames > 0 && std::getline(in, line) && !in.eof();) {
+    const Json row = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!row.contains("frames") || row["frames"] > frames) break;
+    kept += line.size() + 1;
+  }
+  std::error_code ignored;
+  if (in.is_open()) fs::resize_file(path, kept, ignored);
+  return AppendFile::Open(path);
+}
+
+// Null when there was nothing to average.
+Json Ratio(double sum, double count) { return count > 0 ? Json(sum / count) : Json(); }
+
+Json MeanReturn(const Counters& counters) {
+  const std::vector<double>& returns = counters.recent_returns;
+  return Ratio(std::accumulate(returns.begin(), returns.end(), 0.0), returns.size());
+}
+
+double Milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+}  // namespace
+
+absl::StatusOr<Metrics> Metrics::Open(const fs::path& logdir, const MetricsOptions& options,
+                                      const Counters& counters) {
+  Metrics metrics;
+  metrics.options_ = options;
+  metrics.terminal_ = ConsoleIsTerminal();
+  SB_ASSIGN_OR_RETURN(metrics.rows_, OpenLog(logdir / "metrics.jsonl", counters.frames));
+  SB_ASSIGN_OR_RETURN(metrics.episodes_, OpenLog(logdir / "episodes.jsonl", counters.frames));
+  SB_ASSIGN_OR_RETURN(metrics.board_, BoardWriter::Open(logdir, counters.frames, counters.starts));
+  metrics.last_row_ = {counters.seconds, counters.frames};
+  metrics.shown_at_ = counters.seconds + kRowSeconds - kPlainLineSeconds;
+  return metrics;
+}
+
+void Metrics::AddUpdate(const UpdateResult& result, std::span<const int64_t> lags) {
+  just_updated_ = true;
+  for (const int64_t lag : lags) {
+    ++window_.unrolls;
+    window_.lag += lag;
+    window_.max_lag = std::max(window_.max_lag, lag);
+  }
+  if (!std::isfinite(result.grad_norm)) {
+    ++skipped_updates_;
+    return;
+  }
+  ++window_.applied;
+  window_.policy += result.losses.policy;
+  window_.baseline += result.losses.baseline;
+  window_.entropy += result.losses.entropy;
+  window_.total += result.losses.Total(options_.loss);
+  window_.grad_norm += result.grad_norm;
+  window_.max_abs_log_rho = std::max<double>(window_.max_abs_log_rho, result.max_abs_log_rho);
+}
+
+void Metrics::AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& counters) {
+  std::vector<double>& returns = counters.recent_returns;
+  for (const ReceivedEpisode& episode : episodes) {
+    ++counters.episodes;
+    returns.push_back(episode.score);
+    const Json row = {{"frames", counters.frames},    {"seconds", Milliseconds(counters.seconds)},
+                      {"level", options_.level_name}, {"actor", episode.actor},
+                      {"seed", episode.seed},         {"return", episode.score},
+                      {"length", episode.steps}};
+    unwritten_episodes_.append(row.dump()).push_back('\n');
+    board_.Add(counters.frames,
+               {{options_.level_name + "/episode_return", episode.score},
+                {options_.level_name + "/episode_frames",
+                 static_cast<double>(episode.steps) * options_.num_action_repeats}});
+  }
+  if (returns.size() > kRecentReturns)
+    returns.erase(returns.begin(), returns.end() - kRecentReturns);
+}
+
+absl::Status Metrics::Report(const Standing& standing, bool last) {
+  const double now = standing.counters.seconds;
+  if (!unwritten_episodes_.empty()) {
+    SB_RETURN_IF_ERROR(episodes_.Append(std::exchange(unwritten_episodes_, {})));
+  }
+  // A row waits a little for an update to end, so that its rate covers whole updates.
+  const double waited = now - last_row_.seconds;
+  const bool row_due =
+      last || waited >= 2 * kRowSeconds || (waited >= kRowSeconds && just_updated_);
+  just_updated_ = false;
+  if (row_due) SB_RETURN_IF_ERROR(WriteRow(standing));
+  if (options_.quiet) return absl::OkStatus();
+  if (last || (!terminal_ && row_due && now - shown_at_ >= kPlainLineSeconds)) {
+    LOG(INFO) << ProgressLine(standing.counters);
+    shown_at_ = now;
+  } else if (terminal_ && now - shown_at_ >= kLiveLineSeconds) {
+    ShowLiveLine(ProgressLine(standing.counters));
+    shown_at_ = now;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Metrics::WriteRow(const Standing& standing) {
+  const Counters& counters = standing.counters;
+  const Traffic& traffic = standing.traffic;
+  const Mark before =
+      std::exchange(last_row_, {counters.seconds, counters.frames, standing.batch_seconds,
+                                standing.update_seconds, traffic});
+  const Window window = std::exchange(window_, {});
+  const double seconds = std::max(counters.seconds - before.seconds, 1e-9);
+  const double batch_share = (standing.batch_seconds - before.batch_seconds) / seconds;
+  const double update_share = (standing.update_seconds - before.update_seconds) / seconds;
+  const double wait_share = std::max(1 - batch_share - update_share, 0.0);
+  const double idle = traffic.actor_idle_seconds - before.traffic.actor_idle_seconds;
+  const double acting = traffic.actor_busy_seconds - before.traffic.actor_busy_seconds + idle;
+  frames_per_second_ = (counters.frames - before.frames) / seconds;
+  bottleneck_ = acting > 0 && idle / acting > wait_share ? "learner" : "actors";
+  const Json row = {{"frames", counters.frames},
+                    {"steps", counters.steps},
+                    {"updates", counters.updates},
+                    {"episodes", counters.episodes},
+                    {"seconds", Milliseconds(counters.seconds)},
+                    {"frames_per_second", frames_per_second_},
+                    {"episode_return", MeanReturn(counters)},
+                    {"learning_rate", standing.learning_rate},
+                    {"policy_lag", Ratio(window.lag, window.unrolls)},
+                    {"max_policy_lag", window.unrolls > 0 ? Json(window.max_lag) : Json()},
+                    {"max_abs_log_rho", window.applied > 0 ? Json(window.max_abs_log_rho) : Json()},
+                    {"total_loss", Ratio(window.total, window.applied)},
+                    {"policy_loss", Ratio(window.policy, window.applied)},
+                    {"baseline_loss", Ratio(window.baseline, window.applied)},
+                    {"entropy_loss", Ratio(window.entropy, window.applied)},
+                    {"grad_norm", Ratio(window.grad_norm, window.applied)},
+                    {"learner_update_share", update_share},
+                    {"learner_batch_share", batch_share},
+                    {"learner_wait_share", wait_share},
+                    {"actor_wait_share", Ratio(idle, acting)},
+                    {"bottleneck", bottleneck_},
+                    {"actors", traffic.actors},
+                    {"bytes_per_unroll", Ratio(traffic.bytes - before.traffic.bytes,
+                                               traffic.unrolls - before.traffic.unrolls)},
+                    {"refused", traffic.refused},
+                    {"skipped_updates", skipped_updates_}};
+  BoardWriter::Scalars scalars;
+  for (const auto& [name, value] : row.items()) {
+    if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
+  }
+  board_.Add(counters.frames, scalars);
+  SB_RETURN_IF_ERROR(board_.Flush());
+  return rows_.Append(row.dump() + "\n");
+}
+
+std::string Metrics::ProgressLine(const Counters& counters) const {
+  const Json mean = MeanReturn(counters);
+  const double left = std::max<int64_t>(options_.total_frames - counters.frames, 0);
+  std::string line = absl::StrFormat(
+      "%3.0f%%  %s frames  return %s", std::floor(100 - 100 * left / options_.total_frames),
+      HumanCount(counters.frames),
+      mean.is_null() ? "-" : absl::StrFormat("%.2f", mean.get<double>()));
+  if (frames_per_second_ <= 0) return line;
+  absl::StrAppend(&line, "  ", HumanCount(frames_per_second_), " frames/s  ",
+                  HumanDuration(left / frames_per_second_), " left  bottleneck: ", bottleneck_);
+  return line;
+}
+
+}  // namespace springbok

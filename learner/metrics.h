@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "learner/board.h"
+#include "learner/inbox.h"
+#include "learner/training_state.h"
+#include "learner/updater.h"
+
+namespace springbok {
+
+struct MetricsOptions {
+  std::string level_name;
+  int num_action_repeats = 1;
+  int64_t total_frames = 0;
+  kernels::LossOptions loss;
+  bool quiet = false;  // Nothing goes to the console.
+};
+
+// Where the run stands.
+struct Standing {
+  const Counters& counters;
+  Traffic traffic;
+  double learning_rate = 0;
+  // What the learner's main thread has done since it started.
+  double batch_seconds = 0;
+  double update_seconds = 0;
+};
+
+// Writes metrics.jsonl, episodes.jsonl, the TensorBoard file and the progress line.
+class Metrics {
+ public:
+  // Drops the rows that a killed run wrote after `counters`, so that the logs never run backwards.
+  static absl::StatusOr<Metrics> Open(const fs::path& logdir, const MetricsOptions& options,
+                                      const Counters& counters);
+
+  void AddUpdate(const UpdateResult& result, std::span<const int64_t> lags);
+  // Also counts them, and keeps the latest returns, in `counters`.
+  void AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& counters);
+  // Writes and shows what is due, or with `last` everything.
+  absl::Status Report(const Standing& standing, bool last);
+
+ private:
+  // Sums over the updates since the last row.
+  struct Window {
+    int64_t applied = 0;
+    double policy = 0, baseline = 0, entropy = 0, total = 0, grad_norm = 0;
+    double max_abs_log_rho = 0;
+    int64_t unrolls = 0, lag = 0, max_lag = 0;
+  };
+  // Totals at some moment.
+  struct Mark {
+    double seconds = 0;
+    int64_t frames = 0;
+    double batch_seconds = 0, update_seconds = 0;
+    Traffic traffic;
+  };
+
+  absl::Status WriteRow(const Standing& standing);
+  std::string ProgressLine(const Counters& counters) const;
+
+  MetricsOptions options_;
+  AppendFile rows_;
+  AppendFile episodes_;
+  BoardWriter board_;
+  std::string unwritten_episodes_;
+  Window window_;
+  int64_t skipped_updates_ = 0;
+  Mark last_row_;
+  bool just_updated_ = false;
+  bool terminal_ = false;
+  double shown_at_ = 0;
+  double frames_per_second_ = 0;  // Of the last row.
+  std::string bottleneck_;
+};
+
+}  // namespace springbok

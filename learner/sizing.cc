@@ -1,0 +1,71 @@
+#include "learner/sizing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/socket.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+// Rough figures from Atari on a recent server core.
+constexpr double kProcessBytes = 60e6;
+constexpr double kEnvironmentBytes = 0.5e6;
+constexpr double kEnvironmentSeconds = 250e-6;
+constexpr double kBfloat16Flops = 350e9;
+constexpr double kFloat32Flops = 100e9;
+// Below this, waking another thread costs more than it saves.
+constexpr double kFlopsPerThread = 1e8;
+
+}  // namespace
+
+absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
+                       const LocalActors& actors, double memory_bytes) {
+  const double unroll = Batch::BytesFor(plan.spec, {update.unroll_length, 1, plan.state_size()});
+  if (unroll > kMaxMessageBytes) {
+    return BadInput("--unroll_length=", update.unroll_length, " makes an unroll of ",
+                    HumanBytes(unroll), ", more than the 1 GiB of one message");
+  }
+  const double weights = 4.0 * plan.total_size;
+  if (weights > kMaxMessageBytes) {
+    return BadInput("this --model has ", HumanBytes(weights),
+                    " of weights for so large a --width "
+                    "and --height, more than the 1 GiB of one message");
+  }
+  // On a GPU the activations are not in this memory.
+  const double activations =
+      compute.cuda
+          ? 0
+          : (update.unroll_length + 1.0) * CostOf(plan).activations * (compute.bfloat16 ? 2 : 4);
+  const double learning =
+      kProcessBytes + 8 * weights + update.batch_size * (2 * unroll + activations);
+  if (learning > memory_bytes) {
+    return BadInput("--batch_size=", update.batch_size,
+                    " with --unroll_length=", update.unroll_length, " needs about ",
+                    HumanBytes(learning), " of memory, but there is only ",
+                    HumanBytes(memory_bytes));
+  }
+  const double acting = actors.count * (kProcessBytes + 2 * weights +
+                                        actors.environments * (unroll + kEnvironmentBytes));
+  if (learning + acting > memory_bytes) {
+    return BadInput("--num_actors=", actors.count, " with --envs_per_actor=", actors.environments,
+                    " needs about ", HumanBytes(learning + acting),
+                    " of memory, but there is only ", HumanBytes(memory_bytes));
+  }
+  return absl::OkStatus();
+}
+
+int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,
+                         const LocalActors& actors, int cores) {
+  if (compute.cuda) return 1;
+  const Cost cost = CostOf(plan);
+  const double flops = cost.forward_flops + cost.backward_flops;
+  const double rate = compute.bfloat16 ? kBfloat16Flops : kFloat32Flops;
+  const double share =
+      actors.count == 0 ? 1 : 1.25 * flops / (cost.total_flops() + kEnvironmentSeconds * rate);
+  const double useful = flops * update.unroll_length * update.batch_size / kFlopsPerThread;
+  return static_cast<int>(std::clamp<double>(std::min(std::ceil(share * cores), useful), 1, cores));
+}
+
+}  // namespace springbok

@@ -1,0 +1,23 @@
+// Fitting a run to the machine, from estimates that need nothing to be built or timed.
+#pragma once
+
+#include "learner/updater.h"
+
+namespace springbok {
+
+// The actors that share the learner's machine.
+struct LocalActors {
+  int count = 0;
+  int environments = 0;  // Of each.
+};
+
+// Refuses a run that cannot fit in `memory_bytes`, or whose unrolls or weights exceed a message.
+absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
+                       const LocalActors& actors, double memory_bytes);
+
+// As many threads as the learner's share of the work fills, so that it keeps up with the actors
+// without splitting its work more finely than it must.
+int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,
+                         const LocalActors& actors, int cores);
+
+}  // namespace springbok

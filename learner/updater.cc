@@ -1,0 +1,169 @@
+#include "learner/updater.h"
+
+#include <ATen/ops/cat.h>
+
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "learner/loss.h"
+#include "learner/optimizer.h"
+#include "model/network.h"
+#include "model/staging.h"
+
+namespace springbok {
+namespace {
+
+constexpr int64_t kFigures = 5;  // The loss's, then the gradient's norm.
+
+// What one update in flight needs.
+struct Slot {
+  Slot(const Plan& plan, const Compute& compute, const UpdateOptions& options, int64_t weight_bytes)
+      : batch(Batch(plan.spec, {options.unroll_length, options.batch_size, plan.state_size()},
+                    StagedBatch::Allocator(compute)),
+              compute, /*own_stream=*/true),
+        figures(HostTensor(compute, {kFigures}, at::kFloat)),
+        staged_weights(HostTensor(compute, {compute.device_path ? weight_bytes : 0}, at::kByte)),
+        done(compute) {}
+
+  StagedBatch batch;
+  std::optional<StagedBatch> finals;
+  at::Tensor figures;
+  at::Tensor staged_weights;
+  std::shared_ptr<const std::string> weights;
+  Fence done;
+};
+
+}  // namespace
+
+class Updater::Implementation {
+ public:
+  Implementation(const Plan& plan, const Compute& compute, const UpdateOptions& options)
+      : compute_(compute),
+        network_(plan, compute),
+        loss_(plan.spec, compute, options),
+        optimizer_(plan.trained_size, compute, options.optimizer) {
+    for (int i = 0; i < (compute.device_path ? 2 : 1); ++i) {
+      slots_.emplace_back(plan, compute, options, network_.parameters().PackedBytes());
+    }
+  }
+
+  void Start(float learning_rate, double statistics_share) {
+    Slot& slot = SlotOf(started_++);
+    Parameters& parameters = network_.parameters();
+    const BatchView& batch = slot.batch.Upload();
+    const Network::Outputs outputs = network_.Forward(batch, /*training=*/true);
+    if (!slot.batch.host().finals().empty()) ValueFinalObservations(slot, outputs);
+    loss_.Run(batch, outputs);
+    network_.Backward(loss_.d_logits(), loss_.d_values());
+    optimizer_.Step(parameters, learning_rate);
+    // Only now, so that the statistics which the actors get belong to the weights which they get.
+    if (statistics_share > 0) network_.UpdateInputStatistics(batch, statistics_share);
+    parameters.Commit();
+
+    slot.figures.copy_(at::cat({loss_.Figures(), optimizer_.grad_norm()}), /*non_blocking=*/true);
+    if (compute_.device_path) {
+      parameters.Pack(static_cast<std::byte*>(slot.staged_weights.data_ptr()));
+    } else {
+      slot.weights = PackWeights();
+    }
+    slot.done.Mark();
+  }
+
+  UpdateResult Finish() {
+    Slot& slot = SlotOf(finished_++);
+    slot.done.Wait();
+    if (compute_.device_path) {
+      slot.weights = std::make_shared<std::string>(
+          static_cast<const char*>(slot.staged_weights.data_ptr()), slot.staged_weights.numel());
+    }
+    const float* figures = slot.figures.data_ptr<float>();
+    return {{figures[0], figures[1], figures[2]}, figures[3], figures[4], std::move(slot.weights)};
+  }
+
+  std::shared_ptr<const std::string> PackWeights() {
+    auto bytes = std::make_shared<std::string>(network_.parameters().PackedBytes(), '\0');
+    network_.parameters().Pack(reinterpret_cast<std::byte*>(bytes->data()));
+    Fence copied(compute_);
+    copied.Mark();
+    copied.Wait();
+    return bytes;
+  }
+
+ private:
+  friend Updater;
+
+  Slot& SlotOf(int64_t update) { return slots_[update % slots_.size()]; }
+
+  // A truncated episode bootstraps from its own last observation: one more step of the network,
+  // from the state that the step before left.
+  void ValueFinalObservations(Slot& slot, const Network::Outputs& outputs) {
+    const Batch& host = slot.batch.host();
+    const at::Tensor host_rows = HostTensor(compute_, {std::ssize(host.finals())}, at::kLong);
+    for (int64_t* row = host_rows.data_ptr<int64_t>();
+         const FinalObservation& last : host.finals()) {
+      *row++ = host.view().row(last.step, last.column);
+    }
+    const at::Tensor rows = host_rows.to(Floats(compute_).dtype(at::kLong), /*non_blocking=*/true);
+    BatchView finals = slot.finals
+                           .emplace(host.GatherFinals(StagedBatch::Allocator(compute_)), compute_,
+                                    /*own_stream=*/false)
+                           .Upload();
+    at::Tensor state;
+    if (outputs.state.defined()) {
+      state = outputs.state.index_select(0, rows);
+      finals.state = state.data_ptr<float>();
+    }
+    loss_.final_values().index_copy_(0, rows, network_.Forward(finals, /*training=*/false).values);
+  }
+
+  Compute compute_;
+  Network network_;
+  Loss loss_;
+  Optimizer optimizer_;
+  std::deque<Slot> slots_;
+  int64_t started_ = 0;
+  int64_t finished_ = 0;
+};
+
+Updater::Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options)
+    : implementation_(std::make_unique<Implementation>(plan, compute, options)) {}
+
+Updater::~Updater() = default;
+
+void Updater::Initialize(uint64_t seed) { implementation_->network_.parameters().Initialize(seed); }
+
+void Updater::Restore(const TrainingState& state) {
+  Parameters& parameters = implementation_->network_.parameters();
+  parameters.master().copy_(Borrow(state.weights.data(), {std::ssize(state.weights)}));
+  parameters.Commit();
+  implementation_->optimizer_.Restore(state);
+}
+
+TrainingState Updater::Snapshot() const {
+  TrainingState state = {.weights = ToVector(implementation_->network_.parameters().master())};
+  implementation_->optimizer_.Save(state);
+  return state;
+}
+
+std::shared_ptr<const std::string> Updater::PackWeights() const {
+  return implementation_->PackWeights();
+}
+
+int Updater::pending() const {
+  return static_cast<int>(implementation_->started_ - implementation_->finished_);
+}
+
+int Updater::capacity() const { return static_cast<int>(implementation_->slots_.size()); }
+
+Batch& Updater::next_batch() {
+  return implementation_->SlotOf(implementation_->started_).batch.host();
+}
+
+void Updater::Start(float learning_rate, double statistics_share) {
+  implementation_->Start(learning_rate, statistics_share);
+}
+
+UpdateResult Updater::Finish() { return implementation_->Finish(); }
+
+}  // namespace springbok

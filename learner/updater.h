@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/batch.h"
+#include "kernels/loss.h"
+#include "kernels/optimizer.h"
+#include "learner/training_state.h"
+#include "model/compute.h"
+#include "model/plan.h"
+
+namespace springbok {
+
+struct UpdateOptions {
+  int unroll_length = 20;
+  int batch_size = 32;
+  kernels::LossOptions loss;
+  kernels::OptimizerOptions optimizer;
+};
+
+struct UpdateResult {
+  kernels::LossSums losses;
+  // The largest gap between the learner's log-probability of an action and the actor's.
+  float max_abs_log_rho = 0;
+  float grad_norm = 0;  // Before clipping. If it is not finite, the weights did not change.
+  std::shared_ptr<const std::string> weights;  // After the update, in their published form.
+};
+
+// Learns from batches: forward pass, loss, backward pass, optimizer step. On a GPU, Start only
+// queues an update, and the next batch can be filled and copied while it runs. Used by one thread.
+class Updater {
+ public:
+  Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options);
+  ~Updater();
+
+  // One of these two comes first. These four need all updates finished.
+  void Initialize(uint64_t seed);
+  void Restore(const TrainingState& state);
+  TrainingState Snapshot() const;
+  std::shared_ptr<const std::string> PackWeights() const;
+
+  // Updates that were started and not finished, and how many there can be. At that many, Finish
+  // must come before the next two calls.
+  int pending() const;
+  int capacity() const;
+  // The batch that Start will use.
+  Batch& next_batch();
+  // `statistics_share` is how far this batch moves the input's statistics; 0 leaves them.
+  void Start(float learning_rate, double statistics_share);
+  // Waits for the oldest pending update.
+  UpdateResult Finish();
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace springbok
