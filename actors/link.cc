@@ -33,14 +33,12 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
   return reply.message.settings();
 }
 
-bool Link::TrySend(wire::ActorMessage& message) {
+void Link::Send(wire::ActorMessage& message) {
   message.set_run_id(run_id_);
   Frames frames;
   frames.push_back(ToFrame(message));
-  return socket_->Send(std::move(frames));
+  socket_->Send(std::move(frames));
 }
-
-void Link::Send(wire::ActorMessage& message) { TrySend(message); }
 
 absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body) {
   wire::ActorMessage ping;
@@ -55,17 +53,18 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
   bool mentioned = false;
   while (true) {
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    const bool due = Now() >= remind_at;
-    const bool connected = !due || TrySend(reminder);
-    if (due && connected) remind_at = Now() + kReminderSeconds;
-    std::optional<Frames> frames = socket_->Receive(connected ? kPollSeconds : kPollSeconds / 10);
+    if (Now() >= remind_at) {
+      Send(reminder);
+      remind_at = Now() + kReminderSeconds;
+    }
+    std::optional<Frames> frames = socket_->Receive(kPollSeconds);
     if (Reply reply; frames && FromFrame(frames->front(), reply.message)) {
       heard = Now();
       SB_RETURN_IF_ERROR(CheckGoesOn(reply.message));
       if (frames->size() > 1) reply.payload = std::move((*frames)[1]);
       if (reply.message.body_case() == body) return reply;
     }
-    if (!connected && Now() - heard > kMentionWaitingSeconds && !std::exchange(mentioned, true)) {
+    if (Now() - heard > kMentionWaitingSeconds && !std::exchange(mentioned, true)) {
       LOG(INFO) << "waiting for a learner at " << address_;
     }
     if (Now() - heard > timeout_seconds_) {

@@ -32,7 +32,7 @@ class Link {
   // Sends `reminder` after each second of silence.
   absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body, wire::ActorMessage& reminder,
                               bool send_now);
-  bool TrySend(wire::ActorMessage& message);
+
   absl::Status CheckGoesOn(const wire::LearnerMessage& message) const;
 
   std::unique_ptr<Socket> socket_;

@@ -53,6 +53,11 @@ SB_FLAG(Count, normalize_frames, 1'300'000, kStored, Range(0, 1e15),
 SB_GROUP("Loss")
 SB_FLAG(Count, batch_size, 32, kStored, Range(1, 1e7), "Unrolls in one update.")
 SB_FLAG(Count, unroll_length, 20, kAgreed, Range(1, 1e6), "Agent steps in one unroll.")
+SB_FLAG(double, replay_fraction, 0, kStored, Range(0, 0.99),
+        "The share of each batch that is drawn from earlier unrolls. Their frames are not counted "
+        "again.")
+SB_FLAG(Count, replay_capacity, 1000, kStored, Range(1, 1e9),
+        "How many of the latest unrolls those are drawn from.")
 SB_FLAG(double, discounting, 0.99, kStored, Range(0, 1), "The discount of one agent step.")
 SB_FLAG(Text, reward_clipping, "abs_one", kStored, OneOf("abs_one|soft_asymmetric|none"),
         "How rewards are squashed for learning.")

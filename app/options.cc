@@ -68,6 +68,7 @@ LearnerOptions ReadLearner(const Settings& settings) {
           .seed = static_cast<uint64_t>(GetFlag(FLAGS_seed).value),
           .model = ReadModel(),
           .update = ReadUpdate(),
+          .replay = {GetFlag(FLAGS_replay_fraction), GetFlag(FLAGS_replay_capacity).value},
           .learning_rate = GetFlag(FLAGS_learning_rate),
           .normalize_frames = GetFlag(FLAGS_normalize_frames).value,
           .threads = Int(FLAGS_learner_threads),

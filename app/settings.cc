@@ -7,6 +7,7 @@
 #include "app/flags.h"
 #include "common/text.h"
 #include "envs/registry.h"
+#include "learner/batcher.h"
 
 namespace springbok {
 namespace {
@@ -57,7 +58,9 @@ absl::Status AddLevelDefaults(Layers& layers) {
 absl::Status AddMachineDefaults(Layers& layers, int cores) {
   constexpr int64_t kFewestEnvironments = 4;
   constexpr int64_t kMostEnvironments = 16;
-  const int64_t environments = 2 * std::stoll(layers.Get("batch_size"));
+  const ReplayOptions replay = {std::stod(layers.Get("replay_fraction"))};
+  const int64_t environments =
+      int64_t{2} * replay.FreshUnrolls(std::stoi(layers.Get("batch_size")));
   const int64_t actors = std::clamp<int64_t>(environments / kFewestEnvironments, 1, cores);
   SB_RETURN_IF_ERROR(layers.Add({{"num_actors", absl::StrCat(actors)}}));
   const int64_t each = environments / std::stoll(layers.Get("num_actors"));

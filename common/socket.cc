@@ -14,8 +14,8 @@ namespace springbok {
 namespace {
 
 // Credits keep far fewer messages than this in flight.
-constexpr int kHighWaterMark = 16;
-constexpr int kLingerMilliseconds = 1000;
+constexpr int kHighWaterMark = 64;
+constexpr int kLingerMilliseconds = 500;
 
 // ZeroMQ binds to addresses and interface names, but does not look host names up.
 std::string Resolve(const std::string& address) {
@@ -83,8 +83,9 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& addres
 
 absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& address) try {
   std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::dealer, address));
-  // Nothing queues for a learner that is not there, so none receives a dead run's messages.
-  socket->socket_.set(zmq::sockopt::immediate, true);
+  // Few messages may wait for a learner that is not there. ZMQ_IMMEDIATE would allow none, but
+  // it also discards what a learner said just before it left, such as that the run is done.
+  socket->socket_.set(zmq::sockopt::sndhwm, kHighWaterMark / 8);
   socket->socket_.connect("tcp://" + address);
   return socket;
 } catch (const zmq::error_t& error) {

@@ -1,30 +1,48 @@
 #include "learner/batcher.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "absl/log/check.h"
 #include "common/clock.h"
 #include "proto/unroll_codec.h"
 
 namespace springbok {
+
+int ReplayOptions::FreshUnrolls(int batch_size) const {
+  return std::max(batch_size - static_cast<int>(std::lround(fraction * batch_size)), 1);
+}
 
 bool Batcher::Fill(Batch& batch, double seconds) {
   if (!std::exchange(begun_, true)) {
     versions_.clear();
     batch.finals().clear();
   }
+  const int fresh = replay_.FreshUnrolls(batch.shape().columns);
   const auto filled = [&] { return static_cast<int>(versions_.size()); };
-  const std::vector<ReceivedUnroll> taken = inbox_.Take(batch.shape().columns - filled(), seconds);
+  std::vector<ReceivedUnroll> taken = inbox_.Take(fresh - filled(), seconds);
   const double start = Now();
-  for (const auto& [actor, unroll] : taken) {
-    if (const absl::Status status = DecodeUnroll(*unroll, filled(), batch); status.ok()) {
-      versions_.push_back(unroll->weights_version());
-    } else {
+  for (auto& [actor, unroll] : taken) {
+    if (const absl::Status status = DecodeUnroll(*unroll, filled(), batch); !status.ok()) {
       inbox_.Refuse(absl::StrCat("an unroll of actor ", actor), status.message());
+      continue;
     }
+    versions_.push_back(unroll->weights_version());
+    if (fresh < batch.shape().columns) remembered_.push_back(std::move(unroll));
   }
+  begun_ = filled() < fresh;
+  if (!begun_) Replay(batch, fresh);
   busy_seconds_ += Now() - start;
-  begun_ = filled() < batch.shape().columns;
   return !begun_;
+}
+
+void Batcher::Replay(Batch& batch, int first_column) {
+  while (std::ssize(remembered_) > replay_.capacity) remembered_.pop_front();
+  for (int column = first_column; column < batch.shape().columns; ++column) {
+    const int drawn = random_.Below(static_cast<int>(remembered_.size()));
+    CHECK_OK(DecodeUnroll(*remembered_[drawn], column, batch));
+  }
 }
 
 }  // namespace springbok

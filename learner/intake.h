@@ -15,7 +15,7 @@
 namespace springbok {
 
 struct IntakeOptions {
-  int batch_size = 1;
+  int batch_size = 1;                               // Unrolls that one update takes from the queue.
   std::map<std::string, std::string> acting_flags;  // What actors are told.
   uint64_t seed = 0;                                // The actors' seeds derive from it.
 };

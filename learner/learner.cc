@@ -11,7 +11,7 @@
 #include "common/random.h"
 #include "common/signals.h"
 #include "common/text.h"
-#include "learner/batcher.h"
+
 #include "learner/intake.h"
 #include "learner/metrics.h"
 
@@ -38,7 +38,8 @@ class Learner {
         counters_(std::move(counters)),
         metrics_(std::move(metrics)),
         updater_(plan, setup.compute, options.update),
-        batcher_(inbox),
+        batcher_(inbox, options.replay,
+                 MixSeed({options.seed, static_cast<uint64_t>(counters_.frames)})),
         clock_origin_(started - counters_.seconds) {}
 
   absl::Status Run() {
@@ -54,7 +55,8 @@ class Learner {
 
  private:
   int64_t StepsPerUpdate() const {
-    return int64_t{options_.update.unroll_length} * options_.update.batch_size;
+    return int64_t{options_.update.unroll_length} *
+           options_.replay.FreshUnrolls(options_.update.batch_size);
   }
   int64_t FramesPerUpdate() const { return StepsPerUpdate() * options_.num_action_repeats; }
   int64_t FramesStarted() const {
@@ -213,8 +215,9 @@ absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup) {
   Inbox inbox(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
   const uint64_t seed = MixSeed({options.seed, static_cast<uint64_t>(counters.starts),
                                  static_cast<uint64_t>(counters.frames)});
-  Intake intake(std::move(setup.socket), {options.update.batch_size, options.acting_flags, seed},
-                inbox);
+  Intake intake(
+      std::move(setup.socket),
+      {options.replay.FreshUnrolls(options.update.batch_size), options.acting_flags, seed}, inbox);
   if (counters.frames < options.total_frames) {
     SB_RETURN_IF_ERROR(Train(options, setup, inbox, counters));
   } else {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/socket.h"
+#include "learner/batcher.h"
 #include "learner/inbox.h"
 #include "learner/run_directory.h"
 #include "learner/sizing.h"
@@ -21,6 +22,7 @@ struct LearnerOptions {
   uint64_t seed = 1;
   ModelOptions model;
   UpdateOptions update;
+  ReplayOptions replay;
   double learning_rate = 0;      // At the start. It falls linearly, to 0 at `total_frames`.
   int64_t normalize_frames = 0;  // After these, the input's statistics are frozen.
   int threads = 0;               // 0: chosen from the model and the cores.

@@ -30,18 +30,25 @@ dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
 
 memory Unbound(const memory::desc& layout) { return {layout, Cpu(), DNNL_MEMORY_NONE}; }
 
-memory::desc Activations(const Extent& extent, int64_t rows, Type type, bool dense) {
-  if (dense) return {{rows, extent.size()}, type, Tag::nc};
-  return {{rows, extent.channels, extent.height, extent.width}, type, Tag::nhwc};
+// A convolution whose stride divides its kernel and its input's width is the same as one with a
+// horizontal stride of 1 over pixels that are `stride` times as deep. In channels-last memory that
+// is only another view, and oneDNN's backward passes are much faster on it.
+int Fold(const Layer& layer) {
+  const bool folds = layer.kind == LayerKind::kConv && layer.padding == 0 &&
+                     layer.kernel % layer.stride == 0 && layer.in.width % layer.stride == 0;
+  return folds ? layer.stride : 1;
 }
+
+memory::dims Strides(const Layer& layer) { return {layer.stride, layer.stride / Fold(layer)}; }
 
 memory::desc WeightLayout(const Layer& layer, Type type, bool plain) {
   if (layer.kind == LayerKind::kDense) {
     return {{layer.out.channels, layer.in.size()}, type, plain ? Tag::oi : Tag::any};
   }
-  return {{layer.out.channels, layer.in.channels, layer.kernel, layer.kernel},
+  const int64_t fold = Fold(layer);
+  return {{layer.out.channels, layer.in.channels * fold, layer.kernel, layer.kernel / fold},
           type,
-          plain ? Tag::oihw : Tag::any};
+          plain ? Tag::ohwi : Tag::any};
 }
 
 memory::desc BiasLayout(const Layer& layer) { return {{layer.out.channels}, Type::f32, Tag::a}; }
@@ -51,12 +58,6 @@ memory::dims Square(int side) { return {side, side}; }
 std::span<float> FloatsOf(const memory& buffer) {
   return {static_cast<float*>(buffer.get_data_handle()),
           buffer.get_desc().get_size() / sizeof(float)};
-}
-
-void Bind(std::vector<memory>& memories, const std::vector<void*>& addresses) {
-  for (size_t i = 0; i < memories.size(); ++i) {
-    if (memories[i]) memories[i].set_data_handle(addresses[i]);
-  }
 }
 
 }  // namespace
@@ -92,19 +93,9 @@ void* DnnlContext::Scratch(size_t bytes) {
 
 DnnlProgram::DnnlProgram(std::span<const BoundLayer> layers, int64_t rows, bool bfloat16,
                          DnnlPass pass, bool input_gradient, DnnlContext& context)
-    : layers_(layers),
-      type_(bfloat16 ? Type::bf16 : Type::f32),
-      context_(context),
-      argmaxes_(layers.size()) {
-  const bool dense = layers[0].kind == LayerKind::kDense;
+    : layers_(layers), rows_(rows), type_(bfloat16 ? Type::bf16 : Type::f32), context_(context) {
   const bool backward = pass == DnnlPass::kBackward || pass == DnnlPass::kPartialBackward;
   const int count = static_cast<int>(layers.size());
-  for (int i = 0; i <= count; ++i) {
-    const memory::desc layout =
-        Activations(i == 0 ? layers[0].in : layers[i - 1].out, rows, type_, dense);
-    tensors_.push_back(Unbound(layout));
-    if (backward) gradients_.push_back(Unbound(layout));
-  }
   if (backward) {
     for (int i = count - 1; i >= 0; --i) {
       AddBackward(i, pass == DnnlPass::kPartialBackward, i > 0 || input_gradient);
@@ -114,11 +105,33 @@ DnnlProgram::DnnlProgram(std::span<const BoundLayer> layers, int64_t rows, bool 
   }
 }
 
+memory::desc DnnlProgram::Layout(const Extent& extent, int64_t fold) const {
+  if (layers_[0].kind == LayerKind::kDense) return {{rows_, extent.size()}, type_, Tag::nc};
+  return {{rows_, extent.channels * fold, extent.height, extent.width / fold}, type_, Tag::nhwc};
+}
+
+memory::desc DnnlProgram::In(int i) const { return Layout(layers_[i].in, Fold(layers_[i])); }
+
+memory::desc DnnlProgram::Out(int i) const { return Layout(layers_[i].out, 1); }
+
+memory DnnlProgram::Bound(std::vector<void*> DnnlBuffers::* list, int index,
+                          const memory::desc& layout) {
+  return bindings_.emplace_back(Binding{Unbound(layout), list, index}).memory;
+}
+
+memory DnnlProgram::Tensor(int index, const memory::desc& layout) {
+  return Bound(&DnnlBuffers::tensors, index, layout);
+}
+
+memory DnnlProgram::Gradient(int index, const memory::desc& layout) {
+  return Bound(&DnnlBuffers::gradients, index, layout);
+}
+
 dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
   const Layer& layer = layers_[i];
   const prop_kind kind = training ? prop_kind::forward_training : prop_kind::forward_inference;
-  const memory::desc in = tensors_[i].get_desc();
-  const memory::desc out = tensors_[i + 1].get_desc();
+  const memory::desc in = In(i);
+  const memory::desc out = Out(i);
   dnnl::post_ops after;
   if (layer.skip >= 0) after.append_binary(algorithm::binary_add, out);
   if (layer.relu) after.append_eltwise(algorithm::eltwise_relu, 0, 0);
@@ -126,15 +139,15 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
     case LayerKind::kConv:
       return dnnl::convolution_forward::primitive_desc(
           Cpu(), kind, algorithm::convolution_direct, in, WeightLayout(layer, type_, false),
-          BiasLayout(layer), out, Square(layer.stride), Square(layer.padding),
-          Square(layer.padding), Attributes(after));
+          BiasLayout(layer), out, Strides(layer), Square(layer.padding), Square(layer.padding),
+          Attributes(after));
     case LayerKind::kDense:
       return dnnl::inner_product_forward::primitive_desc(Cpu(), kind, in,
                                                          WeightLayout(layer, type_, training),
                                                          BiasLayout(layer), out, Attributes(after));
     case LayerKind::kMaxPool:
       return dnnl::pooling_forward::primitive_desc(
-          Cpu(), kind, algorithm::pooling_max, in, out, Square(layer.stride), Square(layer.kernel),
+          Cpu(), kind, algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel),
           Square(0), Square(layer.padding), Square(layer.padding), Attributes());
     case LayerKind::kRelu:
       break;
@@ -146,13 +159,13 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
 void DnnlProgram::AddForward(int i, bool training) {
   const BoundLayer& layer = layers_[i];
   const dnnl::primitive_desc description = DescribeForward(i, training);
-  Arguments arguments = {{DNNL_ARG_SRC, tensors_[i]}, {DNNL_ARG_DST, tensors_[i + 1]}};
+  Arguments arguments = {{DNNL_ARG_SRC, Tensor(i, In(i))}, {DNNL_ARG_DST, Tensor(i + 1, Out(i))}};
   if (layer.weight >= 0) {
     arguments[DNNL_ARG_WEIGHTS] = Weights(i, description.weights_desc());
     arguments[DNNL_ARG_BIAS] = memory(BiasLayout(layer), Cpu(), layer.bias_data);
   }
   if (layer.skip >= 0) {
-    arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = tensors_[layer.skip];
+    arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = Tensor(layer.skip, Out(i));
   }
   if (layer.kind == LayerKind::kMaxPool && training) {
     arguments[DNNL_ARG_WORKSPACE] = Argmax(i, description.workspace_desc());
@@ -166,40 +179,40 @@ void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
   if (layer.weight >= 0) AddWeightsBackward(i, partial);
   if (!input_gradient) return;
   AddDataBackward(i);
-  for (size_t later = i; later < layers_.size(); ++later) {
+  for (int later = i; later < std::ssize(layers_); ++later) {
     if (layers_[later].skip != i) continue;
-    const memory::desc layout = gradients_[i].get_desc();
+    const memory::desc layout = In(i);
     Add(dnnl::binary::primitive_desc(Cpu(), algorithm::binary_add, layout, layout, layout,
                                      Attributes()),
-        {{DNNL_ARG_SRC_0, gradients_[i]},
-         {DNNL_ARG_SRC_1, gradients_[later + 1]},
-         {DNNL_ARG_DST, gradients_[i]}});
+        {{DNNL_ARG_SRC_0, Gradient(i, layout)},
+         {DNNL_ARG_SRC_1, Gradient(later + 1, layout)},
+         {DNNL_ARG_DST, Gradient(i, layout)}});
   }
 }
 
 void DnnlProgram::AddReluBackward(int tensor, int into) {
   constexpr algorithm kRelu = algorithm::eltwise_relu_use_dst_for_bwd;
-  const memory::desc layout = tensors_[tensor].get_desc();
+  const memory::desc layout = Out(tensor - 1);
   const dnnl::eltwise_forward::primitive_desc forward(Cpu(), prop_kind::forward_training, kRelu,
                                                       layout, layout, 0, 0);
   Add(dnnl::eltwise_backward::primitive_desc(Cpu(), kRelu, layout, layout, layout, 0, 0, forward,
                                              Attributes()),
-      {{DNNL_ARG_DST, tensors_[tensor]},
-       {DNNL_ARG_DIFF_DST, gradients_[tensor]},
-       {DNNL_ARG_DIFF_SRC, gradients_[into]}});
+      {{DNNL_ARG_DST, Tensor(tensor, layout)},
+       {DNNL_ARG_DIFF_DST, Gradient(tensor, layout)},
+       {DNNL_ARG_DIFF_SRC, Gradient(into, layout)}});
 }
 
 void DnnlProgram::AddWeightsBackward(int i, bool partial) {
   const BoundLayer& layer = layers_[i];
-  const memory::desc in = tensors_[i].get_desc();
-  const memory::desc out = tensors_[i + 1].get_desc();
+  const memory::desc in = In(i);
+  const memory::desc out = Out(i);
   const memory::desc weights = WeightLayout(layer, Type::f32, !partial);
   const dnnl::primitive_desc forward = DescribeForward(i, true);
   dnnl::primitive_desc description;
   if (layer.kind == LayerKind::kConv) {
     description = dnnl::convolution_backward_weights::primitive_desc(
-        Cpu(), algorithm::convolution_direct, in, weights, BiasLayout(layer), out,
-        Square(layer.stride), Square(layer.padding), Square(layer.padding),
+        Cpu(), algorithm::convolution_direct, in, weights, BiasLayout(layer), out, Strides(layer),
+        Square(layer.padding), Square(layer.padding),
         dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
   } else {
     description = dnnl::inner_product_backward_weights::primitive_desc(
@@ -208,8 +221,8 @@ void DnnlProgram::AddWeightsBackward(int i, bool partial) {
   }
   const memory weight_target(WeightLayout(layer, Type::f32, true), Cpu(), layer.weight_gradient);
   const memory bias_target(BiasLayout(layer), Cpu(), layer.bias_gradient);
-  Add(description, {{DNNL_ARG_SRC, tensors_[i]},
-                    {DNNL_ARG_DIFF_DST, gradients_[i + 1]},
+  Add(description, {{DNNL_ARG_SRC, Tensor(i, In(i))},
+                    {DNNL_ARG_DIFF_DST, Gradient(i + 1, Out(i))},
                     {DNNL_ARG_DIFF_WEIGHTS,
                      GradientFor(weight_target, description.diff_weights_desc(), partial)},
                     {DNNL_ARG_DIFF_BIAS, GradientFor(bias_target, BiasLayout(layer), partial)}});
@@ -218,22 +231,22 @@ void DnnlProgram::AddWeightsBackward(int i, bool partial) {
 void DnnlProgram::AddDataBackward(int i) {
   const Layer& layer = layers_[i];
   if (layer.kind == LayerKind::kRelu) return AddReluBackward(i + 1, i);
-  const memory::desc in = tensors_[i].get_desc();
-  const memory::desc out = tensors_[i + 1].get_desc();
+  const memory::desc in = In(i);
+  const memory::desc out = Out(i);
   const dnnl::primitive_desc forward = DescribeForward(i, true);
-  Arguments arguments = {{DNNL_ARG_DIFF_DST, gradients_[i + 1]},
-                         {DNNL_ARG_DIFF_SRC, gradients_[i]}};
+  Arguments arguments = {{DNNL_ARG_DIFF_DST, Gradient(i + 1, Out(i))},
+                         {DNNL_ARG_DIFF_SRC, Gradient(i, In(i))}};
   dnnl::primitive_desc description;
   if (layer.kind == LayerKind::kMaxPool) {
     description = dnnl::pooling_backward::primitive_desc(
-        Cpu(), algorithm::pooling_max, in, out, Square(layer.stride), Square(layer.kernel),
-        Square(0), Square(layer.padding), Square(layer.padding),
+        Cpu(), algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel), Square(0),
+        Square(layer.padding), Square(layer.padding),
         dnnl::pooling_forward::primitive_desc(forward.get()), Attributes());
     arguments[DNNL_ARG_WORKSPACE] = Argmax(i, description.workspace_desc());
   } else if (layer.kind == LayerKind::kConv) {
     description = dnnl::convolution_backward_data::primitive_desc(
         Cpu(), algorithm::convolution_direct, in, WeightLayout(layer, type_, false), out,
-        Square(layer.stride), Square(layer.padding), Square(layer.padding),
+        Strides(layer), Square(layer.padding), Square(layer.padding),
         dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
   } else {
     description = dnnl::inner_product_backward_data::primitive_desc(
@@ -263,8 +276,8 @@ memory DnnlProgram::Weights(int i, const memory::desc& layout) {
 
 // Forward and backward passes may split the rows differently, so the layout must be the tensor's.
 memory DnnlProgram::Argmax(int i, const memory::desc& layout) {
-  CHECK(layout == memory::desc(tensors_[i + 1].get_desc().get_dims(), Type::u8, Tag::nhwc));
-  return argmaxes_[i] = Unbound(layout);
+  CHECK(layout == memory::desc(Out(i).get_dims(), Type::u8, Tag::nhwc));
+  return Bound(&DnnlBuffers::argmaxes, i, layout);
 }
 
 void DnnlProgram::Add(const dnnl::primitive_desc& description, Arguments arguments) {
@@ -274,9 +287,9 @@ void DnnlProgram::Add(const dnnl::primitive_desc& description, Arguments argumen
 }
 
 void DnnlProgram::Run(const DnnlBuffers& buffers) {
-  Bind(tensors_, buffers.tensors);
-  Bind(gradients_, buffers.gradients);
-  Bind(argmaxes_, buffers.argmaxes);
+  for (const Binding& binding : bindings_) {
+    binding.memory.set_data_handle((buffers.*binding.list)[binding.index]);
+  }
   for (Operation& operation : operations_) {
     if (operation.scratch_bytes > 0) {
       operation.arguments[DNNL_ARG_SCRATCHPAD].set_data_handle(

@@ -86,6 +86,22 @@ class DnnlProgram {
     dnnl::reorder flush;
   };
 
+  // A primitive's argument, and which of a pass's buffers it is.
+  struct Binding {
+    dnnl::memory memory;
+    std::vector<void*> DnnlBuffers::* list;
+    int index;
+  };
+
+  dnnl::memory::desc Layout(const Extent& extent, int64_t fold) const;
+  // As layer i sees them.
+  dnnl::memory::desc In(int i) const;
+  dnnl::memory::desc Out(int i) const;
+  dnnl::memory Bound(std::vector<void*> DnnlBuffers::* list, int index,
+                     const dnnl::memory::desc& layout);
+  dnnl::memory Tensor(int index, const dnnl::memory::desc& layout);
+  dnnl::memory Gradient(int index, const dnnl::memory::desc& layout);
+
   dnnl::primitive_desc DescribeForward(int i, bool training) const;
   void AddForward(int i, bool training);
   void AddBackward(int i, bool partial, bool input_gradient);
@@ -99,11 +115,10 @@ class DnnlProgram {
   void Add(const dnnl::primitive_desc& description, Arguments arguments);
 
   std::span<const BoundLayer> layers_;
+  int64_t rows_;
   dnnl::memory::data_type type_;
   DnnlContext& context_;
-  std::vector<dnnl::memory> tensors_;
-  std::vector<dnnl::memory> gradients_;
-  std::vector<dnnl::memory> argmaxes_;
+  std::vector<Binding> bindings_;
   std::vector<Operation> operations_;
   std::vector<Partial> partials_;
   bool has_sums_ = false;

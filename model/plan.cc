@@ -84,7 +84,7 @@ class TorsoBuilder {
   void AddConv(Layer layer, int channels, float gain) {
     const Linear linear =
         AddLinear(plan_, absl::StrCat(Prefix(), "conv", conv_count_++),
-                  {channels, extent_.channels, layer.kernel, layer.kernel}, Role::kMatrix, gain);
+                  {channels, layer.kernel, layer.kernel, extent_.channels}, Role::kMatrix, gain);
     layer.kind = LayerKind::kConv;
     layer.weight = linear.weight;
     layer.bias = linear.bias;

@@ -63,7 +63,7 @@ enum class Role {
 
 struct ParameterInfo {
   std::string name;
-  std::vector<int64_t> shape;  // In PyTorch's order. A dense layer's input is channels-last.
+  std::vector<int64_t> shape;  // [out][in], or [out][height][width][in] for a convolution.
   Role role = Role::kTrained;
   float gain = 0;  // Of the orthogonal initialisation. 0: every element starts as `fill`.
   float fill = 0;

@@ -57,7 +57,7 @@ class TorchTorso final : public Torso {
 
   at::Tensor Use(int index, bool training) {
     at::Tensor weight = parameters_.Weight(index).to(TorsoNumbers(compute_));
-    if (weight.dim() == 4) weight = weight.contiguous(at::MemoryFormat::ChannelsLast);
+
     if (!training) return weight;
     leaf_indices_.push_back(index);
     // Not detach(): a view would share its version counter with the whole flat buffer.
@@ -74,7 +74,7 @@ class TorchTorso final : public Torso {
     if (layer.kind == LayerKind::kConv) {
       const std::array<int64_t, 2> stride = {layer.stride, layer.stride};
       const std::array<int64_t, 2> padding = {layer.padding, layer.padding};
-      return at::conv2d(in, weight, bias, stride, padding);
+      return at::conv2d(in, weight.permute({0, 3, 1, 2}), bias, stride, padding);
     }
     return at::linear(in.dim() == 4 ? in.permute({0, 2, 3, 1}).flatten(1) : in, weight, bias);
   }

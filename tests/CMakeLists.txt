@@ -1,0 +1,37 @@
+find_package(GTest CONFIG REQUIRED)
+
+# The tests spend their time in the libraries, and compile much faster like this.
+add_compile_options(-O0)
+
+# Every kernel back end that this build can run.
+add_library(test_backends STATIC support/backends.cc support/cuda_shim.cc support/shim_kernels.cc)
+target_link_libraries(test_backends PUBLIC springbok_kernels GTest::gtest)
+set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc PROPERTIES COMPILE_OPTIONS -O2)
+if(SPRINGBOK_HAS_NVCC)
+  target_link_libraries(test_backends PRIVATE springbok_cuda)
+endif()
+
+add_library(test_pipeline STATIC support/pipeline.cc support/scripted_environment.cc)
+target_link_libraries(test_pipeline PUBLIC springbok_actors springbok_learner test_backends)
+
+function(springbok_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gmock_main)
+  target_compile_definitions(${name} PRIVATE SPRINGBOK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+springbok_test(reference_test SOURCES reference_test.cc
+               LIBRARIES test_backends nlohmann_json::nlohmann_json)
+springbok_test(kernels_test SOURCES input_test.cc loss_test.cc optimizer_test.cc
+               LIBRARIES test_backends)
+springbok_test(envs_test SOURCES atari_game_test.cc environment_test.cc
+               LIBRARIES springbok_envs springbok_atari_game)
+springbok_test(model_test SOURCES alignment_test.cc gradient_test.cc model_test.cc
+                                  support/reference_agent.cc LIBRARIES test_pipeline)
+springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc flags_test.cc intake_test.cc
+                                   unroll_test.cc LIBRARIES test_pipeline springbok_app)
+if(SPRINGBOK_ATARI)
+  target_sources(envs_test PRIVATE ale_test.cc)
+endif()

@@ -13,9 +13,11 @@
 namespace springbok::kernels::cuda {
 
 template <typename Args>
-void Launch(void (*kernel)(Args), int blocks, int threads, const Args& args) {
-  kernel<<<blocks, threads, 0, cudaStreamLegacy> > >(args);
-  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
+void Launch(void (*kernel)(Args), int blocks, int threads, Args args) {
+  void* arguments[] = {&args};
+  const cudaError_t error =
+      cudaLaunchKernel(kernel, blocks, threads, arguments, 0, cudaStreamLegacy);
+  if (error != cudaSuccess) {
     throw std::runtime_error(std::string("a CUDA kernel failed: ") + cudaGetErrorString(error));
   }
 }

@@ -1,0 +1,82 @@
+// With the actor's own weights, the learner must find the actor's own log-probabilities.
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "tests/support/pipeline.h"
+
+namespace springbok {
+namespace {
+
+// docs/algorithm.md states these.
+constexpr float kFloat32Tolerance = 1e-5F;
+constexpr float kBfloat16Tolerance = 0.05F;
+
+class AlignmentTest : public testing::TestWithParam<Variant> {};
+
+// Unrolls of 5 and episodes of 7: in seven unrolls an episode ends at every position.
+TEST_P(AlignmentTest, LogProbabilitiesAgreeAtEveryStep) {
+  const auto [architecture, lstm, path] = GetParam();
+  const std::optional<Compute> compute = ComputeFor(path);
+  if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
+  Pipeline pipeline(
+      {.model = {architecture, lstm, true, /*normalize_input=*/lstm}, .compute = *compute});
+  float least_likely = 0;
+  float likeliest = -100;
+  for (int unroll = 0; unroll < 8; ++unroll) {
+    const wire::ActorMessage::Rollout rollout = pipeline.Play();
+    pipeline.Receive(rollout);
+    EXPECT_LE(pipeline.Learn().max_abs_log_rho,
+              compute->bfloat16 ? kBfloat16Tolerance : kFloat32Tolerance)
+        << "in unroll " << unroll;
+    least_likely = std::min(least_likely, std::ranges::min(rollout.unrolls(0).log_probs()));
+    likeliest = std::max(likeliest, std::ranges::max(rollout.unrolls(0).log_probs()));
+  }
+  EXPECT_GT(likeliest - least_likely, 1.5) << "a near-uniform policy would hide a fault";
+}
+
+INSTANTIATE_TEST_SUITE_P(, AlignmentTest, EveryVariant(), VariantName);
+
+// The test above would be worth little if these passed it.
+TEST(MisalignmentTest, EachShiftByOneIsCaught) {
+  using Damage = std::function<void(wire::Unroll&, const wire::Unroll& next)>;
+  const auto rotate = [](auto& field, int by) {
+    std::rotate(field.begin(), field.begin() + by, field.end());
+  };
+  const std::map<std::string, Damage> damages = {
+      {"state", [](auto& unroll, const auto& next) { *unroll.mutable_state() = next.state(); }},
+      {"log_probs", [&](auto& unroll, const auto&) { rotate(*unroll.mutable_log_probs(), 1); }},
+      {"rewards", [&](auto& unroll, const auto&) { rotate(*unroll.mutable_rewards(), 1); }},
+      {"previous action", [](auto& unroll, const auto&) {
+         unroll.set_choices(0, unroll.choices(0) == 0 ? 3 : 0);
+         unroll.set_choices(1, kUnused);
+       }}};
+  for (const auto& [name, damage] : damages) {
+    Pipeline pipeline({.compute = *ComputeFor(Path::kCpu)});
+    pipeline.Play();
+    wire::ActorMessage::Rollout rollout = pipeline.Play();
+    damage(*rollout.mutable_unrolls(0), pipeline.Play().unrolls(0));
+    pipeline.Receive(rollout);
+    EXPECT_GT(pipeline.Learn().max_abs_log_rho, 100 * kFloat32Tolerance) << name;
+  }
+  Pipeline pipeline({.compute = *ComputeFor(Path::kCpu)});
+  const BatchView& batch = pipeline.Receive(pipeline.Play()).view();
+  std::copy(batch.choices + 2 * batch.row(2, 0), batch.choices + 2 * batch.rows(),
+            batch.choices + 2 * batch.row(1, 0));
+  EXPECT_GT(pipeline.Learn().max_abs_log_rho, 100 * kFloat32Tolerance) << "actions";
+}
+
+TEST(StatisticsTest, TravelWithTheWeights) {
+  Pipeline pipeline(
+      {.model = {Architecture::kShallow, false, true, true}, .compute = *ComputeFor(Path::kCpu)});
+  pipeline.Receive(pipeline.Play());
+  EXPECT_LE(pipeline.Learn(0, /*statistics_share=*/0.5).max_abs_log_rho, kFloat32Tolerance);
+  pipeline.Receive(pipeline.Play());
+  EXPECT_GT(pipeline.Learn().max_abs_log_rho, 100 * kFloat32Tolerance);
+  pipeline.SendWeights();
+  pipeline.Receive(pipeline.Play());
+  EXPECT_LE(pipeline.Learn().max_abs_log_rho, kFloat32Tolerance);
+}
+
+}  // namespace
+}  // namespace springbok

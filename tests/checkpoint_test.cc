@@ -1,0 +1,106 @@
+#include <cmath>
+#include <fstream>
+
+#include "learner/run_directory.h"
+#include "tests/support/pipeline.h"
+
+namespace springbok {
+namespace {
+
+using testing::HasSubstr;
+
+Checkpoint Small(int64_t frames, int actions = 6) {
+  const Plan plan =
+      Must(MakePlan({{{"x", ObservationKind::kVector, {2}}}, {{.name = "action", .size = actions}}},
+                    {Architecture::kMlp}));
+  Checkpoint checkpoint = {.settings = {{"level_name", "\"crc32c\":\"é"}},
+                           .counters = {.frames = frames}};
+  checkpoint.Store(plan, {.weights = std::vector<float>(plan.total_size, 1)});
+  return checkpoint;
+}
+
+TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
+  const TemporaryFolder folder;
+  for (int kind = 0; kind < 4; ++kind) {
+    const PipelineOptions options = {
+        .model = {Architecture::kShallow, true, true, true},
+        .update = {5, 3, {}, {static_cast<kernels::Optimizer>(kind), 0.9F, 0.5F, 0.01F, 1}},
+        .compute = ComputeFor(Path::kCpuBfloat16).value_or(Compute())};
+    Pipeline original(options);
+    original.Receive(original.Play());
+    original.Learn(0.01F, 0.5);
+    Checkpoint saved = {.counters = {1, 2, 3, 4, 5, 6.5, {7, 8}}};
+    saved.Store(original.plan(), original.updater().Snapshot());
+    Must(WriteCheckpoint(folder.path() / "c", saved));
+
+    const Checkpoint loaded = Must(ReadCheckpoint(folder.path() / "c"));
+    EXPECT_EQ(loaded.spec, original.plan().spec);
+    EXPECT_THAT(loaded.counters,
+                testing::FieldsAre(1, 2, 3, 4, 5, 6.5, testing::ElementsAre(7, 8)));
+    Pipeline restored(options);
+    restored.updater().Restore(Must(loaded.StateFor(restored.plan())));
+    const wire::ActorMessage::Rollout rollout = original.Play();
+    original.Receive(rollout);
+    restored.Receive(rollout);
+    EXPECT_TRUE(*original.Learn(0.01F).weights == *restored.Learn(0.01F).weights)
+        << "optimizer " << kind;
+  }
+}
+
+TEST(CheckpointTest, AnyFlippedBitOrCutIsRefused) {
+  const TemporaryFolder folder;
+  const fs::path path = folder.path() / "c";
+  Must(WriteCheckpoint(path, Small(1)));
+  EXPECT_EQ(Must(ReadCheckpoint(path)).settings, Small(1).settings);
+  const std::string good = Must(ReadFile(path, 1 << 20));
+  Random random(1);
+  for (size_t at = 0; at < good.size(); at += at < 2000 ? 1 + random.Below(20) : 997) {
+    std::string flipped = good;
+    flipped[at] ^= static_cast<char>(1 << random.Below(8));
+    for (const std::string& bad : {flipped, good.substr(0, at)}) {
+      std::ofstream(path, std::ios::binary) << bad;
+      ASSERT_THAT(ErrorOf(ReadCheckpoint(path)), HasSubstr("is damaged")) << "at byte " << at;
+    }
+  }
+}
+
+TEST(CheckpointTest, AnotherModelIsRefusedWithBothShapes) {
+  const Plan four = Must(MakePlan(Small(1, 4).spec, {Architecture::kMlp}));
+  EXPECT_THAT(ErrorOf(Small(1, 6).StateFor(four)),
+              IsBadInput("policy.weight is 6x135 but this model's is 4x133"));
+}
+
+TEST(CheckpointTest, ANewerFormatIsNotTakenForDamage) {
+  const TemporaryFolder folder;
+  Must(WriteTensorFile(folder.path() / "c", {{{"format_version", "2"}}}));
+  EXPECT_THAT(ErrorOf(ReadCheckpoint(folder.path() / "c")), IsBadInput("needs a newer Springbok"));
+}
+
+TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
+  const TemporaryFolder folder;
+  const RunDirectory run = Must(RunDirectory::Open(folder.path()));
+  EXPECT_FALSE(Must(LoadNewestCheckpoint(run.path())));
+  std::vector<fs::path> files;
+  for (const int frames : {8, 9, 10}) files.push_back(Must(run.Save(Small(frames), 2)));
+  EXPECT_FALSE(fs::exists(files[0]));
+  EXPECT_EQ(Must(LoadNewestCheckpoint(run.path()))->counters.frames, 10);
+  fs::resize_file(files[2], 100);
+  EXPECT_EQ(Must(LoadNewestCheckpoint(run.path()))->counters.frames, 9);
+  fs::resize_file(files[1], 100);
+  EXPECT_THAT(ErrorOf(LoadNewestCheckpoint(run.path())), IsBadInput("no whole checkpoint"));
+}
+
+TEST(RunDirectoryTest, AFailedSaveLeavesTheLastGoodOne) {
+  const TemporaryFolder folder;
+  const RunDirectory run = Must(RunDirectory::Open(folder.path()));
+  Must(run.Save(Small(1), 1));
+  Checkpoint poisoned = Small(2);
+  poisoned.tensors.begin()->second.values[0] = NAN;
+  EXPECT_THAT(ErrorOf(run.Save(poisoned, 1)), HasSubstr("not finite"));
+  fs::create_symlink("/dev/full", run.path() / "checkpoints" / ".3.safetensors.tmp");
+  EXPECT_THAT(ErrorOf(run.Save(Small(3), 1)), HasSubstr("No space left"));
+  EXPECT_EQ(Must(LoadNewestCheckpoint(run.path()))->counters.frames, 1);
+}
+
+}  // namespace
+}  // namespace springbok

@@ -1,0 +1,126 @@
+"""Fixtures that run the real program. Every process that a test starts is ended by its id."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SPRINGBOK_BUILD_DIR", ROOT / "build"))
+PROGRAM = BUILD / "bin" / "springbok"
+# Only a hang reaches this; no test depends on how fast the machine is.
+PATIENCE = 180
+
+CATCH = "--level_name=catch"
+ENDLESS = "--total_environment_frames=1e12"
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def rows(path):
+    lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+    return [json.loads(line, parse_constant=pytest.fail) for line in lines if line.endswith("\n")]
+
+
+def checkpoints(logdir):
+    return sorted(int(path.stem) for path in logdir.glob("checkpoints/*.safetensors"))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Job:
+    def __init__(self, flags, folder, number, env):
+        self.out_path = folder / f"job{number}.out"
+        self.err_path = folder / f"job{number}.err"
+        with self.out_path.open("w") as out, self.err_path.open("w") as err:
+            self.process = psutil.Popen(
+                [PROGRAM, *flags],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env={**os.environ, **env},
+                start_new_session=True,
+            )
+
+    @property
+    def out(self):
+        return self.out_path.read_text()
+
+    @property
+    def err(self):
+        return self.err_path.read_text()
+
+    def wait(self, status=0):
+        assert self.process.wait(PATIENCE) == status, self.err
+        return self
+
+    def actors(self):
+        found = []
+        for child in self.process.children():
+            with contextlib.suppress(psutil.Error):
+                if "--job_name=actor" in child.cmdline():
+                    found.append(child)
+        return found
+
+
+class Springbok:
+    def __init__(self, folder):
+        self.folder = folder
+        self.logdir = folder / "run"
+        self.jobs = []
+
+    def start(self, *flags, env=None):
+        self.jobs.append(Job(flags, self.folder, len(self.jobs), env or {}))
+        return self.jobs[-1]
+
+    def run(self, *flags, status=0, env=None):
+        return self.start(*flags, env=env).wait(status)
+
+    def train(self, *flags, env=None):
+        return self.start(f"--logdir={self.logdir}", *flags, env=env)
+
+    def metrics(self):
+        return rows(self.logdir / "metrics.jsonl")
+
+    def episodes(self):
+        return rows(self.logdir / "episodes.jsonl")
+
+    def wait_for_actors(self, count):
+        """Until this many actors have finished a game."""
+        wait_for(lambda: len({row["actor"] for row in self.episodes()}) >= count, "episodes")
+
+
+@pytest.fixture
+def springbok(tmp_path):
+    runner = Springbok(tmp_path)
+    yield runner
+    for job in runner.jobs:
+        if job.process.poll() is None:
+            job.process.kill()
+            job.process.wait()
+
+
+@pytest.fixture
+def address():
+    """A flag with a loopback port that was free a moment ago."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"--learner_address=127.0.0.1:{probe.getsockname()[1]}"

@@ -1,0 +1,82 @@
+// What every environment must do, and then each built-in task's own rules.
+#include <array>
+#include <cstring>
+
+#include "common/random.h"
+#include "envs/registry.h"
+#include "tests/support/conformance.h"
+
+namespace springbok {
+namespace {
+
+TEST(ConformanceTest, Catch) {
+  CheckConformance({.level_name = "catch", .width = 5, .height = 10});
+}
+
+TEST(ConformanceTest, LargeCatchWithRepeats) {
+  CheckConformance({.level_name = "catch", .num_action_repeats = 4, .width = 37, .height = 41});
+}
+
+TEST(ConformanceTest, CartPole) { CheckConformance({.level_name = "cartpole"}); }
+
+TEST(CatchTest, FollowingTheBallWinsAndFleeingItLoses) {
+  Driver driver({.level_name = "catch", .width = 5, .height = 10}, 1);
+  for (int game = 0; game < 40; ++game) {
+    const bool follow = game % 2 == 0;
+    const int ball = static_cast<int>(driver.Reset().find('\xFF'));
+    StepResult result;
+    for (int step = 0, paddle = 2; step < 9; ++step) {
+      ASSERT_EQ(result.outcome, Outcome::kRunning);
+      ASSERT_EQ(result.reward, 0);
+      const int move = follow ? std::clamp(ball - paddle, -1, 1) : ball < 2 ? 1 : -1;
+      paddle += move;
+      result = driver.Step(move + 1);
+    }
+    EXPECT_EQ(result.outcome, Outcome::kTerminated);
+    EXPECT_EQ(result.reward, follow ? 1 : -1);
+  }
+}
+
+std::array<float, 4> StateOf(const std::string& frame) {
+  std::array<float, 4> state;
+  std::memcpy(state.data(), frame.data(), sizeof state);
+  return state;
+}
+
+TEST(CartPoleTest, ABalancedPoleIsTruncatedAt500AndAPushedOneFalls) {
+  Driver driver({.level_name = "cartpole"}, 1);
+  for (const bool balance : {true, false}) {
+    driver.Reset();
+    int steps = 0;
+    StepResult result;
+    for (; result.outcome == Outcome::kRunning; ++steps) {
+      const auto [position, speed, angle, spin] = StateOf(driver.frame());
+      result = driver.Step(!balance || 0.1 * position + 0.3 * speed + 3 * angle + spin > 0 ? 1 : 0);
+    }
+    EXPECT_EQ(result.outcome, balance ? Outcome::kTruncated : Outcome::kTerminated);
+    EXPECT_THAT(steps,
+                testing::AllOf(testing::Ge(balance ? 500 : 8), testing::Le(balance ? 500 : 11)));
+  }
+}
+
+TEST(LevelTest, KnowsTheIdsThatPeopleUse) {
+  for (const auto& [id, game, sticky] :
+       {std::tuple("PongNoFrameskip-v4", "pong", false), std::tuple("pong", "pong", false),
+        std::tuple("ALE/Pong-v5", "pong", true), std::tuple("MsPacman-v0", "ms_pacman", true),
+        std::tuple("UpNDownDeterministic-v4", "up_n_down", false),
+        std::tuple("ALE/TicTacToe3D-v5", "tic_tac_toe_3d", true)}) {
+    const Level level = Must(FindLevel(id));
+    EXPECT_EQ(level.game, game);
+    EXPECT_EQ(level.sticky_actions, sticky) << id;
+  }
+}
+
+TEST(LevelTest, SuggestsTheNearest) {
+  EXPECT_THAT(ErrorOf(FindLevel("PongNoFrameSkip-v4")), IsBadInput("mean PongNoFrameskip-v4?"));
+  EXPECT_THAT(ErrorOf(FindLevel("brekout")), IsBadInput("mean breakout?"));
+  EXPECT_THAT(ErrorOf(FindLevel("CartPole-v1")), IsBadInput("mean cartpole?"));
+  EXPECT_THAT(ErrorOf(FindLevel("zzzzzzzzzzzz")), IsBadInput("use catch, cartpole"));
+}
+
+}  // namespace
+}  // namespace springbok

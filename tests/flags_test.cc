@@ -1,0 +1,134 @@
+#include "app/flags.h"
+
+#include "app/help.h"
+#include "app/options.h"
+#include "app/settings.h"
+#include "tests/support/checks.h"
+
+namespace springbok {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+Options OptionsOf(const Arguments& arguments, const Settings& inherited = {}) {
+  return Must(MakeOptions(Must(ParseArguments(arguments)), inherited));
+}
+
+absl::StatusOr<Settings> ParseFile(std::string_view text) {
+  const TemporaryFolder folder;
+  Must(WriteFileAtomically(folder.path() / "a.flags", text));
+  return ParseArguments(Arguments{"--flagfile", folder.path() / "a.flags"});
+}
+
+TEST(FlagsTest, TakesEverySpelling) {
+  EXPECT_EQ(
+      Must(ParseArguments(Arguments{"--total_environment_frames=1e9", "--task", "-1", "-seed=2",
+                                    "--use_lstm", "--nolife_loss_ends_episode", "--seed=3"})),
+      (Settings{{"total_environment_frames", "1000000000"},
+                {"task", "-1"},
+                {"seed", "3"},
+                {"use_lstm", "true"},
+                {"life_loss_ends_episode", "false"}}));
+}
+
+TEST(FlagsTest, NamesTheFlagAndWhatItTakes) {
+  for (const auto& [argument, message] :
+       Settings{{"--batchsize=2", "did you mean --batch_size?"},
+                {"--batch_size=0",
+                 "--batch_size=0 is not valid; it must be a whole number from 1 to 1e7"},
+                {"--batch_size=1.5", "whole number"},
+                {"--batch_size=1e30", "whole number"},
+                {"--batch_size", "--batch_size needs a value"},
+                {"--discounting=nan", "a number from 0 to 1"},
+                {"--model=Nature\n",
+                 "Nature\\n is not valid; it must be one of shallow, nature, deep, mlp"},
+                {"--use_lstm=maybe", "true or false"},
+                {"--flagfile=/", "--flagfile: cannot read /"},
+                {"pong", "'pong' is not a flag"}}) {
+    EXPECT_THAT(ErrorOf(ParseArguments(Arguments{argument})), IsBadInput(message));
+  }
+}
+
+TEST(FlagfileTest, MeansTheSameHoweverItWasSaved) {
+  const Settings want = {{"seed", "5"}, {"use_lstm", "true"}, {"logdir", "my runs/é#1"}};
+  for (const char* text :
+       {"--seed=5\n--use_lstm\n--logdir=my runs/é#1\n",
+        "\xEF\xBB\xBF--seed=5\r\n--use_lstm\r\n\r\n--logdir=\"my runs/é#1\"",
+        "# Mine\r  --seed = 5  # lucky\r--use_lstm # yes\r\t--logdir 'my runs/é#1' # here"}) {
+    EXPECT_EQ(Must(ParseFile(text)), want);
+  }
+}
+
+TEST(FlagfileTest, NamesTheLineOfAFault) {
+  EXPECT_THAT(ErrorOf(ParseFile("\n--sed=1")), IsBadInput("a.flags:2: --sed is not a known flag"));
+  EXPECT_THAT(ErrorOf(ParseFile("--logdir='a")), IsBadInput("a.flags:1: a quote is not closed"));
+  EXPECT_THAT(ErrorOf(ParseFile("--flagfile=a.flags")), IsBadInput("nested too deeply"));
+}
+
+TEST(FlagfileTest, AnyTextSurvivesBeingWritten) {
+  for (const char* text :
+       {"", " a # b ", "it's \"x\"", "two\n--seed=9", "$'a'", "back\\slash", "é'\\"}) {
+    const Settings settings = {{"rom_path", text}};
+    EXPECT_EQ(Must(ParseFile(ToFlagfile(settings))), settings);
+  }
+}
+
+TEST(DefaultsTest, AtarisAreThePapers) {
+  const Settings paper = Must(
+      ParseArguments(Arguments{"--flagfile=" SPRINGBOK_SOURCE_DIR "/configs/atari_paper.flags"}));
+  const Options usual = OptionsOf({"--total_environment_frames=2e8"});
+  EXPECT_EQ(Must(MakeOptions(paper)).settings, usual.settings);
+  EXPECT_THAT(usual.learner.update.optimizer,
+              testing::FieldsAre(kernels::Optimizer::kRmsProp, 0.99F, 0, 0.01F, 40));
+  EXPECT_EQ(usual.learner.learning_rate, 0.0006);
+  EXPECT_EQ(usual.environment.max_episode_frames, 108000);
+}
+
+TEST(DefaultsTest, FollowTheLevelAndTheOptimizerButYieldToFlags) {
+  EXPECT_EQ(OptionsOf({"--level_name=ALE/Pong-v5"}).environment.sticky_action_probability, 0.25);
+  EXPECT_EQ(OptionsOf({"--level_name=catch"}).learner.num_action_repeats, 1);
+  EXPECT_EQ(OptionsOf({"--level_name=catch", "--num_action_repeats=4"}).learner.num_action_repeats,
+            4);
+  EXPECT_THAT(OptionsOf({"--optimizer=adam", "--decay=0.99"}).learner.update.optimizer,
+              testing::FieldsAre(kernels::Optimizer::kAdam, 0.99F, 0.9F, 1e-8F, 40));
+}
+
+TEST(DefaultsTest, KeepAboutTwoBatchesOfEnvironmentsOnAnyMachine) {
+  for (const auto [cores, actors, each] :
+       {std::array{1, 1, 16}, {4, 4, 16}, {8, 8, 8}, {128, 16, 4}}) {
+    const Settings settings = Must(Resolve({}, {}, cores));
+    EXPECT_EQ(settings.at("num_actors"), std::to_string(actors));
+    EXPECT_EQ(settings.at("envs_per_actor"), std::to_string(each));
+  }
+}
+
+TEST(OptionsTest, ChoicesReachTheirEnums) {
+  EXPECT_EQ(OptionsOf({"--model=shallow"}).acting.model.architecture, Architecture::kShallow);
+  EXPECT_EQ(OptionsOf({"--model=deep"}).acting.model.architecture, Architecture::kDeep);
+  EXPECT_EQ(OptionsOf({"--model=mlp"}).learner.model.architecture, Architecture::kMlp);
+  const Options options =
+      OptionsOf({"--reward_clipping=soft_asymmetric", "--optimizer=rmsprop_torch", "--device=cuda",
+                 "--precision=float32", "--vtrace_clip_rho=2", "--vtrace_clip_pg_rho=3",
+                 "--vtrace_clip_c=4", "--vtrace_lambda=0.5"});
+  EXPECT_THAT(options.learner.update.loss,
+              testing::FieldsAre(kernels::RewardClipping::kSoftAsymmetric, 0.99F, 0.5F, 0.01F, 2, 3,
+                                 4, 0.5F));
+  EXPECT_EQ(options.learner.update.optimizer.kind, kernels::Optimizer::kRmsPropTorch);
+  EXPECT_EQ(options.device, DeviceChoice::kCuda);
+  EXPECT_EQ(options.acting.precision, PrecisionChoice::kFloat32);
+}
+
+TEST(OptionsTest, NoPathComesFromAPeerOrACheckpoint) {
+  const Options options = OptionsOf(
+      {}, {{"rom_path", "/theirs"}, {"logdir", "/theirs"}, {"later_flag", "1"}, {"seed", "9"}});
+  EXPECT_EQ(options.environment.rom_path, "");
+  EXPECT_EQ(options.logdir, "");
+  EXPECT_EQ(options.learner.seed, 9);
+}
+
+TEST(HelpTest, TheFlagReferenceIsCurrent) {
+  EXPECT_EQ(Must(ReadFile(SPRINGBOK_SOURCE_DIR "/docs/flags.md", 1 << 20)), HelpMarkdown());
+}
+
+}  // namespace
+}  // namespace springbok

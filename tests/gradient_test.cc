@@ -1,0 +1,92 @@
+// The whole way from environment to gradient, against an agent that was written separately.
+#include <cmath>
+
+#include "learner/checkpoint.h"
+#include "tests/support/pipeline.h"
+#include "tests/support/reference_agent.h"
+
+namespace springbok {
+namespace {
+
+// Without momentum, Adam's mean gradient is simply the last gradient.
+constexpr kernels::OptimizerOptions kRevealing = {kernels::Optimizer::kAdam, 0.9F, 0, 1e-8F};
+
+double RelativeError(const std::vector<float>& got, const std::vector<double>& want) {
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < want.size(); ++i) {
+    error += std::pow(got.at(i) - want[i], 2);
+    size += want[i] * want[i];
+  }
+  return std::sqrt(error / size);
+}
+
+class GradientTest : public testing::TestWithParam<Variant> {};
+
+// The second unroll of 12 begins within an episode, and has a termination and a truncation. Its 39
+// rows do not divide into whole chunks. The first leaves stale results behind in every buffer.
+TEST_P(GradientTest, MatchesAutogradInFloat64) {
+  constexpr int kSteps = 12;
+  const auto [architecture, lstm, path] = GetParam();
+  const std::optional<Compute> compute = ComputeFor(path);
+  if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
+  const PipelineOptions options = {
+      .model = {architecture, lstm, lstm || architecture == Architecture::kNature,
+                /*normalize_input=*/!lstm},
+      .update = {kSteps,
+                 3,
+                 {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
+                 kRevealing},
+      .compute = *compute,
+      .reward_offset = 4.6F};
+  Pipeline pipeline(options);
+  pipeline.Receive(pipeline.Play());
+  pipeline.Learn(/*learning_rate=*/1e-4F);
+  const wire::ActorMessage::Rollout rollout = pipeline.Play();
+  ASSERT_EQ(pipeline.Receive(rollout).finals().size(), 3);
+  const UpdateResult result = pipeline.Learn();
+  EXPECT_GT(result.max_abs_log_rho, 0.01) << "the batch should be off-policy";
+
+  pipeline.Play();
+  std::vector<ReferenceUnroll> unrolls;
+  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
+    unrolls.push_back(
+        {std::span(pipeline.environment(column++).history()).subspan(kSteps, kSteps + 1),
+         {unroll.state().begin(), unroll.state().end()},
+         {unroll.log_probs().begin(), unroll.log_probs().end()}});
+  }
+  Checkpoint named;
+  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
+  const ReferenceResult want =
+      ReferenceGradients(named.tensors, options.model, options.update.loss, unrolls);
+  // In bfloat16 some ReLUs and maxima fall the other way, and each of those is a whole term.
+  const double tolerance = compute->bfloat16 ? 0.25 : 1e-4;
+  EXPECT_NEAR(result.losses.Total(options.update.loss), want.loss,
+              tolerance * (1 + std::abs(want.loss)));
+  ASSERT_GE(want.gradients.size(), 12);
+  for (const auto& [name, gradient] : want.gradients) {
+    EXPECT_LE(RelativeError(named.tensors.at("mean_gradient/" + name).values, gradient), tolerance)
+        << name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, GradientTest, EveryVariant(), VariantName);
+
+TEST(LossScaleTest, TwiceTheBatchIsTwiceTheLossesAndTheGradient) {
+  const Compute compute = *ComputeFor(Path::kCpu);
+  Pipeline single({.update = {10, 2}, .compute = compute});
+  Pipeline doubled({.update = {10, 4}, .compute = compute});
+  wire::ActorMessage::Rollout rollout = single.Play();
+  single.Receive(rollout);
+  rollout.MergeFrom(wire::ActorMessage::Rollout(rollout));
+  doubled.Receive(rollout);
+  const UpdateResult once = single.Learn();
+  const UpdateResult twice = doubled.Learn();
+  EXPECT_NEAR(twice.grad_norm / once.grad_norm, 2, 1e-4);
+  EXPECT_NEAR(twice.losses.policy / once.losses.policy, 2, 1e-4);
+  EXPECT_NEAR(twice.losses.baseline / once.losses.baseline, 2, 1e-4);
+  EXPECT_NEAR(twice.losses.entropy / once.losses.entropy, 2, 1e-4);
+}
+
+}  // namespace
+}  // namespace springbok

@@ -1,0 +1,163 @@
+#include <cmath>
+#include <numeric>
+
+#include "actors/sampler.h"
+#include "learner/checkpoint.h"
+#include "learner/sizing.h"
+#include "tests/support/pipeline.h"
+
+namespace springbok {
+namespace {
+
+using testing::HasSubstr;
+
+Spec PongSpec() {
+  return {{{"pixels", ObservationKind::kImage, {84, 84, 1}, 4}}, {{.name = "action", .size = 6}}};
+}
+
+int64_t CountParameters(const ModelOptions& options) {
+  int64_t count = 0;
+  for (const ParameterInfo& info : Must(MakePlan(PongSpec(), options)).parameters)
+    count += info.size();
+  return count;
+}
+
+// Counted by hand from the layers in docs/algorithm.md.
+TEST(PlanTest, ModelsHaveTheirPublishedSizes) {
+  EXPECT_EQ(CountParameters({Architecture::kShallow, false, false}),
+            4112 + 8224 + 663808 + 257 * 7);
+  EXPECT_EQ(CountParameters({Architecture::kNature, false, false}), 1687719);
+  EXPECT_EQ(CountParameters({Architecture::kDeep, true, true}),
+            592 + 4 * 2320 + 4640 + 9 * 9248 + 3873 * 256 + 1024 * (263 + 256 + 1) + 257 * 7);
+  EXPECT_NEAR(CostOf(Must(MakePlan(PongSpec(), {Architecture::kNature}))).total_flops(), 68.2e6,
+              0.1e6);
+}
+
+TEST(PlanTest, SaysWhyAModelDoesNotFit) {
+  Spec spec = PongSpec();
+  spec.observations[0].shape = {35, 84, 1};
+  EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kNature})), IsBadInput("as small as 84 by 35"));
+  spec.observations = {{"state", ObservationKind::kVector, {4}}};
+  EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kDeep})), IsBadInput("--model=mlp"));
+  spec.heads[0].kind = HeadKind::kGaussian;
+  EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kMlp})), IsBadInput("categorical"));
+}
+
+TEST(SizingTest, NamesWhatDoesNotFitInMemory) {
+  const Plan plan = Must(MakePlan(PongSpec(), {}));
+  Must(CheckFits(plan, {}, {20, 32}, {2, 16}, 1e9));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 3200}, {2, 16}, 1e9)),
+              IsBadInput("--batch_size=3200"));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {200, 16}, 1e9)),
+              IsBadInput("--num_actors=200"));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {200000, 1}, {}, 1e15)),
+              IsBadInput("--unroll_length=200000"));
+}
+
+TEST(InitializationTest, IsOrthogonalAndFollowsAllOfTheSeed) {
+  const Plan plan = Must(MakePlan(PongSpec(), {Architecture::kShallow}));
+  Updater updater(plan, *ComputeFor(Path::kCpu), {1, 1});
+  const auto weights = [&](uint64_t seed) {
+    updater.Initialize(seed);
+    return updater.Snapshot().weights;
+  };
+  const std::vector<float> first = weights(1);
+  EXPECT_TRUE(first == weights(1));
+  EXPECT_FALSE(first == weights(1 + (uint64_t{1} << 32)));
+  for (const auto& [index, gain] :
+       {std::pair(0, std::sqrt(2.0)), std::pair(plan.policy.weight, 0.01)}) {
+    const ParameterInfo& info = plan.parameters[index];
+    const int64_t length = info.size() / info.shape[0];
+    const float* row = &first[info.offset];
+    EXPECT_NEAR(std::inner_product(row, row + length, row, 0.0) / (gain * gain), 1, 1e-4);
+    EXPECT_NEAR(std::inner_product(row, row + length, row + length, 0.0) / (gain * gain), 0, 1e-4);
+  }
+}
+
+TEST(StatisticsTest, AreTheMeanAndVarianceOfAllThatWasSeen) {
+  Pipeline pipeline(
+      {.model = {Architecture::kMlp, false, true, true}, .compute = *ComputeFor(Path::kCpu)});
+  for (int batch = 1; batch <= 4; ++batch) {
+    pipeline.Receive(pipeline.Play());
+    pipeline.Learn(0, 1.0 / batch);
+  }
+  pipeline.Play();
+  double sum = 0;
+  double squares = 0;
+  for (int column = 0; column < 3; ++column) {
+    for (int t = 1; t <= 20; ++t) {
+      const double x = pipeline.environment(column).history()[t].before.vector[2];
+      sum += x / 60;
+      squares += x * x / 60;
+    }
+  }
+  Checkpoint named;
+  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
+  EXPECT_NEAR(named.tensors.at("weights/torso.vector.mean").values[2], sum, 1e-5);
+  EXPECT_NEAR(named.tensors.at("weights/torso.vector.variance").values[2], squares - sum * sum,
+              1e-5);
+}
+
+TEST(UpdaterTest, PublishesNothingOfAGradientThatIsNotFinite) {
+  Pipeline pipeline({.update = {5, 3, {kernels::RewardClipping::kNone}},
+                     .compute = *ComputeFor(Path::kCpu),
+                     .reward_scale = 1e37F});
+  const std::string before = *pipeline.updater().PackWeights();
+  pipeline.Receive(pipeline.Play());
+  const UpdateResult result = pipeline.Learn(0.1F);
+  EXPECT_FALSE(std::isfinite(result.grad_norm));
+  EXPECT_TRUE(*result.weights == before);
+}
+
+TEST(UpdaterTest, TwoUpdatesInFlightGiveWhatTwoInTurnGive) {
+  const PipelineOptions options = {
+      .compute = ComputeFor(Path::kGpu).value_or(*ComputeFor(Path::kDeviceOnCpu))};
+  Pipeline in_turn(options);
+  Pipeline overlapped(options);
+  ASSERT_EQ(overlapped.updater().capacity(), 2);
+  std::vector<UpdateResult> want;
+  for (int i = 0; i < 2; ++i) {
+    const wire::ActorMessage::Rollout rollout = in_turn.Play();
+    in_turn.Receive(rollout);
+    want.push_back(in_turn.Learn(0.01F));
+    overlapped.Receive(rollout);
+    overlapped.updater().Start(0.01F, 0);
+  }
+  EXPECT_FALSE(*want[0].weights == *want[1].weights);
+  for (const UpdateResult& expected : want) {
+    const UpdateResult got = overlapped.updater().Finish();
+    EXPECT_EQ(got.grad_norm, expected.grad_norm);
+    EXPECT_TRUE(*got.weights == *expected.weights);
+  }
+}
+
+TEST(PolicyTest, NeedsWeightsOfItsOwnModel) {
+  LocalPolicy policy(Must(MakePlan(PongSpec(), {})), *ComputeFor(Path::kCpu));
+  std::vector<float> logits(6);
+  EXPECT_THAT(ErrorOf(policy.Evaluate(Batch(PongSpec(), {}), 0, {}, logits)),
+              HasSubstr("no weights"));
+  EXPECT_THAT(ErrorOf(policy.Load("short", false)), HasSubstr("have 5 bytes"));
+}
+
+TEST(SamplerTest, DrawsByProbabilityAndNeverAMaskedChoice) {
+  const Spec spec = {{}, {{.name = "action", .size = 5}}};
+  const std::vector<float> logits = {kMaskedLogit, 100, kMaskedLogit, 100 + std::log(3.0F),
+                                     kMaskedLogit};
+  Random random(1);
+  std::array<int, 5> counts = {};
+  std::array<int32_t, 1> choice;
+  for (int i = 0; i < 10000; ++i) {
+    const float log_prob = Must(SampleAction(spec, logits, random, choice));
+    ASSERT_NEAR(log_prob, std::log(choice[0] == 1 ? 0.25 : 0.75), 1e-5);
+    ++counts[choice[0]];
+  }
+  EXPECT_NEAR(counts[1], 2500, 150);
+  EXPECT_EQ(counts[1] + counts[3], 10000);
+  EXPECT_THAT(ErrorOf(SampleAction(spec, std::vector<float>(5, kMaskedLogit), random, choice)),
+              HasSubstr("allows none"));
+  EXPECT_THAT(ErrorOf(SampleAction(spec, std::vector<float>{0, NAN, 0, 0, 0}, random, choice)),
+              HasSubstr("not finite"));
+}
+
+}  // namespace
+}  // namespace springbok

@@ -1,0 +1,104 @@
+#include "tests/support/pipeline.h"
+
+#include <array>
+
+#include "proto/unroll_codec.h"
+#include "tests/support/backends.h"
+
+namespace springbok {
+namespace {
+
+std::string NameOf(Path path) {
+  return std::array{"Cpu", "CpuThreads", "CpuBfloat16", "DeviceOnCpu", "DeviceOnCpuBfloat16",
+                    "Gpu", "GpuBfloat16"}[static_cast<int>(path)];
+}
+
+}  // namespace
+
+std::string VariantName(const testing::TestParamInfo<Variant>& test) {
+  const auto [architecture, lstm, path] = test.param;
+  return absl::StrCat(
+      std::array{"Shallow", "Nature", "Deep", "Mlp"}[static_cast<int>(architecture)],
+      lstm ? "Lstm" : "", "_", NameOf(path));
+}
+
+std::optional<Compute> ComputeFor(Path path) {
+  UseThreads(path == Path::kCpuThreads ? 3 : 1);
+  const std::string name = NameOf(path);
+  absl::StatusOr<Compute> compute = ChooseCompute(
+      name.starts_with("Gpu") ? DeviceChoice::kCuda : DeviceChoice::kCpu,
+      name.ends_with("Bfloat16") ? PrecisionChoice::kBfloat16 : PrecisionChoice::kFloat32);
+  if (!compute.ok()) return std::nullopt;
+  if (name.starts_with("DeviceOnCpu")) {
+    compute->device_path = true;
+    compute->kernels = &kernels::ShimBackend();
+  }
+  return *compute;
+}
+
+Pipeline::Pipeline(const PipelineOptions& options)
+    : compute_(options.compute),
+      plan_(Must(MakePlan(ScriptedEnvironment(0, 0, 0).spec(), options.model))),
+      rollout_(MakeScriptedPlayers(options), options.update.unroll_length, plan_.state_size()),
+      policy_(plan_, Must(ChooseCompute(DeviceChoice::kCpu, compute_.bfloat16
+                                                                ? PrecisionChoice::kAuto
+                                                                : PrecisionChoice::kFloat32))),
+      updater_(plan_, compute_, options.update) {
+  Randomize(1);
+  SendWeights();
+}
+
+std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options) {
+  const auto make = [&](uint64_t seed) {
+    auto made =
+        std::make_unique<ScriptedEnvironment>(seed, options.reward_scale, options.reward_offset);
+    environments_.push_back(made.get());
+    return made;
+  };
+  return Must(MakePlayers(make, options.update.batch_size, 1));
+}
+
+void Pipeline::Randomize(uint64_t seed) {
+  updater_.Initialize(seed);
+  TrainingState state = updater_.Snapshot();
+  Random random(seed);
+  for (const ParameterInfo& info : plan_.parameters) {
+    for (float& weight : std::span(state.weights).subspan(info.offset, info.size())) {
+      const auto uniform = static_cast<float>(random.Uniform());
+      if (info.name == "policy.weight") weight *= plan_.options.use_lstm ? 500 : 150;
+      if (info.name.ends_with(".bias")) weight += 0.2F * uniform - 0.1F;
+      if (info.name == "torso.image.mean") weight = 255 * uniform;
+      if (info.name == "torso.image.variance") weight = 20000 * uniform * uniform;
+      if (info.name.starts_with("torso.vector") && info.role == Role::kStatistic)
+        weight = 0.5F + uniform;
+    }
+  }
+  updater_.Restore(state);
+}
+
+void Pipeline::SendWeights() { Must(policy_.Load(*updater_.PackWeights(), compute_.bfloat16)); }
+
+wire::ActorMessage::Rollout Pipeline::Play() {
+  Must(rollout_.Run(policy_));
+  wire::ActorMessage sent;
+  EncodeRollout(rollout_, 0, *sent.mutable_rollout());
+  wire::ActorMessage received;
+  EXPECT_TRUE(received.ParseFromString(sent.SerializeAsString()));
+  return received.rollout();
+}
+
+Batch& Pipeline::Receive(const wire::ActorMessage::Rollout& rollout) {
+  Batch& batch = updater_.next_batch();
+  batch.finals().clear();
+  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
+    Must(DecodeUnroll(unroll, column++, batch));
+  }
+  return batch;
+}
+
+UpdateResult Pipeline::Learn(float learning_rate, double statistics_share) {
+  updater_.Start(learning_rate, statistics_share);
+  return updater_.Finish();
+}
+
+}  // namespace springbok

@@ -1,0 +1,172 @@
+#include "tests/support/reference_agent.h"
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/lstm_cell.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace springbok {
+namespace {
+
+using at::Tensor;
+
+template <typename T>
+Tensor Doubles(const std::vector<T>& values) {
+  return at::tensor(std::vector<double>(values.begin(), values.end()), at::kDouble);
+}
+
+class Agent {
+ public:
+  struct Output {
+    Tensor verbs, objects;  // Log-probabilities.
+    Tensor value;
+    Tensor state;
+  };
+
+  Agent(const std::map<std::string, StoredTensor>& tensors, const ModelOptions& model)
+      : model_(model) {
+    for (const auto& [name, tensor] : tensors) {
+      if (!name.starts_with("weights/")) continue;
+      const bool trained = name.ends_with("weight") || name.ends_with("bias");
+      weights_[name.substr(8)] =
+          Doubles(tensor.values).view(tensor.shape).clone().requires_grad_(trained);
+    }
+  }
+
+  const std::map<std::string, Tensor>& weights() const { return weights_; }
+
+  Output Step(const Sight& sight, const Tensor& state) const {
+    Tensor image = Doubles(sight.image)
+                       .view({1, -1, ScriptedEnvironment::kHeight, ScriptedEnvironment::kWidth});
+    Tensor vector = Doubles(sight.vector).view({1, -1});
+    image = model_.normalize_input ? Standardize(image, "image", 25) : image.div(255);
+    if (model_.normalize_input) vector = Standardize(vector, "vector", 1e-4);
+    std::vector<double> last(1 + 5 + 3);
+    last[0] = std::clamp(sight.last_reward, -1.0F, 1.0F);
+    if (sight.last_choices[0] != kUnused) last[1 + sight.last_choices[0]] = 1;
+    if (sight.last_choices[1] != kUnused) last[6 + sight.last_choices[1]] = 1;
+    std::vector<Tensor> parts = {ImageTorso(image), Mlp(vector, "torso.vector.")};
+    if (model_.use_last_action_reward) parts.push_back(Doubles(last).view({1, -1}));
+    Tensor core = at::cat(parts, 1);
+    Output out;
+    if (model_.use_lstm) {
+      const auto [hidden, cell] =
+          at::lstm_cell(core, (sight.first ? state.mul(0) : state).view({1, -1}).chunk(2, 1),
+                        W("lstm.input.weight"), W("lstm.recurrent.weight"), W("lstm.input.bias"),
+                        at::zeros({1024}, at::kDouble));
+      out.state = at::cat({hidden, cell}, 1);
+      core = hidden;
+    }
+    const Tensor logits = Dense(core, "policy")[0];
+    out.verbs = logits.narrow(0, 0, 5).masked_fill(Doubles(sight.mask).eq(0), -1e4).log_softmax(0);
+    out.objects = logits.narrow(0, 5, 3).log_softmax(0);
+    out.value = Dense(core, "value").sum();
+    return out;
+  }
+
+ private:
+  const Tensor& W(const std::string& name) const { return weights_.at(name); }
+
+  Tensor Standardize(const Tensor& x, const std::string& name, double floor) const {
+    const Tensor deviation = W("torso." + name + ".variance").squeeze().add(floor).sqrt();
+    return x.sub(W("torso." + name + ".mean").squeeze()).div(deviation).clamp(-5, 5);
+  }
+  Tensor Dense(const Tensor& x, const std::string& name) const {
+    return at::linear(x, W(name + ".weight"), W(name + ".bias"));
+  }
+  Tensor Mlp(const Tensor& x, const std::string& prefix) const {
+    return Dense(Dense(x, prefix + "dense0").relu(), prefix + "dense1").relu();
+  }
+  Tensor Conv(const Tensor& x, int number, int64_t stride, int64_t padding = 0) const {
+    const std::string name = "torso.image.conv" + std::to_string(number);
+    return at::conv2d(x, W(name + ".weight").permute({0, 3, 1, 2}), W(name + ".bias"),
+                      at::IntArrayRef(stride), at::IntArrayRef(padding));
+  }
+
+  Tensor ImageTorso(Tensor x) const {
+    const auto flat = [&] { return x.permute({0, 2, 3, 1}).flatten(1); };
+    if (model_.architecture == Architecture::kMlp) return Mlp(flat(), "torso.image.");
+    if (model_.architecture == Architecture::kDeep) {
+      for (int first = 0; first < 15; first += 5) {
+        x = at::max_pool2d(Conv(x, first, 1, 1), 3, 2, 1);
+        for (const int block : {first + 1, first + 3}) {
+          x = x.add(Conv(Conv(x.relu(), block, 1, 1).relu(), block + 1, 1, 1));
+        }
+      }
+    } else {
+      x = Conv(Conv(x, 0, 4).relu(), 1, 2);
+      if (model_.architecture == Architecture::kNature) x = Conv(x.relu(), 2, 1);
+    }
+    return Dense(flat().relu(), "torso.image.dense0").relu();
+  }
+
+  ModelOptions model_;
+  std::map<std::string, Tensor> weights_;
+};
+
+Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
+                  const ReferenceUnroll& unroll) {
+  std::vector<Agent::Output> outputs;
+  for (const Move& move : unroll.moves) {
+    outputs.push_back(
+        agent.Step(move.before, outputs.empty() ? Doubles(unroll.state) : outputs.back().state));
+  }
+  Tensor loss = at::zeros({}, at::kDouble);
+  double next_target = outputs.back().value.item<double>();
+  for (int t = static_cast<int>(outputs.size()) - 2; t >= 0; --t) {
+    const Move& move = unroll.moves[t];
+    const Agent::Output& out = outputs[t];
+    Tensor log_prob = out.verbs[move.choices[0]];
+    Tensor negative_entropy = out.verbs.exp().mul(out.verbs).sum();
+    if (move.choices[1] != kUnused) {
+      log_prob = log_prob.add(out.objects[move.choices[1]]);
+      negative_entropy = negative_entropy.add(out.objects.exp().mul(out.objects).sum());
+    }
+    double next_value = outputs[t + 1].value.item<double>();
+    if (move.result.outcome == Outcome::kTerminated) next_target = next_value = 0;
+    if (move.result.outcome == Outcome::kTruncated) {
+      next_target = next_value = agent.Step(move.after, out.state).value.item<double>();
+    }
+    const double rho =
+        std::min(std::exp(log_prob.item<double>() - unroll.behaviour_log_probs[t]), 1.0);
+    const double reward = std::clamp(move.result.reward, -1.0F, 1.0F);
+    const double value = out.value.item<double>();
+    const double advantage = rho * (reward + options.discounting * next_target - value);
+    next_target = value + rho * (reward + options.discounting * next_value - value) +
+                  options.discounting * options.lambda * rho * (next_target - next_value);
+    loss = loss.sub(log_prob.mul(advantage))
+               .add(out.value.sub(next_target).square(), 0.5 * options.baseline_cost)
+               .add(negative_entropy, options.entropy_cost);
+  }
+  return loss;
+}
+
+}  // namespace
+
+ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& tensors,
+                                   const ModelOptions& model, const kernels::LossOptions& loss,
+                                   std::span<const ReferenceUnroll> unrolls) {
+  const Agent agent(tensors, model);
+  ReferenceResult result;
+  for (const ReferenceUnroll& unroll : unrolls) {
+    const Tensor part = UnrollLoss(agent, loss, unroll);
+    part.backward();
+    result.loss += part.item<double>();
+  }
+  for (const auto& [name, weight] : agent.weights()) {
+    if (!weight.requires_grad()) continue;
+    const Tensor gradient = weight.grad().contiguous();
+    result.gradients[name].assign(gradient.data_ptr<double>(),
+                                  gradient.data_ptr<double>() + gradient.numel());
+  }
+  return result;
+}
+
+}  // namespace springbok

@@ -1,0 +1,57 @@
+"""How scripts/common.sh gets a package manager on a machine that has none."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+DOWNLOAD = b"#!/bin/sh\necho micromamba\n"
+TOOLS = "bash cat dirname flock install mkdir realpath rm sha256sum touch".split()
+
+
+@pytest.fixture
+def find_manager(tmp_path):
+    """Runs package_manager with a PATH on which curl is a stand-in."""
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for tool in TOOLS:
+        (tools / tool).symlink_to(shutil.which(tool))
+    (tmp_path / "served").write_bytes(DOWNLOAD)
+    (tools / "curl").write_text(
+        f'#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\ncat "{tmp_path}/served" >"$2"\n'
+    )
+    (tools / "curl").chmod(0o755)
+
+    def run(checksum=None):
+        script = (ROOT / "scripts/common.sh").read_text()
+        if checksum:
+            script = re.sub(
+                "micromamba_sha256=[0-9a-f]{64}", f"micromamba_sha256={checksum}", script
+            )
+        (tmp_path / "common.sh").write_text(script + "package_manager\n")
+        env = {"PATH": str(tools), "SPRINGBOK_CACHE": str(tmp_path / "a cache")}
+        return subprocess.run(
+            [tools / "bash", tmp_path / "common.sh"], env=env, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_a_download_with_the_right_checksum_is_used(find_manager):
+    path = find_manager(hashlib.sha256(DOWNLOAD).hexdigest()).stdout.strip()
+    assert subprocess.check_output([path]) == b"micromamba\n"
+
+
+def test_any_other_download_is_refused_each_time(find_manager):
+    for _ in range(2):
+        result = find_manager()
+        assert (result.returncode, result.stdout) == (1, "")
+        assert "wrong checksum" in result.stderr
+
+
+def test_a_manager_on_the_path_comes_first(find_manager, tmp_path):
+    (tmp_path / "bin/conda").symlink_to(shutil.which("true"))
+    assert find_manager().stdout == f"{tmp_path}/bin/conda\n"
