@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <exception>
 #include <functional>
+#include <list>
 #include <map>
 #include <utility>
 #include <vector>
@@ -13,6 +14,9 @@
 
 namespace springbok {
 namespace {
+
+// An Atari observation is 56 kB as input, so this many about fill a core's second-level cache.
+constexpr int64_t kChunkRows = 16;
 
 // Memory that grows to the largest size asked of it. Growing loses its contents.
 class Buffer {
@@ -125,7 +129,6 @@ class Stage {
   }
 
   void Run(const Job& job) {
-    static const int64_t kChunkRows = std::getenv("CHUNK") ? std::atoi(std::getenv("CHUNK")) : 16;
     const int64_t chunk = chunked_ ? kChunkRows : job.rows;
     const int count = static_cast<int>(workers_.size());
     const int64_t share = (job.rows + count - 1) / count;

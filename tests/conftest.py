@@ -1,6 +1,7 @@
 """Fixtures that run the real program. Every process that a test starts is ended by its id."""
 
 import contextlib
+import ctypes
 import json
 import os
 import socket
@@ -14,6 +15,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SPRINGBOK_BUILD_DIR", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "springbok"
+# Loaded before NumPy, which would bring in the system's older C++ library.
+ATARI_MODULE = ctypes.CDLL(BUILD / "lib" / "libspringbok_atari.so")
 # Only a hang reaches this; no test depends on how fast the machine is.
 PATIENCE = 180
 

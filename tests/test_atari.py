@@ -6,7 +6,7 @@ import ale_py
 import gymnasium
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import ATARI_MODULE, BUILD
 
 gymnasium.register_envs(ale_py)
 
@@ -39,7 +39,7 @@ class Api(ctypes.Structure):
 
 class OurAtari:
     def __init__(self, **options):
-        entry = ctypes.CDLL(BUILD / "lib/libspringbok_atari.so").springbok_env_api
+        entry = ATARI_MODULE.springbok_env_api
         entry.restype = ctypes.POINTER(Api)
         self.api = entry().contents
         pairs = [Option(name.encode(), str(value).encode()) for name, value in options.items()]

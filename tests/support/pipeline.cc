@@ -31,7 +31,10 @@ std::optional<Compute> ComputeFor(Path path) {
   if (!compute.ok()) return std::nullopt;
   if (name.starts_with("DeviceOnCpu")) {
     compute->device_path = true;
-    compute->kernels = &kernels::ShimBackend();
+    // A whole model's optimizer step takes too long under the shim, and has tests of its own.
+    static kernels::Backend mixed = kernels::ShimBackend();
+    mixed.optimizer_step = kernels::SimdBackend().optimizer_step;
+    compute->kernels = &mixed;
   }
   return *compute;
 }
