@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(springbok VERSION 0.1.0 LANGUAGES CXX)
 
-option(SPRINGBOK_TESTS "Build the tests" ON)
+option(SPRINGBOK_TESTS "Build the tests and the kernel benchmarks" ON)
+option(SPRINGBOK_CUDA "Use nvcc and LibTorch's CUDA where they are found" ON)
 option(SPRINGBOK_ATARI "Build the Atari module, which links the GPL-2.0 ALE" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,4 +31,5 @@ endforeach()
 if(SPRINGBOK_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,9 +1,11 @@
 #include "actors/actor.h"
 
+#include <optional>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "actors/link.h"
+#include "actors/remote_policy.h"
 #include "common/clock.h"
 #include "proto/spec_codec.h"
 #include "proto/unroll_codec.h"
@@ -11,27 +13,26 @@
 namespace springbok {
 namespace {
 
-// One rollout for each credit. Returns only with an error; see Link for those.
-absl::Status Play(Link& link, Rollout& rollout, LocalPolicy& policy) {
+// One rollout for each credit. Without a policy of its own the actor asks the learner. Returns
+// only with an error; see Link for those.
+absl::Status Play(Link& link, Rollout& rollout, std::optional<LocalPolicy>& local) {
+  RemotePolicy remote(link);
+  Policy& policy = local ? static_cast<Policy&>(*local) : remote;
   wire::ActorMessage message;
   for (double sent = 0;; sent = Now()) {
     SB_ASSIGN_OR_RETURN(Link::Reply reply, link.Await(wire::LearnerMessage::kCredit));
     const double granted = Now();
     const wire::LearnerMessage::Credit& credit = reply.message.credit();
-    if (!reply.payload.empty()) {
-      SB_RETURN_IF_ERROR(policy.Load(reply.payload.to_string_view(), credit.bfloat16_matrices()));
+    if (local && !reply.payload.empty()) {
+      SB_RETURN_IF_ERROR(local->Load(reply.payload.to_string_view(), credit.bfloat16_matrices()));
       reply.payload.rebuild();
     }
     SB_RETURN_IF_ERROR(rollout.Run(policy));
     EncodeRollout(rollout, credit.weights_version(), *message.mutable_rollout());
-    message.mutable_rollout()->set_idle_seconds(sent > 0 ? granted - sent : 0);
-    message.mutable_rollout()->set_busy_seconds(Now() - granted);
-    if (message.ByteSizeLong() > kMaxMessageBytes) {
-      return BadInput(
-          "a rollout is larger than the 1 GiB of one message; lower --envs_per_actor "
-          "or --unroll_length");
-    }
-    link.Send(message);
+    const double waited = remote.TakeWaitedSeconds();
+    message.mutable_rollout()->set_idle_seconds(waited + (sent > 0 ? granted - sent : 0));
+    message.mutable_rollout()->set_busy_seconds(Now() - granted - waited);
+    SB_RETURN_IF_ERROR(link.Send(message));
   }
 }
 
@@ -39,17 +40,18 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   SB_ASSIGN_OR_RETURN(const wire::LearnerMessage::Settings settings, link.Join(options.task));
   SB_ASSIGN_OR_RETURN(const ActingOptions acting,
                       options.configure({settings.flags().begin(), settings.flags().end()}));
-  SB_ASSIGN_OR_RETURN(const Compute compute, ChooseCompute(DeviceChoice::kCpu, acting.precision));
+  const Compute compute = ActingCompute(acting.precision);
   SB_ASSIGN_OR_RETURN(std::vector<Player> players,
                       MakePlayers(acting.make_environment, acting.environments, settings.seed()));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players[0].environment->spec(), acting.model));
   Rollout rollout(std::move(players), acting.unroll_length, plan.state_size());
-  LocalPolicy policy(plan, compute);
+  std::optional<LocalPolicy> policy;
+  if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 
   wire::ActorMessage ready;
   *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
   ready.mutable_ready()->set_environments(acting.environments);
-  link.Send(ready);
+  SB_RETURN_IF_ERROR(link.Send(ready));
   return Play(link, rollout, policy);
 }
 
@@ -81,7 +83,7 @@ absl::Status RunActor(const ActorOptions& options) {
     wire::ActorMessage message;
     message.mutable_failed()->set_reason(std::string(status.message()));
     message.mutable_failed()->set_bad_input(absl::IsInvalidArgument(status));
-    link.Send(message);
+    link.Send(message).IgnoreError();
   }
   return status;
 }

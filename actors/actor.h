@@ -11,6 +11,9 @@
 
 namespace springbok {
 
+// Where the network runs for acting.
+enum class Inference { kActor, kLearner };
+
 // How to act in a run.
 struct ActingOptions {
   EnvironmentFactory make_environment;
@@ -18,6 +21,7 @@ struct ActingOptions {
   int unroll_length = 20;
   ModelOptions model;
   PrecisionChoice precision = PrecisionChoice::kAuto;
+  Inference inference = Inference::kActor;
 };
 
 struct ActorOptions {

@@ -33,11 +33,15 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
   return reply.message.settings();
 }
 
-void Link::Send(wire::ActorMessage& message) {
+absl::Status Link::Send(wire::ActorMessage& message) {
+  if (message.ByteSizeLong() > kMaxMessageBytes) {
+    return BadInput("a message is larger than 1 GiB; lower --envs_per_actor or --unroll_length");
+  }
   message.set_run_id(run_id_);
   Frames frames;
   frames.push_back(ToFrame(message));
   socket_->Send(std::move(frames));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body) {
@@ -48,26 +52,26 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body) {
 
 absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
                                         wire::ActorMessage& reminder, bool send_now) {
-  double heard = Now();
-  double remind_at = send_now ? heard : heard + kReminderSeconds;
+  WaitClock silence;
+  double remind_at = Now() + (send_now ? 0 : kReminderSeconds);
   bool mentioned = false;
   while (true) {
     SB_RETURN_IF_ERROR(CheckNotStopped());
     if (Now() >= remind_at) {
-      Send(reminder);
+      SB_RETURN_IF_ERROR(Send(reminder));
       remind_at = Now() + kReminderSeconds;
     }
     std::optional<Frames> frames = socket_->Receive(kPollSeconds);
     if (Reply reply; frames && FromFrame(frames->front(), reply.message)) {
-      heard = Now();
+      silence.Reset();
       SB_RETURN_IF_ERROR(CheckGoesOn(reply.message));
       if (frames->size() > 1) reply.payload = std::move((*frames)[1]);
       if (reply.message.body_case() == body) return reply;
     }
-    if (Now() - heard > kMentionWaitingSeconds && !std::exchange(mentioned, true)) {
+    if (silence.Seconds() > kMentionWaitingSeconds && !std::exchange(mentioned, true)) {
       LOG(INFO) << "waiting for a learner at " << address_;
     }
-    if (Now() - heard > timeout_seconds_) {
+    if (silence.Seconds() > timeout_seconds_) {
       return absl::DeadlineExceededError(
           absl::StrCat("no learner answered at --learner_address=", address_, " for ",
                        timeout_seconds_, " seconds (--peer_timeout_secs)"));

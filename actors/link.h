@@ -23,8 +23,9 @@ class Link {
   static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds);
 
   absl::StatusOr<wire::LearnerMessage::Settings> Join(int task);
-  // A message is lost only with its connection, and then the next wait ends with kAborted.
-  void Send(wire::ActorMessage& message);
+  // Fails only for a message that is too large. One is lost only with its connection, and then
+  // the next wait ends with kAborted.
+  absl::Status Send(wire::ActorMessage& message);
   absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body);
 
  private:

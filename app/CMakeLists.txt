@@ -1,4 +1,5 @@
-add_library(springbok_app STATIC arguments.cc bench.cc bench_stages.cc flags.cc help.cc launcher.cc
+add_library(springbok_app STATIC arguments.cc bench.cc bench_run.cc bench_stages.cc flags.cc help.cc
+                                 launcher.cc
                                  options.cc roles.cc settings.cc test_mode.cc)
 target_link_libraries(springbok_app PUBLIC springbok_actors springbok_learner absl::flags
                       absl::flags_reflection PRIVATE nlohmann_json::nlohmann_json)

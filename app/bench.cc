@@ -2,15 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include <cstdlib>
-#include <optional>
+#include <algorithm>
+#include <cmath>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
-#include "app/bench_stages.h"
+#include "app/bench_run.h"
 #include "app/roles.h"
-#include "common/clock.h"
+
 #include "common/console.h"
 #include "common/machine.h"
 
@@ -21,35 +20,18 @@ using Json = nlohmann::ordered_json;
 
 constexpr double kMicro = 1e6;
 
-// Trains with real actor processes, and times whole updates once every actor is under way.
-absl::StatusOr<double> MeasureEndToEnd(Settings given, const Options& options) {
-  std::error_code ignored;
-  std::string folder = (fs::temp_directory_path(ignored) / "springbok-bench-XXXXXX").string();
-  if (mkdtemp(folder.data()) == nullptr) return Failure("cannot make ", folder, ": ", ErrnoText());
-  const absl::Cleanup remove = [&] { fs::remove_all(folder, ignored); };
-  given["logdir"] = folder;
-  given["total_environment_frames"] = "1000000000000";
-  given["checkpoint_secs"] = "1e9";
-
-  struct Point {
-    double seconds;
-    int64_t frames;
-  };
-  std::optional<Point> first;
-  Point last = {0, 0};
-  const int64_t all_environments =
-      int64_t{options.learner.num_actors} * options.acting.environments;
-  const absl::Status status =
-      RunLearnerRole(given, [&](const Counters& counters, const Traffic& traffic) {
-        if (counters.frames == last.frames) return absl::OkStatus();
-        last = {Now(), counters.frames};
-        if (!first && counters.updates >= 4 && traffic.unrolls >= 3 * all_environments)
-          first = last;
-        const bool enough = first && last.seconds - first->seconds >= options.bench_seconds;
-        return enough ? absl::OutOfRangeError("timed") : absl::OkStatus();
-      });
-  if (!absl::IsOutOfRange(status)) return status.ok() ? Failure("the run ended too soon") : status;
-  return (last.frames - first->frames) / (last.seconds - first->seconds);
+// What a user can do about the speed, from the stages' costs. `on_cpu` is the same with the learner
+// on one core.
+void AddAdvice(const Stages& stages, const Stages& on_cpu, bool cuda, int cores, Json& result) {
+  const double actor = stages.environment + stages.acting + stages.sending;
+  const double learner = stages.intake + stages.learning;
+  const double all_on_cpu = actor + on_cpu.intake + on_cpu.learning;
+  result["actors_to_start"] = cuda ? std::min<double>(cores, std::ceil(actor / learner)) : cores;
+  result["actor_cores_per_learner"] = actor / learner;
+  // Without a GPU to measure, these are limits: as if its work took no time.
+  result["gpu_measured"] = cuda;
+  result["gpu_speedup"] = all_on_cpu / std::max(actor + stages.intake, cuda ? cores * learner : 0);
+  result["gpu_inference_speedup_limit"] = all_on_cpu / (actor - stages.acting + stages.intake);
 }
 
 absl::StatusOr<Json> Measure(const Settings& given) {
@@ -59,47 +41,54 @@ absl::StatusOr<Json> Measure(const Settings& given) {
   }
   SB_ASSIGN_OR_RETURN(const Compute learner,
                       ChooseCompute(options.device, options.acting.precision));
-  SB_ASSIGN_OR_RETURN(const Compute actor,
-                      ChooseCompute(DeviceChoice::kCpu, options.acting.precision));
+  const Compute actor = ActingCompute(options.acting.precision);
   SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options, learner));
   const double seconds = options.bench_seconds;
   SB_ASSIGN_OR_RETURN(const Stages stages, MeasureStages(options, plan, learner, seconds / 4));
-  // A shared machine drifts, so the floor is the mean of one before the run and one after.
-  SB_ASSIGN_OR_RETURN(const Floor before, MeasureFloor(options, actor, seconds / 8));
-  SB_ASSIGN_OR_RETURN(const double frames_per_second, MeasureEndToEnd(given, options));
-  SB_ASSIGN_OR_RETURN(const Floor after, MeasureFloor(options, actor, seconds / 8));
+  Stages on_cpu = stages;
+  if (learner.cuda) {
+    SB_ASSIGN_OR_RETURN(on_cpu, MeasureStages(options, plan, actor, seconds / 4));
+  }
+  SB_ASSIGN_OR_RETURN(const TimedRun run, TimeRun(given, options, actor.bfloat16));
 
   const int cores = UsableCores();
   const int repeats = options.environment.num_action_repeats;
-  const double emulator = (before.emulator_seconds + after.emulator_seconds) / 2;
-  const double rate = (before.matrix_rate + after.matrix_rate) / 2;
+  const auto [emulator, rate] = run.floor;
   const Cost cost = CostOf(plan);
-  const double flops = learner.cuda ? cost.forward_flops : cost.total_flops();
+  const UpdateOptions& update = options.learner.update;
+  const double uses =
+      1.0 * update.batch_size / options.learner.replay.FreshUnrolls(update.batch_size);
+  // Only what the cores must do counts.
+  const double acting_flops = learner.cuda && options.learner.inference ? 0 : cost.forward_flops;
+  const double flops =
+      acting_flops + (learner.cuda ? 0 : uses * (cost.forward_flops + cost.backward_flops));
   const double floor = cores * repeats / (emulator + flops / rate);
-  return Json{{"level", options.environment.level_name},
-              {"model", options.settings.at("model")},
-              {"use_lstm", options.learner.model.use_lstm},
-              {"batch_size", options.learner.update.batch_size},
-              {"unroll_length", options.learner.update.unroll_length},
-              {"num_actors", options.learner.num_actors},
-              {"envs_per_actor", options.acting.environments},
-              {"processor", ProcessorName()},
-              {"cores", cores},
-              {"compute", Describe(learner)},
-              {"emulator_us", emulator * kMicro},
-              {"environment_us", stages.environment * kMicro},
-              {"acting_us", stages.acting * kMicro},
-              {"sending_us", stages.sending * kMicro},
-              {"intake_us", stages.intake * kMicro},
-              {"learning_us", stages.learning * kMicro},
-              {"wire_bytes_per_step", stages.wire_bytes},
-              {"stacked_bytes_per_step", stages.stacked_bytes},
-              {"intake_frames_per_second", repeats / stages.intake},
-              {"mflop_per_step", flops / 1e6},
-              {"matrix_gflops", rate / 1e9},
-              {"floor_frames_per_second", floor},
-              {"frames_per_second", frames_per_second},
-              {"share_of_floor", frames_per_second / floor}};
+  Json result = {{"level", options.environment.level_name},
+                 {"model", options.settings.at("model")},
+                 {"use_lstm", options.learner.model.use_lstm},
+                 {"batch_size", options.learner.update.batch_size},
+                 {"unroll_length", options.learner.update.unroll_length},
+                 {"num_actors", options.learner.num_actors},
+                 {"envs_per_actor", options.acting.environments},
+                 {"processor", ProcessorName()},
+                 {"cores", cores},
+                 {"compute", Describe(learner)},
+                 {"emulator_us", emulator * kMicro},
+                 {"environment_us", stages.environment * kMicro},
+                 {"acting_us", stages.acting * kMicro},
+                 {"sending_us", stages.sending * kMicro},
+                 {"intake_us", stages.intake * kMicro},
+                 {"learning_us", stages.learning * kMicro},
+                 {"wire_bytes_per_step", stages.wire_bytes},
+                 {"stacked_bytes_per_step", stages.stacked_bytes},
+                 {"intake_frames_per_second", repeats / stages.intake},
+                 {"mflop_per_step", flops / 1e6},
+                 {"matrix_gflops", rate / 1e9},
+                 {"floor_frames_per_second", floor},
+                 {"frames_per_second", run.frames_per_second},
+                 {"share_of_floor", run.frames_per_second / floor}};
+  AddAdvice(stages, on_cpu, learner.cuda, cores, result);
+  return result;
 }
 
 void PrintTable(const Json& result) {
@@ -127,6 +116,14 @@ void PrintTable(const Json& result) {
       number("floor_frames_per_second"), number("mflop_per_step"), number("matrix_gflops"));
   LOG(INFO) << absl::StrFormat("%-22s %10.0f frames/s: %.0f%% of the floor", "End to end",
                                number("frames_per_second"), 100 * number("share_of_floor"));
+  const bool gpu = result["gpu_measured"].get<bool>();
+  LOG(INFO) << absl::StrFormat(
+      "\nStart %g actors here. %s keeps up with %.1f cores of actors.", number("actors_to_start"),
+      gpu ? "This GPU" : "Each core of the learner", number("actor_cores_per_learner"));
+  LOG(INFO) << absl::StrFormat(
+      "%s %.1f times as fast, and at most %.1f times with --inference=learner.",
+      gpu ? "This GPU makes the run" : "A GPU would make the run at most", number("gpu_speedup"),
+      number("gpu_inference_speedup_limit"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "app/bench_stages.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "actors/sampler.h"
@@ -61,6 +62,15 @@ absl::Status PlayBlind(Player& player, int steps) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Floor> FloorOfOneCore(Player& player, bool bfloat16, double seconds) {
+  constexpr int kSteps = 100;
+
+  SB_RETURN_IF_ERROR(player.environment->Reset({}));
+  SB_ASSIGN_OR_RETURN(const double emulator,
+                      Time(0.7 * seconds, [&] { return PlayBlind(player, kSteps); }));
+  return Floor{emulator / kSteps, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
+}
+
 // Fills the batch from a recorded message, over and over as needed.
 absl::Status Replay(const std::string& recorded, Batch& batch) {
   batch.finals().clear();
@@ -75,15 +85,22 @@ absl::Status Replay(const std::string& recorded, Batch& batch) {
 
 }  // namespace
 
-absl::StatusOr<Floor> MeasureFloor(const Options& options, const Compute& compute, double seconds) {
-  constexpr int kSteps = 100;
-  UseThreads(1);
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(options.acting.make_environment, 1, 1));
-  SB_RETURN_IF_ERROR(players[0].environment->Reset({}));
-  SB_ASSIGN_OR_RETURN(const double emulator,
-                      Time(seconds / 2, [&] { return PlayBlind(players[0], kSteps); }));
-  return Floor{emulator / kSteps, MeasureMatrixRate(compute.bfloat16, seconds / 2)};
+absl::StatusOr<Floor> MeasureFloor(const EnvironmentFactory& make, bool bfloat16, int cores,
+                                   double seconds) {
+  SB_ASSIGN_OR_RETURN(std::vector<Player> players, MakePlayers(make, cores, 1));
+  std::vector<std::future<absl::StatusOr<Floor>>> results;
+  results.reserve(cores);
+  for (Player& player : players) {
+    results.push_back(
+        std::async(std::launch::async, FloorOfOneCore, std::ref(player), bfloat16, seconds));
+  }
+  Floor mean;
+  for (auto& result : results) {
+    SB_ASSIGN_OR_RETURN(const Floor one, result.get());
+    mean.emulator_seconds += one.emulator_seconds / cores;
+    mean.matrix_rate += one.matrix_rate / cores;
+  }
+  return mean;
 }
 
 absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
@@ -91,13 +108,14 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   const int environments = options.acting.environments;
   const UpdateOptions& update = options.learner.update;
   const double rollout_steps = static_cast<double>(environments) * update.unroll_length;
-  const double batch_steps = static_cast<double>(update.batch_size) * update.unroll_length;
+  const double batch_steps =
+      static_cast<double>(options.learner.replay.FreshUnrolls(update.batch_size)) *
+      update.unroll_length;
   UseThreads(1);
   Updater updater(plan, learner, update);
   updater.Initialize(1);
   const std::shared_ptr<const std::string> weights = updater.PackWeights();
-  SB_ASSIGN_OR_RETURN(const Compute actor,
-                      ChooseCompute(DeviceChoice::kCpu, options.acting.precision));
+  const Compute actor = ActingCompute(options.acting.precision);
   LocalPolicy policy(plan, actor);
   SB_RETURN_IF_ERROR(policy.Load(*weights, learner.bfloat16));
   TimedPolicy timed(policy);

@@ -5,12 +5,13 @@
 
 namespace springbok {
 
-// What no system can avoid.
+// What no system can avoid, as one core sees it while all of them do the same.
 struct Floor {
   double emulator_seconds = 0;  // Of an agent step, without its observation.
   double matrix_rate = 0;       // Operations a second.
 };
-absl::StatusOr<Floor> MeasureFloor(const Options& options, const Compute& compute, double seconds);
+absl::StatusOr<Floor> MeasureFloor(const EnvironmentFactory& make, bool bfloat16, int cores,
+                                   double seconds);
 
 // Seconds for each agent step.
 struct Stages {

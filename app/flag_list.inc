@@ -54,10 +54,10 @@ SB_GROUP("Loss")
 SB_FLAG(Count, batch_size, 32, kStored, Range(1, 1e7), "Unrolls in one update.")
 SB_FLAG(Count, unroll_length, 20, kAgreed, Range(1, 1e6), "Agent steps in one unroll.")
 SB_FLAG(double, replay_fraction, 0, kStored, Range(0, 0.99),
-        "The share of each batch that is drawn from earlier unrolls. Their frames are not counted "
-        "again.")
+        "The share of each batch that is drawn from the latest unrolls. Their frames are not "
+        "counted again.")
 SB_FLAG(Count, replay_capacity, 1000, kStored, Range(1, 1e9),
-        "How many of the latest unrolls those are drawn from.")
+        "How many unrolls those are drawn from.")
 SB_FLAG(double, discounting, 0.99, kStored, Range(0, 1), "The discount of one agent step.")
 SB_FLAG(Text, reward_clipping, "abs_one", kStored, OneOf("abs_one|soft_asymmetric|none"),
         "How rewards are squashed for learning.")
@@ -92,9 +92,16 @@ SB_FLAG(Count, num_actors, 4, kStored, Range(1, 1e5), "Actor processes.")
 SB_FLAG(Count, envs_per_actor, 16, kSuggested, Range(1, 65536),
         "Environments that an actor steps together.")
 SB_FLAG(Text, device, "auto", kLocal, OneOf("auto|cpu|cuda"),
-        "Where the learner computes. Actors always use the CPU.")
+        "Where the learner computes. Actors never use a GPU.")
 SB_FLAG(Text, precision, "auto", kSuggested, OneOf("auto|float32|bfloat16"),
         "Of the torso; auto is bfloat16 where the hardware has it.")
+SB_FLAG(Text, inference, "actor", kAgreed, OneOf("actor|learner"),
+        "Where the policy runs for acting. With learner, actors send their observations, and the "
+        "learner batches them on its device.")
+SB_FLAG(Count, inference_batch_size, 256, kStored, Range(1, 1e5),
+        "The most observations in such a batch.")
+SB_FLAG(double, inference_timeout_ms, 2, kStored, Range(0, 1e4), 
+        "The longest that the learner waits for one to fill.")
 SB_FLAG(Count, learner_threads, 0, kLocal, Range(0, 1024),
         "CPU threads of the learner; 0 chooses them from the model and the cores.")
 SB_FLAG(double, peer_timeout_secs, 300, kLocal, Range(0.5, 1e9),

@@ -30,9 +30,9 @@ constexpr std::string_view kMarkdownHead = R"(# Flags
 
 <!-- Written by: build/bin/springbok --help=markdown > docs/flags.md -->
 
-Flags are written `--name=value` or `--name value`; switches also as `--name` and `--noname`. Counts
-accept `1e9`. The exit status is 0 when done, 2 for bad flags or input, 1 for a failure, and 128 plus
-the number of a signal.
+Flags are written `--name=value` or `--name value`; switches as `--name`, `--noname` or
+`--name=false`. Counts accept `1e9`. The exit status is 0 when done, 2 for bad flags or input, 1 for a
+failure, and 128 plus the number of a signal.
 
 A value comes from the first of these that has one:
 
@@ -43,7 +43,8 @@ A value comes from the first of these that has one:
 A flagfile has one flag to a line, and `#` starts a comment. A value may stand in quotes, or in
 `$'...'` with C escapes. A flagfile may name another, which is looked for beside it first.
 
-A resumed run may not change the flags marked *fixed*.
+A resumed run may not change the flags marked *fixed*. Those marked *local* describe a machine, so
+they are never taken from a checkpoint or the learner.
 )";
 
 std::string Wrapped(std::string_view text) {
@@ -86,7 +87,8 @@ std::string HelpMarkdown() {
         flag.Allowed(), {{"a whole number from ", ""}, {"a number from ", ""}, {"one of ", ""}});
     absl::StrAppend(&text, "| `--", flag.name, "` | ", DescribeDefault(std::string(flag.name)),
                     " | ", values, " | ", flag.help(),
-                    (flag.scope & kUnchanging) != 0 ? " *Fixed.*" : "", " |\n");
+                    (flag.scope & kUnchanging) != 0 ? " *Fixed.*" : "",
+                    flag.scope == kLocal ? " *Local.*" : "", " |\n");
   }
   return text;
 }

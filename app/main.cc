@@ -41,12 +41,10 @@ absl::Status Dispatch(std::span<const std::string> arguments) {
   return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);
 }
 
-// Libraries report some failures, such as a lack of memory, by throwing.
 absl::Status Guarded(int argc, char** argv) try {
   return Dispatch(std::vector<std::string>(argv + 1, argv + argc));
 } catch (const std::exception& error) {
-  const std::string_view what = error.what();
-  return Failure(what.substr(0, what.find('\n')));
+  return FailureOf(error);
 }
 
 int Main(int argc, char** argv) {

@@ -60,6 +60,12 @@ UpdateOptions ReadUpdate() {
                         .max_grad_norm = Float(FLAGS_max_grad_norm)}};
 }
 
+std::optional<InferenceOptions> ReadInference() {
+  if (Choice<Inference>(FLAGS_inference) == Inference::kActor) return std::nullopt;
+  return InferenceOptions{Int(FLAGS_inference_batch_size),
+                          GetFlag(FLAGS_inference_timeout_ms) / 1000};
+}
+
 LearnerOptions ReadLearner(const Settings& settings) {
   const bool local = Int(FLAGS_task) < 0;
   return {.level_name = GetFlag(FLAGS_level_name),
@@ -69,6 +75,7 @@ LearnerOptions ReadLearner(const Settings& settings) {
           .model = ReadModel(),
           .update = ReadUpdate(),
           .replay = {GetFlag(FLAGS_replay_fraction), GetFlag(FLAGS_replay_capacity).value},
+          .inference = ReadInference(),
           .learning_rate = GetFlag(FLAGS_learning_rate),
           .normalize_frames = GetFlag(FLAGS_normalize_frames).value,
           .threads = Int(FLAGS_learner_threads),
@@ -77,6 +84,7 @@ LearnerOptions ReadLearner(const Settings& settings) {
           .timeout_seconds = GetFlag(FLAGS_peer_timeout_secs),
           .num_actors = Int(FLAGS_num_actors),
           .local_actors = {local ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)},
+          .flagfile = ToFlagfile(Select(settings, kInConfig)),
           .stored_flags = Select(settings, kInCheckpoint),
           .acting_flags = Select(settings, kToActors)};
 }
@@ -123,7 +131,8 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                  .environments = Int(FLAGS_envs_per_actor),
                  .unroll_length = Int(FLAGS_unroll_length),
                  .model = ReadModel(),
-                 .precision = Choice<PrecisionChoice>(FLAGS_precision)},
+                 .precision = Choice<PrecisionChoice>(FLAGS_precision),
+                 .inference = Choice<Inference>(FLAGS_inference)},
       .learner = ReadLearner(settings)};
   SB_RETURN_IF_ERROR(CheckRole(options));
   return options;

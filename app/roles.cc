@@ -31,8 +31,18 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
   if (past.checkpoint) {
     SB_RETURN_IF_ERROR(CheckSame(given, past.checkpoint->settings, kUnchanging,
                                  "the run in --logdir=" + logdir->second));
+  } else if (const fs::path log = fs::path(logdir->second) / "metrics.jsonl";
+             fs::exists(log, ignored) && !fs::is_empty(log, ignored)) {
+    return BadInput("--logdir=", logdir->second,
+                    " has a run's logs but no checkpoint to resume from; choose another folder");
   }
   return past;
+}
+
+absl::StatusOr<Plan> PlanFor(const Options& options) {
+  SB_ASSIGN_OR_RETURN(const std::unique_ptr<Environment> environment,
+                      options.acting.make_environment(0));
+  return MakePlan(environment->spec(), options.learner.model);
 }
 
 absl::StatusOr<RunDirectory> OpenDirectory(const Options& options, Past& past) {
@@ -65,11 +75,9 @@ void Announce(const Options& options, const LearnerSetup& setup) {
 }  // namespace
 
 absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) {
-  SB_ASSIGN_OR_RETURN(const std::unique_ptr<Environment> environment,
-                      options.acting.make_environment(0));
-  SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(environment->spec(), options.learner.model));
-  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.local_actors,
-                               UsableMemoryBytes()));
+  SB_ASSIGN_OR_RETURN(Plan plan, PlanFor(options));
+  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.replay,
+                               options.learner.local_actors, UsableMemoryBytes()));
   return plan;
 }
 
@@ -79,6 +87,9 @@ absl::Status RunActorRole(const Settings& given) {
   const auto configure = [&](const Settings& sent) -> absl::StatusOr<ActingOptions> {
     SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
     SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
+    SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options));
+    SB_RETURN_IF_ERROR(CheckActorsFit(plan, options.acting.unroll_length,
+                                      {1, options.acting.environments}, UsableMemoryBytes()));
     return options.acting;
   };
   return RunActor({own.task, own.learner_address, own.learner.timeout_seconds, configure});
@@ -101,8 +112,6 @@ absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
   SB_ASSIGN_OR_RETURN(std::unique_ptr<Socket> socket,
                       Socket::Listen(any_port ? "127.0.0.1:0" : options.learner_address));
   SB_ASSIGN_OR_RETURN(RunDirectory directory, OpenDirectory(options, past));
-  SB_RETURN_IF_ERROR(WriteFileAtomically(directory.path() / "config.flags",
-                                         ToFlagfile(Select(options.settings, kInConfig))));
 
   Launcher launcher(
       options.learner.local_actors.count,
@@ -110,7 +119,7 @@ absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
        "--peer_timeout_secs=" + options.settings.at("peer_timeout_secs")});
   const auto watch = [&](const Inbox& inbox, const Counters& counters) {
     SB_RETURN_IF_ERROR(launcher.Supervise(inbox));
-    return observe ? observe(counters, inbox.traffic()) : absl::OkStatus();
+    return observe ? observe(counters, inbox) : absl::OkStatus();
   };
   LearnerSetup setup = {
       compute, std::move(socket), std::move(directory), std::move(past.checkpoint), spec, watch};

@@ -16,7 +16,7 @@ absl::Status RunActorRole(const Settings& given);
 
 // A benchmark's view of a run: called after each update. An error ends the run. With one, the run
 // prints nothing but warnings.
-using Observer = std::function<absl::Status(const Counters&, const Traffic&)>;
+using Observer = std::function<absl::Status(const Counters&, const Inbox&)>;
 
 // The learner, and with --task=-1 its actors too.
 absl::Status RunLearnerRole(const Settings& given, const Observer& observe = {});

@@ -57,7 +57,7 @@ absl::Status AddLevelDefaults(Layers& layers) {
 // About two batches of environments in all, which keeps the policy lag near 2 on any machine.
 absl::Status AddMachineDefaults(Layers& layers, int cores) {
   constexpr int64_t kFewestEnvironments = 4;
-  constexpr int64_t kMostEnvironments = 16;
+  constexpr int64_t kMostEnvironments = 32;
   const ReplayOptions replay = {std::stod(layers.Get("replay_fraction"))};
   const int64_t environments =
       int64_t{2} * replay.FreshUnrolls(std::stoi(layers.Get("batch_size")));
@@ -82,7 +82,8 @@ Settings Select(const Settings& settings, unsigned scope) {
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner) {
   for (const auto& [name, value] : Select(given, scope)) {
-    if (theirs.contains(name) && theirs.at(name) != value) {
+    if (!theirs.contains(name)) continue;
+    if (name == "level_name" ? !IsSameLevel(value, theirs.at(name)) : value != theirs.at(name)) {
       return BadInput("--", name, "=", Printable(value), " conflicts with ", owner,
                       ", which has --", name, "=", Printable(theirs.at(name)));
     }
@@ -106,8 +107,8 @@ absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherite
 }
 
 std::string DescribeDefault(const std::string& name) {
-  if (name == "num_actors") return "one for each core, up to half of --batch_size";
-  if (name == "envs_per_actor") return "4 to 16, for about twice --batch_size in all";
+  if (name == "num_actors") return "one for each core, up to half the fresh unrolls of a batch";
+  if (name == "envs_per_actor") return "4 to 32, for about two batches of fresh unrolls in all";
   std::vector<std::string> parts = {FindFlag(name)->default_value()};
   if (name == "width") parts.emplace_back("for catch 5, or 40 with a convolutional model");
   if (name == "height") parts.emplace_back("for catch 10, or 40 with a convolutional model");

@@ -11,6 +11,7 @@
 #include "app/settings.h"
 #include "common/console.h"
 #include "common/text.h"
+#include "envs/registry.h"
 
 namespace springbok {
 namespace {
@@ -28,7 +29,7 @@ absl::StatusOr<fs::path> FindRun(const std::string& logdir) {
 
 // The level may be another, as when testing with sticky actions. The model may not.
 absl::StatusOr<Options> TestOptions(const Settings& given, Settings stored) {
-  if (given.contains("level_name") && given.at("level_name") != stored["level_name"]) {
+  if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), stored["level_name"])) {
     stored.erase("level_name");
     stored.erase("sticky_action_probability");
   }
@@ -38,8 +39,7 @@ absl::StatusOr<Options> TestOptions(const Settings& given, Settings stored) {
 
 absl::StatusOr<std::vector<Episode>> Play(const Options& options, const Checkpoint& checkpoint) {
   const int count = options.test_num_episodes;
-  SB_ASSIGN_OR_RETURN(const Compute compute,
-                      ChooseCompute(DeviceChoice::kCpu, options.acting.precision));
+  const Compute compute = ActingCompute(options.acting.precision);
   SB_ASSIGN_OR_RETURN(std::vector<Player> players,
                       MakePlayers(options.acting.make_environment, std::min(count, kMostPlayers),
                                   MixSeed({kTestStream, options.learner.seed})));

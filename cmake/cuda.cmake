@@ -1,7 +1,5 @@
 # Turns the CUDA language on wherever a working nvcc is found. The kernels are then always
 # compiled, and are linked into the program if LibTorch has CUDA too.
-option(SPRINGBOK_CUDA "Look for nvcc" ON)
-
 if(SPRINGBOK_CUDA)
   if(NOT DEFINED CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
     set(CMAKE_CUDA_HOST_COMPILER "${CMAKE_CXX_COMPILER}" CACHE FILEPATH "nvcc's host compiler")
@@ -18,7 +16,8 @@ if(SPRINGBOK_CUDA AND CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
   set(SPRINGBOK_HAS_NVCC ON)
 elseif(TORCH_CUDA_LIBRARY OR DEFINED ENV{SPRINGBOK_REQUIRE_NVCC})
-  message(FATAL_ERROR "The CUDA kernels are needed, but no nvcc works with ${CMAKE_CXX_COMPILER}")
+  message(FATAL_ERROR "The CUDA kernels are needed, but no nvcc works with ${CMAKE_CXX_COMPILER}. "
+                      "-DSPRINGBOK_CUDA=OFF builds for the CPU alone.")
 else()
   message(STATUS "No working nvcc: the CUDA kernels are not compiled")
 endif()

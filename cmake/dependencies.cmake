@@ -20,11 +20,19 @@ find_path(TORCH_INCLUDE_DIR ATen/ATen.h HINTS "${TORCH_ROOT}/include" REQUIRED)
 find_library(TORCH_CPU_LIBRARY torch_cpu HINTS "${TORCH_ROOT}/lib" REQUIRED)
 cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_lib_dir)
 find_library(TORCH_C10_LIBRARY c10 PATHS "${torch_lib_dir}" NO_DEFAULT_PATH REQUIRED)
-find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS "${torch_lib_dir}" NO_DEFAULT_PATH)
+if(SPRINGBOK_CUDA)
+  find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS "${torch_lib_dir}" NO_DEFAULT_PATH NO_CACHE)
+endif()
+
+# A wheel also has headers of its own protobuf and oneDNN, which must not hide the ones we link.
+set(torch_headers "${PROJECT_BINARY_DIR}/libtorch")
+file(MAKE_DIRECTORY "${torch_headers}")
+foreach(folder ATen c10 caffe2 torch)
+  file(CREATE_LINK "${TORCH_INCLUDE_DIR}/${folder}" "${torch_headers}/${folder}" SYMBOLIC)
+endforeach()
 
 add_library(libtorch INTERFACE)
-target_include_directories(libtorch SYSTEM INTERFACE "${TORCH_INCLUDE_DIR}"
-                           "${TORCH_INCLUDE_DIR}/torch/csrc/api/include")
+target_include_directories(libtorch SYSTEM INTERFACE "${torch_headers}")
 target_link_libraries(libtorch INTERFACE "${TORCH_CPU_LIBRARY}" "${TORCH_C10_LIBRARY}")
 if(TORCH_CUDA_LIBRARY)
   # Nothing names a symbol of this library: loading it registers the CUDA operations.

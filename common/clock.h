@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace springbok {
 
@@ -8,5 +10,20 @@ namespace springbok {
 inline double Now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
+
+// Counts the time spent waiting for something, for a loop that looks at it often. Time in which
+// the process was stopped, as by Ctrl-Z or a sleeping laptop, does not count.
+class WaitClock {
+ public:
+  void Reset() { *this = {}; }
+  double Seconds() {
+    const double before = std::exchange(looked_, Now());
+    return waited_ += std::min(looked_ - before, 0.5);
+  }
+
+ private:
+  double looked_ = Now();
+  double waited_ = 0;
+};
 
 }  // namespace springbok

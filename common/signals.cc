@@ -2,15 +2,26 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <limits>
 
 namespace springbok {
 namespace {
 
+// Launchers often deliver one signal twice, so only a later one insists.
+constexpr time_t kInsistSeconds = 2;
+
 std::atomic<int> stop_signal = 0;
+std::atomic<time_t> stopped_at = std::numeric_limits<time_t>::max();
 
 void Remember(int signal) {
-  int none = 0;
-  stop_signal.compare_exchange_strong(none, signal);
+  const time_t now = std::time(nullptr);
+  if (int none = 0; stop_signal.compare_exchange_strong(none, signal)) {
+    stopped_at = now;
+  } else if (signal == SIGINT && now - stopped_at > kInsistSeconds) {
+    std::_Exit(128 + signal);
+  }
 }
 
 }  // namespace

@@ -5,7 +5,8 @@
 namespace springbok {
 
 // From now on SIGINT, SIGTERM and SIGHUP only ask the process to stop. Loops look at StopSignal()
-// at least every kPollSeconds. A closed pipe is an error to the writer, not a signal.
+// at least every kPollSeconds. Another SIGINT, some seconds later, ends it at once. A closed pipe
+// is an error to the writer, not a signal.
 void CatchStopSignals();
 
 // The first such signal that arrived, or 0.

@@ -2,6 +2,8 @@
 // becomes exit status 2; every other code becomes 1. A message is one sentence for that user.
 #pragma once
 
+#include <exception>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -33,6 +35,13 @@ absl::Status BadInput(const Parts&... parts) {
 template <typename... Parts>
 absl::Status Failure(const Parts&... parts) {
   return absl::InternalError(absl::StrCat(parts...));
+}
+
+// Libraries report some failures, such as a lack of memory, by throwing. LibTorch's text goes on
+// with a stack trace.
+inline absl::Status FailureOf(const std::exception& error) {
+  const std::string_view what = error.what();
+  return Failure(what.substr(0, what.find('\n')));
 }
 
 }  // namespace springbok

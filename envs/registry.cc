@@ -68,6 +68,11 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
                       : "did you mean " + nearest + "?");
 }
 
+bool IsSameLevel(const std::string& a, const std::string& b) {
+  const absl::StatusOr<Level> level = FindLevel(a);
+  return level.ok() && level == FindLevel(b);
+}
+
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));

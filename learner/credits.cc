@@ -16,12 +16,17 @@ void CreditLedger::Leave(const std::string& actor) {
 }
 
 bool CreditLedger::Spend(const std::string& actor) {
-  const auto account = accounts_.find(actor);
-  if (account == accounts_.end() || !account->second.has_credit) return false;
-  account->second.has_credit = false;
+  if (!HasCredit(actor)) return false;
+  Account& account = accounts_.at(actor);
+  account.has_credit = false;
   waiting_.push_back(actor);
-  waiting_environments_ += account->second.environments;
+  waiting_environments_ += account.environments;
   return true;
+}
+
+bool CreditLedger::HasCredit(const std::string& actor) const {
+  const auto account = accounts_.find(actor);
+  return account != accounts_.end() && account->second.has_credit;
 }
 
 std::optional<std::string> CreditLedger::Grant(int64_t queued_unrolls) {

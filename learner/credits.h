@@ -24,6 +24,9 @@ class CreditLedger {
   // Gives a credit to the actor that has waited longest, if there is room for its rollout.
   std::optional<std::string> Grant(int64_t queued_unrolls);
 
+  bool HasCredit(const std::string& actor) const;
+  int playing() const { return static_cast<int>(accounts_.size() - waiting_.size()); }
+
  private:
   struct Account {
     int environments = 0;

@@ -102,9 +102,11 @@ void Inbox::RecordFailure(int actor, absl::Status failure) {
   records_[actor].failure = std::move(failure);
 }
 
-void Inbox::SetActors(int count) {
+void Inbox::SetActors(int connected, int playing) {
+  queries_.SetPlaying(playing);
   const absl::MutexLock lock(mutex_);
-  traffic_.actors = count;
+  traffic_.actors = connected;
+  traffic_.playing = playing;
 }
 
 int64_t Inbox::queued() const {

@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/files.h"
 #include "common/spec.h"
+#include "learner/query_queue.h"
 #include "proto/wire.pb.h"
 
 namespace springbok {
@@ -33,9 +34,9 @@ struct ReceivedEpisode {
   int64_t steps = 0;
 };
 
-// Totals since the learner started, but for `actors`.
 struct Traffic {
-  int actors = 0;
+  int actors = 0;       // Connected now,
+  int playing = 0;      // and with credit. The rest are totals since the learner started.
   int64_t refused = 0;  // Messages and unrolls.
   int64_t unrolls = 0;
   int64_t bytes = 0;  // Of the messages that held those.
@@ -48,7 +49,7 @@ struct ActorRecord {
   absl::Status failure;  // What it last said before exiting, since its last rollout.
 };
 
-// All that the intake thread and the learner's main thread share. Thread-safe.
+// All that the learner's threads share. Thread-safe.
 class Inbox {
  public:
   explicit Inbox(std::optional<Spec> spec);
@@ -62,8 +63,9 @@ class Inbox {
   Traffic traffic() const;
   ActorRecord record(int actor) const;
 
-  // For either. Counts something that was refused, and warns of the first few.
+  // For any. Counts something that was refused, and warns of the first few.
   void Refuse(std::string_view what, std::string_view why);
+  QueryQueue& queries() { return queries_; }
 
   // For the intake thread. wake_fd is readable after anything that may allow a new credit.
   int wake_fd() const { return wake_.get(); }
@@ -73,12 +75,13 @@ class Inbox {
   Spec Agree(const Spec& spec);
   void Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes);
   void RecordFailure(int actor, absl::Status failure);
-  void SetActors(int count);
+  void SetActors(int connected, int playing);
   int64_t queued() const;
   Publication weights() const;
 
  private:
   Descriptor wake_;
+  QueryQueue queries_;
   mutable absl::Mutex mutex_;
   std::optional<Spec> spec_ ABSL_GUARDED_BY(mutex_);
   std::deque<ReceivedUnroll> unrolls_ ABSL_GUARDED_BY(mutex_);

@@ -59,9 +59,11 @@ void Intake::Serve() {
       dismissed_count_ = static_cast<int>(dismissed_.size());
       continue;
     }
+    SendAnswers();
     GrantCredits();
     ProbeSilentPeers();
-    inbox_.SetActors(static_cast<int>(peers_.size()));
+
+    inbox_.SetActors(static_cast<int>(peers_.size()), credits_.playing());
   }
 }
 
@@ -87,6 +89,7 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
   peer.contacted = Now();
   if (message.has_ready()) return Admit(id, peer, message.ready());
   if (message.has_rollout()) return Accept(id, peer, *message.mutable_rollout(), frame.size());
+  if (message.has_query()) return Ask(id, peer, *message.mutable_query());
   if (message.has_failed()) {
     const std::string reason = Printable(message.failed().reason());
     LOG(WARNING) << "actor " << peer.task << " failed: " << reason;
@@ -144,6 +147,26 @@ void Intake::Accept(const std::string& id, const Peer& peer, wire::ActorMessage:
   inbox_.Deliver(peer.task, rollout, bytes);
 }
 
+void Intake::Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& query) {
+  if (!options_.serves_inference || !credits_.HasCredit(id) || std::exchange(peer.asking, true) ||
+      query.observations_size() != peer.environments) {
+    return Reject(id, "it sent a query that it had no credit for");
+  }
+  inbox_.queries().Push({id, std::move(query)});
+}
+
+void Intake::SendAnswers() {
+  for (Answer& answer : inbox_.queries().TakeAnswers()) {
+    const auto peer = peers_.find(answer.peer);
+    if (peer == peers_.end() || !std::exchange(peer->second.asking, false)) continue;
+    if (answer.message.has_refused()) {
+      Reject(answer.peer, answer.message.refused());
+    } else {
+      Send(answer.peer, answer.message);
+    }
+  }
+}
+
 void Intake::Reject(const std::string& id, const std::string& reason) {
   inbox_.Refuse("an actor", reason);
   wire::LearnerMessage reply;
@@ -161,7 +184,8 @@ void Intake::GrantCredits() {
     message.mutable_credit()->set_bfloat16_matrices(weights.bfloat16_matrices);
     const bool stale =
         std::exchange(peers_.at(*id).weights_version, weights.version) != weights.version;
-    Send(*id, message, stale ? SharedFrame(weights.bytes) : zmq::message_t());
+    Send(*id, message,
+         stale && !options_.serves_inference ? SharedFrame(weights.bytes) : zmq::message_t());
   }
 }
 

@@ -18,6 +18,7 @@ struct IntakeOptions {
   int batch_size = 1;                               // Unrolls that one update takes from the queue.
   std::map<std::string, std::string> acting_flags;  // What actors are told.
   uint64_t seed = 0;                                // The actors' seeds derive from it.
+  bool serves_inference = false;                    // Then actors get answers instead of weights.
 };
 
 // The learner's side of the conversation with its actors, on a thread that owns the socket. It
@@ -38,6 +39,7 @@ class Intake {
     int environments = 0;          // 0 until it is ready.
     int64_t weights_version = -1;  // That it has been sent.
     double contacted = 0;
+    bool asking = false;
   };
 
   void Serve();
@@ -46,6 +48,8 @@ class Intake {
   void Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready);
   void Accept(const std::string& id, const Peer& peer, wire::ActorMessage::Rollout& rollout,
               size_t bytes);
+  void Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& query);
+  void SendAnswers();
   void Reject(const std::string& id, const std::string& reason);
   void GrantCredits();
   void ProbeSilentPeers();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <new>
 #include <utility>
 
 #include "absl/log/log.h"
@@ -30,7 +31,7 @@ absl::Status Starved(const LearnerOptions& options) {
 class Learner {
  public:
   Learner(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan, Inbox& inbox,
-          Counters counters, Metrics metrics, double started)
+          Counters counters, Metrics metrics, int threads, double started)
       : options_(options),
         setup_(setup),
         plan_(plan),
@@ -40,7 +41,10 @@ class Learner {
         updater_(plan, setup.compute, options.update),
         batcher_(inbox, options.replay,
                  MixSeed({options.seed, static_cast<uint64_t>(counters_.frames)})),
-        clock_origin_(started - counters_.seconds) {}
+        clock_origin_(started - counters_.seconds) {
+    if (options.inference)
+      inference_.emplace(plan, setup.compute, *options.inference, threads, inbox);
+  }
 
   absl::Status Run() {
     SB_RETURN_IF_ERROR(Begin());
@@ -72,13 +76,15 @@ class Learner {
       SB_ASSIGN_OR_RETURN(const TrainingState state, setup_.resume_from->StateFor(plan_));
       updater_.Restore(state);
       setup_.resume_from.reset();
-      // Records this start at once, so that not even a crash makes the next one repeat its seeds.
-      SB_RETURN_IF_ERROR(Save().status());
     } else {
       updater_.Initialize(options_.seed);
     }
+    // Records this start at once. After a crash, the next one has its settings but not its seeds.
+    SB_RETURN_IF_ERROR(Save().status());
+    SB_RETURN_IF_ERROR(
+        WriteFileAtomically(setup_.directory.path() / "config.flags", options_.flagfile));
     Publish(updater_.PackWeights());
-    saved_at_ = fed_at_ = Now();
+
     return absl::OkStatus();
   }
 
@@ -93,8 +99,8 @@ class Learner {
       SB_RETURN_IF_ERROR(FinishUpdate());
     }
     update_seconds_ += Now() - start;
-    if (full) fed_at_ = Now();
-    if (Now() - fed_at_ > options_.timeout_seconds) return Starved(options_);
+    if (full) hunger_.Reset();
+    if (hunger_.Seconds() > options_.timeout_seconds) return Starved(options_);
     if (full && Now() - saved_at_ >= options_.checkpoint_seconds) {
       SB_RETURN_IF_ERROR(FinishAll());
       SB_RETURN_IF_ERROR(Save().status());
@@ -102,6 +108,7 @@ class Learner {
     if (FramesStarted() >= options_.total_frames) return absl::OkStatus();
     SB_RETURN_IF_ERROR(Report(/*last=*/false));
     SB_RETURN_IF_ERROR(CheckNotStopped());
+    if (inference_) SB_RETURN_IF_ERROR(inference_->status());
     return setup_.watch ? setup_.watch(inbox_, counters_) : absl::OkStatus();
   }
 
@@ -165,24 +172,25 @@ class Learner {
   Metrics metrics_;
   Updater updater_;
   Batcher batcher_;
+  std::optional<InferenceServer> inference_;
   std::deque<std::vector<int64_t>> pending_lags_;
   int skipped_in_a_row_ = 0;
   double clock_origin_;
   double saved_at_ = 0;
-  double fed_at_ = 0;
+  WaitClock hunger_;
   double update_seconds_ = 0;
 };
 
 absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const Compute& compute,
                                const Inbox& inbox) {
   std::optional<Spec> spec;
-  for (const double start = Now(); !(spec = inbox.AwaitSpec(kPollSeconds));) {
+  for (WaitClock waited; !(spec = inbox.AwaitSpec(kPollSeconds));) {
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    if (Now() - start > options.timeout_seconds) return Starved(options);
+    if (waited.Seconds() > options.timeout_seconds) return Starved(options);
   }
   SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
-  SB_RETURN_IF_ERROR(
-      CheckFits(plan, compute, options.update, options.local_actors, UsableMemoryBytes()));
+  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.update, options.replay, options.local_actors,
+                               UsableMemoryBytes()));
   return plan;
 }
 
@@ -204,7 +212,14 @@ absl::Status Train(const LearnerOptions& options, LearnerSetup& setup, Inbox& in
                                     {options.level_name, options.num_action_repeats,
                                      options.total_frames, options.update.loss, options.quiet},
                                     counters));
-  return Learner(options, setup, plan, inbox, counters, std::move(metrics), started).Run();
+  try {
+    return Learner(options, setup, plan, inbox, counters, std::move(metrics), threads, started)
+        .Run();
+  } catch (const std::bad_alloc&) {
+    return BadInput("--batch_size=", options.update.batch_size,
+                    " with --unroll_length=", options.update.unroll_length, " does not fit in the ",
+                    setup.compute.cuda ? "GPU's" : "machine's", " memory");
+  }
 }
 
 }  // namespace
@@ -215,9 +230,10 @@ absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup) {
   Inbox inbox(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
   const uint64_t seed = MixSeed({options.seed, static_cast<uint64_t>(counters.starts),
                                  static_cast<uint64_t>(counters.frames)});
-  Intake intake(
-      std::move(setup.socket),
-      {options.replay.FreshUnrolls(options.update.batch_size), options.acting_flags, seed}, inbox);
+  Intake intake(std::move(setup.socket),
+                {options.replay.FreshUnrolls(options.update.batch_size), options.acting_flags, seed,
+                 options.inference.has_value()},
+                inbox);
   if (counters.frames < options.total_frames) {
     SB_RETURN_IF_ERROR(Train(options, setup, inbox, counters));
   } else {

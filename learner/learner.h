@@ -9,6 +9,7 @@
 #include "common/socket.h"
 #include "learner/batcher.h"
 #include "learner/inbox.h"
+#include "learner/inference.h"
 #include "learner/run_directory.h"
 #include "learner/sizing.h"
 #include "learner/updater.h"
@@ -23,6 +24,7 @@ struct LearnerOptions {
   ModelOptions model;
   UpdateOptions update;
   ReplayOptions replay;
+  std::optional<InferenceOptions> inference;  // With it, the learner acts for the actors.
   double learning_rate = 0;      // At the start. It falls linearly, to 0 at `total_frames`.
   int64_t normalize_frames = 0;  // After these, the input's statistics are frozen.
   int threads = 0;               // 0: chosen from the model and the cores.
@@ -33,6 +35,7 @@ struct LearnerOptions {
   LocalActors local_actors;
   bool quiet = false;  // No progress goes to the console.
 
+  std::string flagfile;                             // Becomes config.flags.
   std::map<std::string, std::string> stored_flags;  // Kept in checkpoints.
   std::map<std::string, std::string> acting_flags;  // Sent to actors.
 };

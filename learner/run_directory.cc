@@ -79,7 +79,7 @@ absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep) con
   // Any that seem newer are damaged ones that this run stepped back from.
   for (const auto& [older_frames, older] : ListCheckpoints(path_)) {
     std::error_code ignored;
-    if (older_frames < frames && --keep <= 0) fs::remove(older, ignored);
+    if (older_frames < frames && (older_frames == 0 || --keep <= 0)) fs::remove(older, ignored);
   }
   return file;
 }

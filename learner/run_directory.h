@@ -18,6 +18,7 @@ class RunDirectory {
 
   const fs::path& path() const { return path_; }
   // Writes checkpoints/<frames>.safetensors, then removes older ones until `keep` are left.
+  // The one of no frames is always removed.
   absl::StatusOr<fs::path> Save(Checkpoint checkpoint, int keep) const;
 
  private:

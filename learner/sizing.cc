@@ -12,16 +12,24 @@ namespace {
 // Rough figures from Atari on a recent server core.
 constexpr double kProcessBytes = 60e6;
 constexpr double kEnvironmentBytes = 0.5e6;
+constexpr double kCompression = 20;
 constexpr double kEnvironmentSeconds = 250e-6;
 constexpr double kBfloat16Flops = 350e9;
 constexpr double kFloat32Flops = 100e9;
 // Below this, waking another thread costs more than it saves.
 constexpr double kFlopsPerThread = 1e8;
 
+absl::Status CheckNeed(const std::string& flags, double needed, double available) {
+  if (needed <= available) return absl::OkStatus();
+  return BadInput(flags, " needs about ", HumanBytes(needed), " of memory, but there is only ",
+                  HumanBytes(available), " for it");
+}
+
 }  // namespace
 
 absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
-                       const LocalActors& actors, double memory_bytes) {
+                       const ReplayOptions& replay, const LocalActors& actors,
+                       double memory_bytes) {
   const double unroll = Batch::BytesFor(plan.spec, {update.unroll_length, 1, plan.state_size()});
   if (unroll > kMaxMessageBytes) {
     return BadInput("--unroll_length=", update.unroll_length, " makes an unroll of ",
@@ -40,20 +48,24 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
           : (update.unroll_length + 1.0) * CostOf(plan).activations * (compute.bfloat16 ? 2 : 4);
   const double learning =
       kProcessBytes + 8 * weights + update.batch_size * (2 * unroll + activations);
-  if (learning > memory_bytes) {
-    return BadInput("--batch_size=", update.batch_size,
-                    " with --unroll_length=", update.unroll_length, " needs about ",
-                    HumanBytes(learning), " of memory, but there is only ",
-                    HumanBytes(memory_bytes));
-  }
-  const double acting = actors.count * (kProcessBytes + 2 * weights +
-                                        actors.environments * (unroll + kEnvironmentBytes));
-  if (learning + acting > memory_bytes) {
-    return BadInput("--num_actors=", actors.count, " with --envs_per_actor=", actors.environments,
-                    " needs about ", HumanBytes(learning + acting),
-                    " of memory, but there is only ", HumanBytes(memory_bytes));
-  }
-  return absl::OkStatus();
+  SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--batch_size=", update.batch_size,
+                                            " with --unroll_length=", update.unroll_length),
+                               learning, memory_bytes));
+  const double replaying = replay.fraction > 0 ? replay.capacity * unroll / kCompression : 0;
+  SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--replay_capacity=", replay.capacity), replaying,
+                               memory_bytes - learning));
+  return CheckActorsFit(plan, update.unroll_length, actors, memory_bytes - learning - replaying);
+}
+
+absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActors& actors,
+                            double memory_bytes) {
+  const double environment =
+      kEnvironmentBytes + Batch::BytesFor(plan.spec, {unroll_length, 1, plan.state_size()});
+  const std::string each = absl::StrCat("--envs_per_actor=", actors.environments);
+  return CheckNeed(
+      actors.count > 1 ? absl::StrCat("--num_actors=", actors.count, " with ", each) : each,
+      actors.count * (kProcessBytes + 8.0 * plan.total_size + actors.environments * environment),
+      memory_bytes);
 }
 
 int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,

@@ -1,6 +1,7 @@
 // Fitting a run to the machine, from estimates that need nothing to be built or timed.
 #pragma once
 
+#include "learner/batcher.h"
 #include "learner/updater.h"
 
 namespace springbok {
@@ -13,7 +14,9 @@ struct LocalActors {
 
 // Refuses a run that cannot fit in `memory_bytes`, or whose unrolls or weights exceed a message.
 absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
-                       const LocalActors& actors, double memory_bytes);
+                       const ReplayOptions& replay, const LocalActors& actors, double memory_bytes);
+absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActors& actors,
+                            double memory_bytes);
 
 // As many threads as the learner's share of the work fills, so that it keeps up with the actors
 // without splitting its work more finely than it must.

@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 
 #include <deque>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -126,8 +127,11 @@ class Updater::Implementation {
   int64_t finished_ = 0;
 };
 
-Updater::Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options)
-    : implementation_(std::make_unique<Implementation>(plan, compute, options)) {}
+Updater::Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options) try
+    : implementation_(std::make_unique<Implementation>(plan, compute, options)) {
+} catch (const c10::OutOfMemoryError&) {
+  throw std::bad_alloc();
+}
 
 Updater::~Updater() = default;
 
@@ -160,8 +164,10 @@ Batch& Updater::next_batch() {
   return implementation_->SlotOf(implementation_->started_).batch.host();
 }
 
-void Updater::Start(float learning_rate, double statistics_share) {
+void Updater::Start(float learning_rate, double statistics_share) try {
   implementation_->Start(learning_rate, statistics_share);
+} catch (const c10::OutOfMemoryError&) {
+  throw std::bad_alloc();
 }
 
 UpdateResult Updater::Finish() { return implementation_->Finish(); }

@@ -29,6 +29,7 @@ struct UpdateResult {
 
 // Learns from batches: forward pass, loss, backward pass, optimizer step. On a GPU, Start only
 // queues an update, and the next batch can be filled and copied while it runs. Used by one thread.
+// Throws std::bad_alloc if the device has too little memory.
 class Updater {
  public:
   Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options);

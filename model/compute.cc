@@ -60,6 +60,11 @@ absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice preci
   return compute;
 }
 
+Compute ActingCompute(PrecisionChoice precision) {
+  return {.bfloat16 =
+              precision != PrecisionChoice::kFloat32 && CpuHas(dnnl::cpu_isa::avx512_core_bf16)};
+}
+
 void UseThreads(int threads) {
   at::internal::lazy_init_num_threads();  // Or it would undo the next line at first use.
   at::set_num_threads(threads);

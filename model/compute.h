@@ -26,6 +26,9 @@ void ConfigureProcess();
 // With DeviceChoice::kCpu, nothing touches a GPU.
 absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision);
 
+// For acting, which is on the CPU. A learner may have bfloat16 where this processor does not.
+Compute ActingCompute(PrecisionChoice precision);
+
 // Sets how many threads share the calling thread's network operations.
 void UseThreads(int threads);
 

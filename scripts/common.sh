@@ -80,7 +80,27 @@ ensure_conda_environment() {
   install_once "$cache/$1-$(digest "$2")" install_conda_environment "$2"
 }
 
-ensure_toolchain() { ensure_conda_environment toolchain "$root/environment.yml"; }
+ensure_cpu_toolchain() { ensure_conda_environment toolchain "$root/environment.yml"; }
+
+# The override lets it install where no driver is visible, as on a cluster's login node.
+ensure_cuda_toolchain() {
+  CONDA_OVERRIDE_CUDA=12.9 ensure_conda_environment toolchain-cuda "$root/environment-cuda.yml"
+}
+
+# Prints cpu or cuda: $SPRINGBOK_DEVICE, or else by whether there is an NVIDIA GPU.
+wanted_device() {
+  case ${SPRINGBOK_DEVICE:-auto} in
+    cpu | cuda) echo "$SPRINGBOK_DEVICE" ;;
+    auto) if [[ $(nvidia-smi -L 2>/dev/null) == GPU* ]]; then echo cuda; else echo cpu; fi ;;
+    *) die "SPRINGBOK_DEVICE=$SPRINGBOK_DEVICE is not valid; it must be auto, cpu or cuda" ;;
+  esac
+}
+
+ensure_toolchain() {
+  local device
+  device=$(wanted_device)
+  "ensure_${device}_toolchain"
+}
 
 install_roms() {
   say "unpacking the Atari ROMs of $rom_wheel into $1"
@@ -90,11 +110,8 @@ install_roms() {
   rm -r "$1/wheel"
 }
 
-ensure_roms() {
-  local toolchain
-  toolchain=$(ensure_toolchain)
-  install_once "$cache/roms-${rom_wheel##*=}" install_roms "$toolchain"
-}
+# ensure_roms TOOLCHAIN
+ensure_roms() { install_once "$cache/roms-${rom_wheel##*=}" install_roms "$1"; }
 
 install_python() {
   say "installing ${3#"$root"/} into $1"
@@ -113,7 +130,7 @@ ensure_python() {
 build_in() {
   local folder=$1 toolchain=$2 target=$3 roms
   shift 3
-  roms=$(ensure_roms)
+  roms=$(ensure_roms "$toolchain")
   mkdir -p "$folder/share"
   ln -sfn "$roms" "$folder/share/roms"
   (
@@ -121,7 +138,8 @@ build_in() {
     export PATH=$toolchain/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
     # Flags from an activated environment would point at other libraries.
     unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX
-    local configuration="$root $toolchain $*"
+    local configuration
+    configuration="$root $toolchain $* $(type -P nvcc || true) ${SPRINGBOK_REQUIRE_NVCC-}"
     if [[ $(cat "$folder/.configured" 2>/dev/null) != "$configuration" ]]; then
       say "configuring $folder"
       cmake --fresh --preset pinned -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \

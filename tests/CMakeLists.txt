@@ -6,7 +6,8 @@ add_compile_options(-O0)
 # Every kernel back end that this build can run.
 add_library(test_backends STATIC support/backends.cc support/cuda_shim.cc support/shim_kernels.cc)
 target_link_libraries(test_backends PUBLIC springbok_kernels GTest::gtest)
-set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc ../bench/workloads.cc
+                            PROPERTIES COMPILE_OPTIONS -O2)
 if(SPRINGBOK_HAS_NVCC)
   target_link_libraries(test_backends PRIVATE springbok_cuda)
 endif()
@@ -25,10 +26,12 @@ endfunction()
 springbok_test(reference_test SOURCES reference_test.cc
                LIBRARIES test_backends nlohmann_json::nlohmann_json)
 springbok_test(kernels_test SOURCES input_test.cc loss_test.cc optimizer_test.cc
+                                    workloads_test.cc ../bench/workloads.cc
                LIBRARIES test_backends)
 springbok_test(envs_test SOURCES atari_game_test.cc environment_test.cc
                LIBRARIES springbok_envs springbok_atari_game)
-springbok_test(model_test SOURCES alignment_test.cc gradient_test.cc model_test.cc
+springbok_test(model_test SOURCES alignment_test.cc gradient_test.cc inference_test.cc
+                                  model_test.cc
                                   support/reference_agent.cc LIBRARIES test_pipeline)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc flags_test.cc intake_test.cc
                                    unroll_test.cc LIBRARIES test_pipeline springbok_app)

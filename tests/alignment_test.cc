@@ -8,10 +8,6 @@
 namespace springbok {
 namespace {
 
-// docs/algorithm.md states these.
-constexpr float kFloat32Tolerance = 1e-5F;
-constexpr float kBfloat16Tolerance = 0.05F;
-
 class AlignmentTest : public testing::TestWithParam<Variant> {};
 
 // Unrolls of 5 and episodes of 7: in seven unrolls an episode ends at every position.

@@ -95,7 +95,7 @@ TEST(DefaultsTest, FollowTheLevelAndTheOptimizerButYieldToFlags) {
 
 TEST(DefaultsTest, KeepAboutTwoBatchesOfEnvironmentsOnAnyMachine) {
   for (const auto [cores, actors, each] :
-       {std::array{1, 1, 16}, {4, 4, 16}, {8, 8, 8}, {128, 16, 4}}) {
+       {std::array{1, 1, 32}, {4, 4, 16}, {8, 8, 8}, {128, 16, 4}}) {
     const Settings settings = Must(Resolve({}, {}, cores));
     EXPECT_EQ(settings.at("num_actors"), std::to_string(actors));
     EXPECT_EQ(settings.at("envs_per_actor"), std::to_string(each));
@@ -124,6 +124,13 @@ TEST(OptionsTest, NoPathComesFromAPeerOrACheckpoint) {
   EXPECT_EQ(options.environment.rom_path, "");
   EXPECT_EQ(options.logdir, "");
   EXPECT_EQ(options.learner.seed, 9);
+}
+
+TEST(OptionsTest, TwoNamesOfOneLevelDoNotConflict) {
+  const Settings theirs = {{"level_name", "PongNoFrameskip-v4"}};
+  Must(CheckSame({{"level_name", "pong"}}, theirs, kUnchanging, "it"));
+  EXPECT_THAT(ErrorOf(CheckSame({{"level_name", "ALE/Pong-v5"}}, theirs, kUnchanging, "it")),
+              IsBadInput("conflicts"));
 }
 
 TEST(HelpTest, TheFlagReferenceIsCurrent) {

@@ -56,7 +56,7 @@ class IntakeTest : public testing::Test {
     wire::ActorMessage ready;
     *ready.mutable_ready()->mutable_spec() = EncodeSpec(SpecWith(actions));
     ready.mutable_ready()->set_environments(2);
-    link.Send(ready);
+    Must(link.Send(ready));
     return link;
   }
 
@@ -98,7 +98,7 @@ TEST_F(IntakeTest, EveryActorGetsTheLatestWeightsOnceAndItsOwnSeed) {
   }
   for (const auto& [version, weights] : {std::pair(3, "weights 4"), std::pair(4, "")}) {
     wire::ActorMessage rollout = RolloutOf(2, version);
-    early.Send(rollout);
+    Must(early.Send(rollout));
     EXPECT_EQ(inbox_.Take(2, kPatience).size(), 2);
     EXPECT_EQ(AwaitWeights(early), weights);
   }
@@ -116,7 +116,7 @@ TEST_F(IntakeTest, AnotherSpecIsRefused) {
 TEST_F(IntakeTest, SendingWithoutCreditIsRefused) {
   Link link = Join(0);
   wire::ActorMessage rollout = RolloutOf(2, 0);
-  link.Send(rollout);
+  Must(link.Send(rollout));
   EXPECT_THAT(ErrorOf(link.Await(LearnerMessage::kCredit)), IsBadInput("credit"));
   EXPECT_EQ(inbox_.queued(), 0);
 }
@@ -141,7 +141,7 @@ TEST_F(IntakeTest, ABadUnrollIsCountedAndTheNextTakesItsPlace) {
     wire::ActorMessage message = RolloutOf(2, 0);
     message.mutable_rollout()->mutable_unrolls(0)->set_rewards(1, full ? 2 : NAN);
     message.mutable_rollout()->mutable_unrolls(1)->set_rewards(1, 1);
-    link.Send(message);
+    Must(link.Send(message));
     EXPECT_EQ(batcher.Fill(batch, kPatience), full);
   }
   EXPECT_THAT(std::span(batch.view().rewards + 2, 2), testing::ElementsAre(1, 2));

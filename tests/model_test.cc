@@ -45,12 +45,14 @@ TEST(PlanTest, SaysWhyAModelDoesNotFit) {
 
 TEST(SizingTest, NamesWhatDoesNotFitInMemory) {
   const Plan plan = Must(MakePlan(PongSpec(), {}));
-  Must(CheckFits(plan, {}, {20, 32}, {2, 16}, 1e9));
-  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 3200}, {2, 16}, 1e9)),
+  Must(CheckFits(plan, {}, {20, 32}, {}, {2, 16}, 1e9));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 3200}, {}, {2, 16}, 1e9)),
               IsBadInput("--batch_size=3200"));
-  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {200, 16}, 1e9)),
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {}, {200, 16}, 1e9)),
               IsBadInput("--num_actors=200"));
-  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {200000, 1}, {}, 1e15)),
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {0.5, 1000000}, {}, 1e9)),
+              IsBadInput("--replay_capacity=1000000"));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {200000, 1}, {}, {}, 1e15)),
               IsBadInput("--unroll_length=200000"));
 }
 

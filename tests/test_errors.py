@@ -75,6 +75,13 @@ def test_a_resume_may_not_change_the_model(springbok):
     assert checkpoints(springbok.logdir) == [160]
 
 
+def test_logs_without_a_checkpoint_are_not_overwritten(springbok):
+    springbok.train(CATCH, "--total_environment_frames=160").wait()
+    shutil.rmtree(springbok.logdir / "checkpoints")
+    assert "no checkpoint to resume" in refused(springbok, CATCH, f"--logdir={springbok.logdir}")
+    assert springbok.metrics()
+
+
 def test_a_logdir_holds_one_run_at_a_time(springbok):
     springbok.train(CATCH, ENDLESS)
     springbok.wait_for_actors(1)

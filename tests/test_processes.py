@@ -147,6 +147,15 @@ def test_a_learner_killed_while_saving_resumes_and_its_actor_comes_back(springbo
     assert frames == sorted(frames)
 
 
+def test_a_run_killed_before_its_first_save_resumes_with_its_settings(springbok):
+    job = springbok.train(CATCH, ENDLESS, "--checkpoint_secs=1e6")
+    springbok.wait_for_actors(1)
+    job.process.kill()
+    job.wait(-signal.SIGKILL)
+    assert "resuming catch" in springbok.train("--total_environment_frames=160").wait().out
+    assert checkpoints(springbok.logdir) == [160]
+
+
 def test_threads_and_descriptors_stay_flat_through_restarts_and_saves(springbok):
     job = springbok.train(
         CATCH, ENDLESS, "--num_actors=1", "--envs_per_actor=4", "--checkpoint_secs=0.1"

@@ -1,6 +1,7 @@
-"""How scripts/common.sh gets a package manager on a machine that has none."""
+"""How scripts/common.sh chooses a package manager and a toolchain."""
 
 import hashlib
+import os
 import re
 import shutil
 import subprocess
@@ -55,3 +56,19 @@ def test_any_other_download_is_refused_each_time(find_manager):
 def test_a_manager_on_the_path_comes_first(find_manager, tmp_path):
     (tmp_path / "bin/conda").symlink_to(shutil.which("true"))
     assert find_manager().stdout == f"{tmp_path}/bin/conda\n"
+
+
+@pytest.mark.parametrize(
+    ("listing", "choice", "device"),
+    [
+        ("GPU 0: NVIDIA H100", "", "cuda"),
+        ("No devices found.", "", "cpu"),
+        ("GPU 0: T4", "cpu", "cpu"),
+    ],
+)
+def test_a_gpu_selects_the_cuda_toolchain(tmp_path, listing, choice, device):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {listing}\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    env = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}", "SPRINGBOK_DEVICE": choice}
+    command = ["bash", "-c", "source scripts/common.sh; wanted_device"]
+    assert subprocess.check_output(command, cwd=ROOT, env=env, text=True) == f"{device}\n"

@@ -13,9 +13,11 @@ from safetensors import safe_open
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_catch_is_learnt_and_the_test_mode_confirms_it(springbok, seed):
-    springbok.run(f"--flagfile={ROOT}/configs/catch.flags", f"--seed={seed}")
+@pytest.mark.parametrize(
+    "flag", ["--seed=1", "--seed=2", "--inference=learner", "--replay_fraction=0.5"]
+)
+def test_catch_is_learnt_and_the_test_mode_confirms_it(springbok, flag):
+    springbok.run(f"--flagfile={ROOT}/configs/catch.flags", flag)
     [springbok.logdir] = (springbok.folder / "runs").iterdir()
     assert springbok.metrics()[-1]["episode_return"] >= 0.9
     assert np.mean([row["return"] for row in springbok.episodes()[:200]]) < 0
@@ -41,10 +43,11 @@ def test_a_convolutional_model_with_an_lstm_learns_catch(springbok):
 
 
 @pytest.mark.parametrize("model", ["shallow", "nature", "deep", "mlp"])
-def test_pong_at_learning_rate_zero_is_on_policy(springbok, model):
+@pytest.mark.parametrize("inference", ["actor", "learner"])
+def test_pong_at_learning_rate_zero_is_on_policy(springbok, model, inference):
     flags = [f"--model={model}", "--use_lstm", "--learning_rate=0", "--precision=float32"]
     sizes = ["--batch_size=4", "--unroll_length=5", "--total_environment_frames=800"]
-    springbok.train(*flags, *sizes, "--max_episode_frames=70").wait()
+    springbok.train(*flags, *sizes, "--max_episode_frames=70", f"--inference={inference}").wait()
     gaps = [row["max_abs_log_rho"] for row in springbok.metrics()]
     assert max(gap for gap in gaps if gap is not None) <= 1e-5
     assert springbok.episodes()
@@ -91,7 +94,8 @@ def test_no_finished_game_is_null_and_not_nan(springbok):
 def test_the_same_logdir_resumes_with_its_settings_and_new_seeds(springbok):
     springbok.train(CATCH, "--total_environment_frames=2e5", "--batch_size=8").wait()
     first = springbok.episodes()
-    assert "already learnt" in springbok.train().wait().out
+    assert "already learnt" in springbok.train("--seed=77").wait().out
+    assert "--seed=1\n" in (springbok.logdir / "config.flags").read_text()
     assert "resuming" in springbok.train("--total_environment_frames=208000").wait().out
 
     assert springbok.metrics()[-1]["updates"] == 2600

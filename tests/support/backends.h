@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,10 +27,13 @@ class BackendTest : public testing::TestWithParam<std::string> {
   void TearDown() override;
 
   // Runs a kernel to its end.
+  void Run(const std::function<void(const Backend&)>& call) {
+    call(*backend_);
+    Synchronize();
+  }
   template <typename Args>
   void Run(void (*Backend::*kernel)(const Args&), const Args& args) {
-    (backend_->*kernel)(args);
-    Synchronize();
+    Run([&](const Backend& backend) { (backend.*kernel)(args); });
   }
 
   // Memory that both the test and the kernel can use, until the test ends. A write just past it

@@ -12,6 +12,10 @@
 
 namespace springbok {
 
+// Between an actor's log-probability and the learner's. docs/algorithm.md states these.
+inline constexpr float kFloat32Tolerance = 1e-5F;
+inline constexpr float kBfloat16Tolerance = 0.05F;
+
 // How a test's learner computes.
 enum class Path {
   kCpu,

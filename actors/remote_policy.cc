@@ -1,0 +1,37 @@
+#include "actors/remote_policy.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/clock.h"
+#include "proto/unroll_codec.h"
+
+namespace springbok {
+
+absl::Status RemotePolicy::Evaluate(const Batch& batch, int t, std::span<float> state,
+                                    std::span<float> logits) {
+  const BatchShape& shape = batch.shape();
+  if (!step_) step_.emplace(batch.spec(), BatchShape{0, shape.columns, shape.state_size});
+  std::ranges::copy(state, step_->view().state);
+  wire::ActorMessage::Query& query = *message_.mutable_query();
+  query.Clear();
+  for (int column = 0; column < shape.columns; ++column) {
+    step_->CopyStep(batch, t, column, column);
+    EncodeUnroll(*step_, column, *query.add_observations());
+  }
+  const double asked = Now();
+  SB_RETURN_IF_ERROR(link_.Send(message_));
+  SB_ASSIGN_OR_RETURN(const Link::Reply reply, link_.Await(wire::LearnerMessage::kAnswer));
+  waited_seconds_ += Now() - asked;
+  const wire::LearnerMessage::Answer& answer = reply.message.answer();
+  if (answer.logits_size() != std::ssize(logits) || answer.state_size() != std::ssize(state)) {
+    return Failure("the learner's answer does not fit this actor's model");
+  }
+  std::ranges::copy(answer.logits(), logits.begin());
+  std::ranges::copy(answer.state(), state.begin());
+  return absl::OkStatus();
+}
+
+double RemotePolicy::TakeWaitedSeconds() { return std::exchange(waited_seconds_, 0); }
+
+}  // namespace springbok

@@ -1,0 +1,198 @@
+"""Runs Springbok and its peers in turn on Pong, with the same network, batch and cores."""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
+AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+}
+OFFLINE = {"CUDA_VISIBLE_DEVICES": "", "RAY_USAGE_STATS_ENABLED": "0", "WANDB_MODE": "disabled"}
+# The model, and the limits on every system.
+CASES = {"nature": ("nature", {}), "deep": ("deep", {}), "avx2": ("nature", AVX2)}
+# Each system's settings, and the fastest of them in each case, as --tune found on two cores.
+SETTINGS = {
+    "springbok": ["default"],
+    "sample_factory": ["serial", "async-1x32", "async-2x16"],
+    "rllib": ["0x32", "1x32", "1x32-threads", "2x16"],
+}
+BEST = {
+    "sample_factory": {"nature": "async-1x32", "deep": "serial", "avx2": "async-1x32"},
+    "rllib": {"nature": "1x32", "deep": "1x32-threads", "avx2": "1x32"},
+}
+PATIENCE_SECONDS = 180
+
+
+@dataclass
+class Result:
+    frames_per_second: float
+    peak_bytes: int
+
+
+def command_for(
+    args: argparse.Namespace, system: str, model: str, setting: str, folder: Path
+) -> list[str]:
+    if system == "springbok":
+        flags = [f"--flagfile={ROOT}/configs/atari_paper.flags", f"--model={model}"]
+        return [
+            f"{ROOT}/build/bin/springbok",
+            *flags,
+            f"--use_lstm={model == 'deep'}",
+            f"--logdir={folder}/run",
+        ]
+    python = getattr(args, f"{system}_python")
+    return [python, f"{ROOT}/bench/peers/run_{system}.py", str(folder), model, setting]
+
+
+def isolated(command: list[str]) -> list[str]:
+    """Ray listens on every interface, so it gets a network of its own where that is allowed."""
+    wrapper = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+    ]
+    with contextlib.suppress(OSError):
+        if subprocess.run([*wrapper, "true"], capture_output=True).returncode == 0:
+            return wrapper + command
+    return command
+
+
+def frames_learnt(folder: Path) -> int:
+    metrics = folder / "run/metrics.jsonl"
+    text = (metrics if metrics.exists() else folder / "log").read_text(errors="replace")
+    counts = re.findall(r'^(?:learnt |\{"frames":)(\d+)[,\n]', text, re.MULTILINE)
+    return int(counts[-1]) if counts else 0
+
+
+def family(parent: psutil.Process) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return [parent, *parent.children(recursive=True)]
+    return []
+
+
+def memory_of(parent: psutil.Process) -> int:
+    """Proportional set size: pages that processes share count once."""
+    total = 0
+    for process in family(parent):
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_full_info().pss
+    return total
+
+
+@contextlib.contextmanager
+def running(command: list[str], folder: Path, env: dict[str, str]) -> Iterator[psutil.Popen]:
+    with (folder / "log").open("w") as log:
+        parent = psutil.Popen(
+            isolated(command),
+            cwd=folder,
+            env={**os.environ, **OFFLINE, **env},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        yield parent
+    finally:
+        processes = family(parent)
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(processes, timeout=2)
+
+
+def measure(args: argparse.Namespace, system: str, case: str, setting: str) -> Result:
+    """Times from the second report of progress to the first one that is --seconds later."""
+    model, env = CASES[case]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with running(command_for(args, system, model, setting, folder), folder, env) as parent:
+            marks = [(time.monotonic(), 0)]
+            peak, weighed_at = 0, 0.0
+            while len(marks) < 4 or marks[-1][0] - marks[2][0] < args.seconds:
+                time.sleep(0.05)
+                now = time.monotonic()
+                if (frames := frames_learnt(folder)) > marks[-1][1]:
+                    marks.append((now, frames))
+                if len(marks) > 1 and now - weighed_at > 2:
+                    peak, weighed_at = max(peak, memory_of(parent)), now
+                if parent.poll() is not None or now - marks[-1][0] > PATIENCE_SECONDS:
+                    log = (folder / "log").read_text(errors="replace")
+                    sys.exit(f"{log[-3000:]}\n{system} ({setting}) stopped making progress")
+    (start, first), (end, last) = marks[2], marks[-1]
+    result = Result((last - first) / (end - start), peak)
+    print(
+        f"{case} {system} ({setting}): {result.frames_per_second:.0f} frames/s, {peak / 1e6:.0f} MB",
+        file=sys.stderr,
+    )
+    return result
+
+
+def compare(args: argparse.Namespace, case: str) -> dict[str, Result]:
+    results: dict[str, list[Result]] = {system: [] for system in args.systems}
+    for _ in range(args.repeats):
+        for system, runs in results.items():
+            runs.append(measure(args, system, case, BEST.get(system, {}).get(case, "default")))
+    return {
+        system: Result(
+            statistics.median(run.frames_per_second for run in runs),
+            max(run.peak_bytes for run in runs),
+        )
+        for system, runs in results.items()
+    }
+
+
+def print_table(table: dict[str, dict[str, Result]]) -> None:
+    print(f"{'case':8}{'system':16}{'frames/s':>10}{'ours/theirs':>13}{'peak MB':>9}")
+    for case, results in table.items():
+        ours = results.get("springbok")
+        for system, result in results.items():
+            ratio = f"{ours.frames_per_second / result.frames_per_second:.2f}" if ours else "-"
+            print(
+                f"{case:8}{system:16}{result.frames_per_second:10.0f}{ratio:>13}{result.peak_bytes / 1e6:9.0f}"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/compare", description=__doc__)
+    parser.add_argument("--sample-factory-python", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--rllib-python", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--systems", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--repeats", type=int, choices=range(1, 100), metavar="N", default=3)
+    parser.add_argument("--seconds", type=float, default=20, help="timed in each run")
+    parser.add_argument("--tune", action="store_true", help="runs every setting once instead")
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    if args.tune:
+        for case in args.cases:
+            for system in args.systems:
+                for setting in SETTINGS[system]:
+                    measure(args, system, case, setting)
+        return
+    table = {case: compare(args, case) for case in args.cases}
+    if args.json:
+        print(json.dumps(table, default=vars))
+    else:
+        print_table(table)
+
+
+if __name__ == "__main__":
+    main()

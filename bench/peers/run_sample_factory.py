@@ -1,0 +1,45 @@
+"""Sample Factory with V-trace and EnvPool on Pong. Prints "learnt N" after each update.
+
+Usage: run_sample_factory.py FOLDER nature|deep SETTING
+"""
+
+import sys
+from typing import Any
+
+from sample_factory.algo.utils.misc import LEARNER_ENV_STEPS
+from sample_factory.train import make_runner
+from sf_examples.envpool.atari.train_envpool_atari import parse_atari_args, register_atari_envs
+
+# One pass over each batch of 32 unrolls of 20 steps.
+COMMON = """--env=atari_pong --device=cpu --with_vtrace=True --rollout=20 --recurrence=20
+    --batch_size=640 --num_epochs=1 --num_batches_per_epoch=1 --normalize_input=False
+    --normalize_returns=False --train_for_env_steps=1000000000 --save_every_sec=100000
+    --set_workers_cpu_affinity=False --decorrelate_envs_on_one_worker=False"""
+MODELS = {
+    "nature": "--encoder_conv_architecture=convnet_atari --encoder_conv_mlp_layers 512",
+    "deep": """--encoder_conv_architecture=resnet_impala --encoder_conv_mlp_layers 256
+        --use_rnn=True --rnn_type=lstm --rnn_size=256""",
+}
+SETTINGS = {
+    "serial": "--serial_mode=True --async_rl=False --num_workers=1 --env_agents=32",
+    "async-1x32": "--serial_mode=False --async_rl=True --num_workers=1 --env_agents=32",
+    "async-2x16": "--serial_mode=False --async_rl=True --num_workers=2 --env_agents=16",
+}
+
+
+def report(_runner: Any, message: dict[str, Any], _policy: int) -> None:
+    print("\nlearnt", message[LEARNER_ENV_STEPS], flush=True)
+
+
+def main() -> None:
+    folder, model, setting = sys.argv[1:]
+    register_atari_envs()
+    flags = f"{COMMON} {MODELS[model]} {SETTINGS[setting]}".split()
+    _, runner = make_runner(parse_atari_args([*flags, f"--train_dir={folder}"]))
+    runner.register_policy_msg_handler(LEARNER_ENV_STEPS, report)
+    runner.init()
+    runner.run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+// Each kernel with seeded arguments of the size that training gives it. Needs no library.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/backend.h"
+
+namespace springbok::kernels {
+
+// Returns memory that both the host and the back end can use, and that outlives the workloads.
+using Allocate = std::function<void*(size_t bytes)>;
+
+// The paper's Atari batch, and the size of the `nature` model.
+inline constexpr int kBenchSteps = 20;
+inline constexpr int kBenchColumns = 32;
+inline constexpr int kBenchActions = 6;
+inline constexpr int64_t kBenchParameters = 1'687'719;
+
+LossArgs MakeLossArgs(int steps, int columns, int actions, const Allocate& allocate);
+OptimizerArgs MakeOptimizerArgs(Optimizer kind, int64_t size, const Allocate& allocate);
+// Atari frames, to bfloat16.
+InputArgs MakeInputArgs(int rows, const Allocate& allocate);
+
+struct Workload {
+  std::string name;
+  std::function<void(const Backend&)> run;
+  std::vector<std::span<const float>> floats;     // Its results, in float32
+  std::vector<std::span<const uint16_t>> halves;  // and in bfloat16.
+  double bytes = 0;                               // The least that it must read and write.
+};
+
+// Every kernel. Two calls give equal inputs in separate memory.
+std::vector<Workload> MakeWorkloads(const Allocate& allocate);
+
+// The largest |a - b| / (1 + |b|) over all results; infinite if any is NaN.
+double LargestError(const Workload& a, const Workload& b);
+
+}  // namespace springbok::kernels

@@ -1,0 +1,29 @@
+# What scripts/build installs in place of environment.yml when it finds an NVIDIA GPU.
+name: springbok-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - ale-py=0.9.1
+  - benchmark=1.9.5
+  - ccache=4.14
+  - cmake=4.4.4
+  - cppzmq=4.11.0
+  - cuda-cudart-dev=12.9
+  - cuda-cudart-static=12.9
+  - cuda-nvcc=12.9
+  - gmock=1.17.0
+  - gtest=1.17.0
+  - gxx=14
+  - libabseil=20260107
+  - libhwy=1.4.0
+  - libprotobuf=6.33
+  - libtorch=2.10.0=cuda129_mkl*
+  - lz4-c=1.10.0
+  - ninja=1.13.2
+  - nlohmann_json=3.12.0
+  - onednn=3.13.4=omp*
+  - pip=25.2
+  - python=3.9
+  - zeromq=4.3.5
+  - zlib=1.3.2
