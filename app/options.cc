@@ -102,7 +102,7 @@ absl::Status CheckRole(const Options& options) {
                     "start the actors too");
   }
   const absl::Status address = ValidateAddress(options.learner_address);
-  if (address.ok()) return address;
+  if (address.ok()) return absl::OkStatus();
   return BadInput("--learner_address=", Printable(options.learner_address), " is not valid; ",
                   address.message());
 }

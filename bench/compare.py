@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -138,10 +139,8 @@ def measure(args: argparse.Namespace, system: str, case: str, setting: str) -> R
                     sys.exit(f"{log[-3000:]}\n{system} ({setting}) stopped making progress")
     (start, first), (end, last) = marks[2], marks[-1]
     result = Result((last - first) / (end - start), peak)
-    print(
-        f"{case} {system} ({setting}): {result.frames_per_second:.0f} frames/s, {peak / 1e6:.0f} MB",
-        file=sys.stderr,
-    )
+    figures = f"{result.frames_per_second:.0f} frames/s, {peak / 1e6:.0f} MB"
+    print(f"{case} {system} ({setting}): {figures}", file=sys.stderr)
     return result
 
 
@@ -165,9 +164,8 @@ def print_table(table: dict[str, dict[str, Result]]) -> None:
         ours = results.get("springbok")
         for system, result in results.items():
             ratio = f"{ours.frames_per_second / result.frames_per_second:.2f}" if ours else "-"
-            print(
-                f"{case:8}{system:16}{result.frames_per_second:10.0f}{ratio:>13}{result.peak_bytes / 1e6:9.0f}"
-            )
+            speed, memory = result.frames_per_second, result.peak_bytes / 1e6
+            print(f"{case:8}{system:16}{speed:10.0f}{ratio:>13}{memory:9.0f}")
 
 
 def main() -> None:
@@ -181,6 +179,7 @@ def main() -> None:
     parser.add_argument("--tune", action="store_true", help="runs every setting once instead")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the runs are ended too.
     if args.tune:
         for case in args.cases:
             for system in args.systems:

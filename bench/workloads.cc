@@ -38,9 +38,9 @@ class Arrays {
 };
 
 template <typename Args>
-Workload Calling(std::string name, void (*Backend::*kernel)(const Args&), const Args& args,
+Workload Calling(const std::string& name, void (*Backend::*kernel)(const Args&), const Args& args,
                  double bytes) {
-  return {.name = std::move(name),
+  return {.name = name,
           .run = [=](const Backend& backend) { (backend.*kernel)(args); },
           .bytes = bytes};
 }

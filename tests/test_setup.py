@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 
 DOWNLOAD = b"#!/bin/sh\necho micromamba\n"
-TOOLS = "bash cat dirname flock install mkdir realpath rm sha256sum touch".split()
+TOOLS = "bash cat dirname flock install mkdir realpath rm sha256sum touch"
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def find_manager(tmp_path):
     """Runs package_manager with a PATH on which curl is a stand-in."""
     tools = tmp_path / "bin"
     tools.mkdir()
-    for tool in TOOLS:
+    for tool in TOOLS.split():
         (tools / tool).symlink_to(shutil.which(tool))
     (tmp_path / "served").write_bytes(DOWNLOAD)
     (tools / "curl").write_text(

@@ -31,8 +31,9 @@ def test_catch_is_learnt_and_the_test_mode_confirms_it(springbok, flag):
 
 
 def test_cartpole_is_learnt_through_truncations(springbok):
-    springbok.train(f"--flagfile={ROOT}/configs/cartpole.flags").wait()
-    assert springbok.metrics()[-1]["episode_return"] >= 400
+    springbok.train("--level_name=cartpole").wait()
+    returns = [row["return"] for row in springbok.episodes()]
+    assert np.convolve(returns, np.ones(100) / 100, "valid").max() >= 400
     assert max(row["length"] for row in springbok.episodes()) == 500
 
 

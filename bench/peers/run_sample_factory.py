@@ -36,7 +36,7 @@ def main() -> None:
     register_atari_envs()
     flags = f"{COMMON} {MODELS[model]} {SETTINGS[setting]}".split()
     _, runner = make_runner(parse_atari_args([*flags, f"--train_dir={folder}"]))
-    runner.register_policy_msg_handler(LEARNER_ENV_STEPS, report)
+    runner.policy_msg_handlers[LEARNER_ENV_STEPS].append(report)
     runner.init()
     runner.run()
 

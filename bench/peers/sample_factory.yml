@@ -13,3 +13,4 @@ dependencies:
       - numpy<2
       - opencv-python==4.11.0.86
       - sample-factory==2.1.1
+      - shimmy==1.3.0
