@@ -1,12 +1,14 @@
 #include "app/arguments.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -54,7 +56,9 @@ absl::StatusOr<std::string> ParseValue(std::string_view text) {
   const bool escaped = absl::ConsumePrefix(&text, "$'");
   if (!escaped && !text.starts_with('"') && !text.starts_with('\'')) {
     const size_t comment = std::min(text.find(" #"), text.find("\t#"));
-    return std::string(absl::StripAsciiWhitespace(text.substr(0, comment)));
+    text = absl::StripAsciiWhitespace(text.substr(0, comment));
+    if (absl::StrContains(text, " --")) return BadInput("a flagfile takes one flag to a line");
+    return std::string(text);
   }
   const char quote = escaped ? '\'' : text[0];
   if (!escaped) text.remove_prefix(1);
@@ -81,19 +85,26 @@ absl::StatusOr<Assignment> ParseLine(std::string_view line) {
   return Identify(line.substr(0, end), std::move(value));
 }
 
+// A shell leaves the ~ of --logdir=~/runs as it is.
+std::string ExpandHome(const std::string& value) {
+  const char* home = std::getenv("HOME");
+  const bool in_home = home != nullptr && (value == "~" || value.starts_with("~/"));
+  return in_home ? home + value.substr(1) : value;
+}
+
 class Parser {
  public:
   // A flagfile that another names is looked for beside that one first.
   absl::Status Assign(const Assignment& assignment, const fs::path& folder, int depth) {
     const FlagInfo& flag = *assignment.flag;
     if (!assignment.value) return BadInput("--", flag.name, " needs a value");
+    const std::string value = ExpandHome(*assignment.value);
     if (flag.name == "flagfile") {
       std::error_code ignored;
-      const fs::path beside = folder / *assignment.value;
-      return ReadFlagfile(fs::exists(beside, ignored) ? beside : fs::path(*assignment.value),
-                          depth + 1);
+      const fs::path beside = folder / value;
+      return ReadFlagfile(fs::exists(beside, ignored) ? beside : fs::path(value), depth + 1);
     }
-    SB_ASSIGN_OR_RETURN(settings_[std::string(flag.name)], SetFlag(flag, *assignment.value));
+    SB_ASSIGN_OR_RETURN(settings_[std::string(flag.name)], SetFlag(flag, value));
     return absl::OkStatus();
   }
 
@@ -130,6 +141,11 @@ class Parser {
   bool located_ = false;  // An error names only the innermost file.
 };
 
+bool TakesAsValue(const Assignment& assignment, const std::string& word) {
+  if (!assignment.value) return !word.starts_with("--");
+  return assignment.value == "true" && (word == "true" || word == "false");
+}
+
 std::string Quote(const std::string& value) {
   const auto none = [&](auto test) { return std::ranges::none_of(value, test); };
   if (none([](char c) { return absl::ascii_iscntrl(c) || c == '\''; })) {
@@ -148,7 +164,7 @@ absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments) 
     std::optional<std::string> value;
     if (equals != std::string::npos) value = word.substr(equals + 1);
     SB_ASSIGN_OR_RETURN(Assignment assignment, Identify(word.substr(0, equals), value));
-    if (!assignment.value && i + 1 < arguments.size() && !arguments[i + 1].starts_with("--")) {
+    if (!value && i + 1 < arguments.size() && TakesAsValue(assignment, arguments[i + 1])) {
       assignment.value = arguments[++i];
     }
     SB_RETURN_IF_ERROR(parser.Assign(assignment, {}, 0));

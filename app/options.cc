@@ -89,6 +89,17 @@ LearnerOptions ReadLearner(const Settings& settings) {
           .acting_flags = Select(settings, kToActors)};
 }
 
+// Pointing into a run would start another inside it.
+absl::Status CheckLogdir(const std::string& logdir) {
+  fs::path path = fs::path(logdir + "/").lexically_normal().parent_path();
+  if (path.extension() == ".safetensors") path = path.parent_path();
+  std::error_code ignored;
+  if (path.filename() != "checkpoints" || !fs::exists(path.parent_path() / "config.flags", ignored))
+    return absl::OkStatus();
+  return BadInput("--logdir=", logdir, " is inside a run; use --logdir=",
+                  path.has_parent_path() ? path.parent_path().string() : ".");
+}
+
 absl::Status CheckRole(const Options& options) {
   if (options.job == Job::kActor && options.mode == Mode::kTest) {
     return BadInput("--job_name=actor has no part in --mode=test, which is one process");
@@ -135,6 +146,7 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                  .inference = Choice<Inference>(FLAGS_inference)},
       .learner = ReadLearner(settings)};
   SB_RETURN_IF_ERROR(CheckRole(options));
+  SB_RETURN_IF_ERROR(CheckLogdir(options.logdir));
   return options;
 }
 

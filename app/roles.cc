@@ -26,6 +26,7 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
   const auto logdir = given.find("logdir");
   std::error_code ignored;
   if (logdir == given.end() || !fs::exists(logdir->second, ignored)) return past;
+  const bool used_before = fs::exists(fs::path(logdir->second) / "checkpoints", ignored);
   SB_ASSIGN_OR_RETURN(past.directory, RunDirectory::Open(logdir->second));
   SB_ASSIGN_OR_RETURN(past.checkpoint, LoadNewestCheckpoint(logdir->second));
   if (past.checkpoint) {
@@ -35,6 +36,8 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
              fs::exists(log, ignored) && !fs::is_empty(log, ignored)) {
     return BadInput("--logdir=", logdir->second,
                     " has a run's logs but no checkpoint to resume from; choose another folder");
+  } else if (used_before) {
+    LOG(WARNING) << "--logdir=" << logdir->second << " has no checkpoint, so this is a new run";
   }
   return past;
 }

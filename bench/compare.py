@@ -77,9 +77,9 @@ def isolated(command: list[str]) -> list[str]:
     return command
 
 
-def frames_learnt(folder: Path) -> int:
+def frames_learnt(folder: Path, log: str) -> int:
     metrics = folder / "run/metrics.jsonl"
-    text = (metrics if metrics.exists() else folder / "log").read_text(errors="replace")
+    text = metrics.read_text() if metrics.exists() else log
     counts = re.findall(r'^(?:learnt |\{"frames":)(\d+)[,\n]', text, re.MULTILINE)
     return int(counts[-1]) if counts else 0
 
@@ -130,12 +130,13 @@ def measure(args: argparse.Namespace, system: str, case: str, setting: str) -> R
             while len(marks) < 4 or marks[-1][0] - marks[2][0] < args.seconds:
                 time.sleep(0.05)
                 now = time.monotonic()
-                if (frames := frames_learnt(folder)) > marks[-1][1]:
+                log = (folder / "log").read_text(errors="replace")
+                if (frames := frames_learnt(folder, log)) > marks[-1][1]:
                     marks.append((now, frames))
                 if len(marks) > 1 and now - weighed_at > 2:
                     peak, weighed_at = max(peak, memory_of(parent)), now
-                if parent.poll() is not None or now - marks[-1][0] > PATIENCE_SECONDS:
-                    log = (folder / "log").read_text(errors="replace")
+                died = parent.poll() is not None or "Traceback" in log
+                if died or now - marks[-1][0] > PATIENCE_SECONDS:
                     sys.exit(f"{log[-3000:]}\n{system} ({setting}) stopped making progress")
     (start, first), (end, last) = marks[2], marks[-1]
     result = Result((last - first) / (end - start), peak)

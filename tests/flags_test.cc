@@ -21,14 +21,20 @@ absl::StatusOr<Settings> ParseFile(std::string_view text) {
 }
 
 TEST(FlagsTest, TakesEverySpelling) {
-  EXPECT_EQ(
-      Must(ParseArguments(Arguments{"--total_environment_frames=1e9", "--task", "-1", "-seed=2",
-                                    "--use_lstm", "--nolife_loss_ends_episode", "--seed=3"})),
-      (Settings{{"total_environment_frames", "1000000000"},
-                {"task", "-1"},
-                {"seed", "3"},
-                {"use_lstm", "true"},
-                {"life_loss_ends_episode", "false"}}));
+  EXPECT_EQ(Must(ParseArguments(Arguments{"--total_environment_frames=1e9", "--task", "-1",
+                                          "-seed=2", "--use_lstm", "--nolife_loss_ends_episode",
+                                          "--seed=3", "--json", "false"})),
+            (Settings{{"total_environment_frames", "1000000000"},
+                      {"task", "-1"},
+                      {"seed", "3"},
+                      {"use_lstm", "true"},
+                      {"json", "false"},
+                      {"life_loss_ends_episode", "false"}}));
+}
+
+TEST(FlagsTest, ATildeIsTheHomeFolder) {
+  setenv("HOME", "/home/me", 1);
+  EXPECT_EQ(OptionsOf({"--logdir=~/runs/~"}).logdir, "/home/me/runs/~");
 }
 
 TEST(FlagsTest, NamesTheFlagAndWhatItTakes) {
@@ -62,6 +68,7 @@ TEST(FlagfileTest, MeansTheSameHoweverItWasSaved) {
 TEST(FlagfileTest, NamesTheLineOfAFault) {
   EXPECT_THAT(ErrorOf(ParseFile("\n--sed=1")), IsBadInput("a.flags:2: --sed is not a known flag"));
   EXPECT_THAT(ErrorOf(ParseFile("--logdir='a")), IsBadInput("a.flags:1: a quote is not closed"));
+  EXPECT_THAT(ErrorOf(ParseFile("--logdir=x --seed=3")), IsBadInput("one flag to a line"));
   EXPECT_THAT(ErrorOf(ParseFile("--flagfile=a.flags")), IsBadInput("nested too deeply"));
 }
 

@@ -82,6 +82,12 @@ def test_logs_without_a_checkpoint_are_not_overwritten(springbok):
     assert springbok.metrics()
 
 
+def test_a_logdir_inside_a_run(springbok):
+    springbok.train(CATCH, "--total_environment_frames=160").wait()
+    for inside in ["run/checkpoints/", "run/checkpoints/160.safetensors"]:
+        assert refused(springbok, f"--logdir={inside}").endswith("use --logdir=run\n")
+
+
 def test_a_logdir_holds_one_run_at_a_time(springbok):
     springbok.train(CATCH, ENDLESS)
     springbok.wait_for_actors(1)

@@ -1,10 +1,12 @@
 """Roles started apart, signals, and processes that die."""
 
+import contextlib
 import os
 import random
 import signal
 import time
 
+import psutil
 import pytest
 from conftest import CATCH, ENDLESS, checkpoints, is_gone, wait_for
 
@@ -91,7 +93,8 @@ def test_an_actor_that_always_dies_ends_the_run(springbok):
 
     def kill_actors():
         for actor in job.actors():
-            actor.kill()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                actor.kill()
         return "times in a row" in job.err
 
     wait_for(kill_actors, "the run to give up")

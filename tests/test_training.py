@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import CATCH, PATIENCE, PROGRAM, ROOT, checkpoints
+from conftest import CATCH, ENDLESS, PATIENCE, PROGRAM, ROOT, checkpoints
 from safetensors import safe_open
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -111,7 +111,9 @@ def test_seeds_one_and_two_share_no_environment(springbok):
     seeds = []
     for seed in [1, 2]:
         springbok.logdir = springbok.folder / f"seed {seed} é"
-        job = springbok.train(CATCH, f"--seed={seed}", "--num_actors=4", "--envs_per_actor=2")
+        job = springbok.train(
+            CATCH, ENDLESS, f"--seed={seed}", "--num_actors=4", "--envs_per_actor=2"
+        )
         springbok.wait_for_actors(4)
         job.process.terminate()
         job.process.wait(PATIENCE)
@@ -121,9 +123,7 @@ def test_seeds_one_and_two_share_no_environment(springbok):
 
 def test_a_terminal_gets_one_live_line(tmp_path):
     screen, terminal = pty.openpty()
-    with subprocess.Popen(
-        [PROGRAM, CATCH, "--total_environment_frames=1e12"], cwd=tmp_path, stdout=terminal
-    ) as job:
+    with subprocess.Popen([PROGRAM, CATCH, ENDLESS], cwd=tmp_path, stdout=terminal) as job:
         os.close(terminal)
         shown = b""
         while not re.search(rb"\r\x1b\[K +0% .* return .* frames/s .* left", shown):

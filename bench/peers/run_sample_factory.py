@@ -6,6 +6,7 @@ Usage: run_sample_factory.py FOLDER nature|deep SETTING
 import sys
 from typing import Any
 
+from sample_factory.algo.learning.learner import Learner
 from sample_factory.algo.utils.misc import LEARNER_ENV_STEPS
 from sample_factory.train import make_runner
 from sf_examples.envpool.atari.train_envpool_atari import parse_atari_args, register_atari_envs
@@ -25,6 +26,10 @@ SETTINGS = {
     "async-1x32": "--serial_mode=False --async_rl=True --num_workers=1 --env_agents=32",
     "async-2x16": "--serial_mode=False --async_rl=True --num_workers=2 --env_agents=16",
 }
+
+
+# With V-trace, release 2.1.1 crashes when it gathers its summaries.
+Learner._should_save_summaries = lambda _: False
 
 
 def report(_runner: Any, message: dict[str, Any], _policy: int) -> None:
