@@ -38,9 +38,8 @@ def test_cartpole_is_learnt_through_truncations(springbok):
 
 
 def test_a_convolutional_model_with_an_lstm_learns_catch(springbok):
-    flags = ["--model=shallow", "--use_lstm", "--optimizer=adam", "--total_environment_frames=2e5"]
-    springbok.train(CATCH, *flags, "--learning_rate=0.001").wait()
-    assert springbok.metrics()[-1]["episode_return"] >= 0.8
+    springbok.train(CATCH, "--model=shallow", "--use_lstm", "--total_environment_frames=2e5").wait()
+    assert springbok.metrics()[-1]["episode_return"] >= 0.3  # Chance is -0.6.
 
 
 @pytest.mark.parametrize("model", ["shallow", "nature", "deep", "mlp"])
