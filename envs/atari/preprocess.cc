@@ -36,9 +36,8 @@ HWY_INLINE hn::Vec<Bytes> Grey(const Tables& tables, hn::Vec<Bytes> index) {
 }
 #endif
 
-void Pool(Tables& tables, const uint8_t* earlier, const uint8_t* latest) {
+void Pool(const Tables& tables, const uint8_t* earlier, const uint8_t* latest, uint8_t* pooled) {
   const size_t size = static_cast<size_t>(tables.screen.height) * tables.screen.width;
-  uint8_t* pooled = tables.pooled.data();
   size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
   const Bytes d;
@@ -58,14 +57,13 @@ void Pool(Tables& tables, const uint8_t* earlier, const uint8_t* latest) {
 }
 
 // The buffers are padded, so a vector may run past the end of a row.
-void ShrinkHeight(Tables& tables) {
+void ShrinkHeight(const Tables& tables, const uint8_t* pooled, float* out) {
   const size_t width = tables.screen.width;
-  float* out = tables.rows.data();
   for (const std::vector<Preprocessor::Tap>& taps : tables.row_taps) {
     for (size_t x = 0; x < width; x += hn::Lanes(Floats())) {
       auto sum = hn::Zero(Floats());
       for (const Preprocessor::Tap& tap : taps) {
-        const auto bytes = hn::LoadU(QuarterBytes(), &tables.pooled[tap.source * width + x]);
+        const auto bytes = hn::LoadU(QuarterBytes(), pooled + tap.source * width + x);
         sum = hn::MulAdd(hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), bytes)),
                          hn::Set(Floats(), tap.weight), sum);
       }
@@ -75,11 +73,11 @@ void ShrinkHeight(Tables& tables) {
   }
 }
 
-void ShrinkWidth(const Tables& tables, uint8_t* out) {
+void ShrinkWidth(const Tables& tables, const float* rows, uint8_t* out) {
   const size_t lanes = hn::Lanes(Floats());
   const size_t width = tables.width;
   for (int64_t y = 0; y < tables.height; ++y) {
-    const float* row = &tables.rows[y * tables.screen.width];
+    const float* row = rows + y * tables.screen.width;
     size_t term = 0;
     size_t x = 0;
     for (const int count : tables.term_counts) {
@@ -97,10 +95,16 @@ void ShrinkWidth(const Tables& tables, uint8_t* out) {
   }
 }
 
-void Preprocess(Tables& tables, const uint8_t* earlier, const uint8_t* latest, uint8_t* out) {
-  Pool(tables, earlier, latest);
-  ShrinkHeight(tables);
-  ShrinkWidth(tables, out);
+void Preprocess(const Tables& tables, const uint8_t* earlier, const uint8_t* latest, uint8_t* out) {
+  // A thread's games share these, so that they stay in the cache.
+  thread_local std::vector<uint8_t> pooled;
+  thread_local std::vector<float> rows;
+  const size_t width = tables.screen.width;
+  pooled.resize(tables.screen.height * width + FloatLanes());
+  rows.resize(tables.height * width + FloatLanes());
+  Pool(tables, earlier, latest, pooled.data());
+  ShrinkHeight(tables, pooled.data(), rows.data());
+  ShrinkWidth(tables, rows.data(), out);
 }
 
 }  // namespace
@@ -165,11 +169,9 @@ Preprocessor::Preprocessor(const ScreenFormat& screen, int height, int width)
     const auto outputs = std::span(columns).subspan(x, std::min(lanes, columns.size() - x));
     tables_.term_counts.push_back(AddTerms(outputs, lanes, tables_));
   }
-  tables_.pooled.resize(static_cast<size_t>(screen.height) * screen.width + lanes);
-  tables_.rows.resize(static_cast<size_t>(height) * screen.width + lanes);
 }
 
-void Preprocessor::Run(const uint8_t* earlier, const uint8_t* latest, uint8_t* out) {
+void Preprocessor::Run(const uint8_t* earlier, const uint8_t* latest, uint8_t* out) const {
   HWY_DYNAMIC_DISPATCH(Preprocess)(tables_, earlier, latest, out);
 }
 

@@ -14,7 +14,7 @@ class Preprocessor {
   // The result may be no larger than the screen.
   Preprocessor(const ScreenFormat& screen, int height, int width);
 
-  void Run(const uint8_t* earlier, const uint8_t* latest, uint8_t* out);
+  void Run(const uint8_t* earlier, const uint8_t* latest, uint8_t* out) const;
 
   // One input's share of an output.
   struct Tap {
@@ -35,9 +35,6 @@ class Preprocessor {
     std::vector<int> windows;
     std::vector<int32_t> lanes;
     std::vector<float> weights;
-    // Scratch.
-    std::vector<uint8_t> pooled;
-    std::vector<float> rows;
   };
 
  private:
