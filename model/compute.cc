@@ -3,18 +3,13 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <malloc.h>
-#include <oneapi/dnnl/dnnl.hpp>
 
 #include <cstdlib>
 
+#include "model/dnnl_context.h"
+
 namespace springbok {
 namespace {
-
-// Each of oneDNN's instruction sets has the bits of those it includes.
-bool CpuHas(dnnl::cpu_isa wanted) {
-  const auto bits = static_cast<unsigned>(wanted);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
-}
 
 absl::StatusOr<const kernels::Backend*> FindCuda() {
 #ifdef SPRINGBOK_CUDA_KERNELS

@@ -15,11 +15,6 @@ using dnnl::prop_kind;
 using Tag = memory::format_tag;
 using Type = memory::data_type;
 
-const dnnl::engine& Cpu() {
-  static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
-  return kEngine;
-}
-
 // With oneDNN's own scratch memory, a primitive could run only on the thread that made it.
 dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
   dnnl::primitive_attr attributes;
@@ -28,7 +23,7 @@ dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
   return attributes;
 }
 
-memory Unbound(const memory::desc& layout) { return {layout, Cpu(), DNNL_MEMORY_NONE}; }
+memory Unbound(const memory::desc& layout) { return {layout, CpuEngine(), DNNL_MEMORY_NONE}; }
 
 // A convolution whose stride divides its kernel and its input's width is the same as one with a
 // horizontal stride of 1 over pixels that are `stride` times as deep. In channels-last memory that
@@ -60,36 +55,9 @@ std::span<float> FloatsOf(const memory& buffer) {
           buffer.get_desc().get_size() / sizeof(float)};
 }
 
+uint16_t* Halves(void* data) { return static_cast<uint16_t*>(data); }
+
 }  // namespace
-
-DnnlContext::DnnlContext() : stream_(Cpu()) {}
-
-memory DnnlContext::Packed(const memory& plain, const memory::desc& layout) {
-  if (layout == plain.get_desc()) return plain;
-  for (const Packing& packing : packings_) {
-    if (packing.plain.get_data_handle() == plain.get_data_handle() &&
-        packing.packed.get_desc() == layout) {
-      return packing.packed;
-    }
-  }
-  const memory packed(layout, Cpu());
-  Packing& packing = packings_.emplace_back(Packing{plain, packed, {plain, packed}});
-  packing.reorder.execute(stream_, packing.plain, packing.packed);
-  return packing.packed;
-}
-
-void DnnlContext::Refresh(int64_t version) {
-  if (std::exchange(version_, version) == version) return;
-  for (Packing& packing : packings_)
-    packing.reorder.execute(stream_, packing.plain, packing.packed);
-}
-
-void* DnnlContext::Scratch(size_t bytes) {
-  if (!scratch_ || scratch_.get_desc().get_size() < bytes) {
-    scratch_ = memory({{static_cast<int64_t>(bytes)}, Type::u8, Tag::a}, Cpu());
-  }
-  return scratch_.get_data_handle();
-}
 
 DnnlProgram::DnnlProgram(std::span<const BoundLayer> layers, int64_t rows, bool bfloat16,
                          DnnlPass pass, bool input_gradient, DnnlContext& context)
@@ -138,31 +106,44 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
   switch (layer.kind) {
     case LayerKind::kConv:
       return dnnl::convolution_forward::primitive_desc(
-          Cpu(), kind, algorithm::convolution_direct, in, WeightLayout(layer, type_, false),
+          CpuEngine(), kind, algorithm::convolution_direct, in, WeightLayout(layer, type_, false),
           BiasLayout(layer), out, Strides(layer), Square(layer.padding), Square(layer.padding),
           Attributes(after));
     case LayerKind::kDense:
-      return dnnl::inner_product_forward::primitive_desc(Cpu(), kind, in,
+      return dnnl::inner_product_forward::primitive_desc(CpuEngine(), kind, in,
                                                          WeightLayout(layer, type_, training),
                                                          BiasLayout(layer), out, Attributes(after));
     case LayerKind::kMaxPool:
       return dnnl::pooling_forward::primitive_desc(
-          Cpu(), kind, algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel),
+          CpuEngine(), kind, algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel),
           Square(0), Square(layer.padding), Square(layer.padding), Attributes());
     case LayerKind::kRelu:
       break;
   }
-  return dnnl::eltwise_forward::primitive_desc(Cpu(), kind, algorithm::eltwise_relu, in, out, 0, 0,
-                                               Attributes());
+  return dnnl::eltwise_forward::primitive_desc(CpuEngine(), kind, algorithm::eltwise_relu, in, out,
+                                               0, 0, Attributes());
+}
+
+kernels::Convolution* DnnlProgram::OwnConvolution(int i) {
+  const bool own = layers_[i].kind == LayerKind::kConv && UsesOwnConvolution(type_ == Type::bf16);
+  return own ? &context_.ConvolutionOf(layers_[i]) : nullptr;
 }
 
 void DnnlProgram::AddForward(int i, bool training) {
   const BoundLayer& layer = layers_[i];
+  if (kernels::Convolution* own = OwnConvolution(i)) {
+    operations_.emplace_back([own, i, &layer, rows = rows_](const DnnlBuffers& at) {
+      own->Forward(rows, Halves(at.tensors[i]),
+                   layer.skip >= 0 ? Halves(at.tensors[layer.skip]) : nullptr, layer.relu,
+                   Halves(at.tensors[i + 1]));
+    });
+    return;
+  }
   const dnnl::primitive_desc description = DescribeForward(i, training);
   Arguments arguments = {{DNNL_ARG_SRC, Tensor(i, In(i))}, {DNNL_ARG_DST, Tensor(i + 1, Out(i))}};
   if (layer.weight >= 0) {
     arguments[DNNL_ARG_WEIGHTS] = Weights(i, description.weights_desc());
-    arguments[DNNL_ARG_BIAS] = memory(BiasLayout(layer), Cpu(), layer.bias_data);
+    arguments[DNNL_ARG_BIAS] = memory(BiasLayout(layer), CpuEngine(), layer.bias_data);
   }
   if (layer.skip >= 0) {
     arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = Tensor(layer.skip, Out(i));
@@ -182,7 +163,7 @@ void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
   for (int later = i; later < std::ssize(layers_); ++later) {
     if (layers_[later].skip != i) continue;
     const memory::desc layout = In(i);
-    Add(dnnl::binary::primitive_desc(Cpu(), algorithm::binary_add, layout, layout, layout,
+    Add(dnnl::binary::primitive_desc(CpuEngine(), algorithm::binary_add, layout, layout, layout,
                                      Attributes()),
         {{DNNL_ARG_SRC_0, Gradient(i, layout)},
          {DNNL_ARG_SRC_1, Gradient(later + 1, layout)},
@@ -193,10 +174,10 @@ void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
 void DnnlProgram::AddReluBackward(int tensor, int into) {
   constexpr algorithm kRelu = algorithm::eltwise_relu_use_dst_for_bwd;
   const memory::desc layout = Out(tensor - 1);
-  const dnnl::eltwise_forward::primitive_desc forward(Cpu(), prop_kind::forward_training, kRelu,
-                                                      layout, layout, 0, 0);
-  Add(dnnl::eltwise_backward::primitive_desc(Cpu(), kRelu, layout, layout, layout, 0, 0, forward,
-                                             Attributes()),
+  const dnnl::eltwise_forward::primitive_desc forward(CpuEngine(), prop_kind::forward_training,
+                                                      kRelu, layout, layout, 0, 0);
+  Add(dnnl::eltwise_backward::primitive_desc(CpuEngine(), kRelu, layout, layout, layout, 0, 0,
+                                             forward, Attributes()),
       {{DNNL_ARG_DST, Tensor(tensor, layout)},
        {DNNL_ARG_DIFF_DST, Gradient(tensor, layout)},
        {DNNL_ARG_DIFF_SRC, Gradient(into, layout)}});
@@ -204,6 +185,13 @@ void DnnlProgram::AddReluBackward(int tensor, int into) {
 
 void DnnlProgram::AddWeightsBackward(int i, bool partial) {
   const BoundLayer& layer = layers_[i];
+  if (kernels::Convolution* own = OwnConvolution(i); own != nullptr && partial) {
+    operations_.emplace_back([own, i, rows = rows_](const DnnlBuffers& at) {
+      own->BackwardWeights(rows, Halves(at.tensors[i]), Halves(at.gradients[i + 1]));
+    });
+    own_partials_.push_back(&layer);
+    return;
+  }
   const memory::desc in = In(i);
   const memory::desc out = Out(i);
   const memory::desc weights = WeightLayout(layer, Type::f32, !partial);
@@ -211,16 +199,17 @@ void DnnlProgram::AddWeightsBackward(int i, bool partial) {
   dnnl::primitive_desc description;
   if (layer.kind == LayerKind::kConv) {
     description = dnnl::convolution_backward_weights::primitive_desc(
-        Cpu(), algorithm::convolution_direct, in, weights, BiasLayout(layer), out, Strides(layer),
-        Square(layer.padding), Square(layer.padding),
+        CpuEngine(), algorithm::convolution_direct, in, weights, BiasLayout(layer), out,
+        Strides(layer), Square(layer.padding), Square(layer.padding),
         dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
   } else {
     description = dnnl::inner_product_backward_weights::primitive_desc(
-        Cpu(), in, weights, BiasLayout(layer), out,
+        CpuEngine(), in, weights, BiasLayout(layer), out,
         dnnl::inner_product_forward::primitive_desc(forward.get()), Attributes());
   }
-  const memory weight_target(WeightLayout(layer, Type::f32, true), Cpu(), layer.weight_gradient);
-  const memory bias_target(BiasLayout(layer), Cpu(), layer.bias_gradient);
+  const memory weight_target(WeightLayout(layer, Type::f32, true), CpuEngine(),
+                             layer.weight_gradient);
+  const memory bias_target(BiasLayout(layer), CpuEngine(), layer.bias_gradient);
   Add(description, {{DNNL_ARG_SRC, Tensor(i, In(i))},
                     {DNNL_ARG_DIFF_DST, Gradient(i + 1, Out(i))},
                     {DNNL_ARG_DIFF_WEIGHTS,
@@ -231,6 +220,12 @@ void DnnlProgram::AddWeightsBackward(int i, bool partial) {
 void DnnlProgram::AddDataBackward(int i) {
   const Layer& layer = layers_[i];
   if (layer.kind == LayerKind::kRelu) return AddReluBackward(i + 1, i);
+  if (kernels::Convolution* own = OwnConvolution(i)) {
+    operations_.emplace_back([own, i, rows = rows_](const DnnlBuffers& at) {
+      own->BackwardData(rows, Halves(at.gradients[i + 1]), Halves(at.gradients[i]));
+    });
+    return;
+  }
   const memory::desc in = In(i);
   const memory::desc out = Out(i);
   const dnnl::primitive_desc forward = DescribeForward(i, true);
@@ -239,18 +234,18 @@ void DnnlProgram::AddDataBackward(int i) {
   dnnl::primitive_desc description;
   if (layer.kind == LayerKind::kMaxPool) {
     description = dnnl::pooling_backward::primitive_desc(
-        Cpu(), algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel), Square(0),
-        Square(layer.padding), Square(layer.padding),
+        CpuEngine(), algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel),
+        Square(0), Square(layer.padding), Square(layer.padding),
         dnnl::pooling_forward::primitive_desc(forward.get()), Attributes());
     arguments[DNNL_ARG_WORKSPACE] = Argmax(i, description.workspace_desc());
   } else if (layer.kind == LayerKind::kConv) {
     description = dnnl::convolution_backward_data::primitive_desc(
-        Cpu(), algorithm::convolution_direct, in, WeightLayout(layer, type_, false), out,
+        CpuEngine(), algorithm::convolution_direct, in, WeightLayout(layer, type_, false), out,
         Strides(layer), Square(layer.padding), Square(layer.padding),
         dnnl::convolution_forward::primitive_desc(forward.get()), Attributes());
   } else {
     description = dnnl::inner_product_backward_data::primitive_desc(
-        Cpu(), in, WeightLayout(layer, type_, true), out,
+        CpuEngine(), in, WeightLayout(layer, type_, true), out,
         dnnl::inner_product_forward::primitive_desc(forward.get()), Attributes());
   }
   if (layer.weight >= 0) arguments[DNNL_ARG_WEIGHTS] = Weights(i, description.weights_desc());
@@ -263,15 +258,15 @@ memory DnnlProgram::GradientFor(const memory& target, const memory::desc& layout
   add.append_sum();
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(add);
-  const memory sum(layout, Cpu());
+  const memory sum(layout, CpuEngine());
   return partials_
-      .emplace_back(Partial{memory(layout, Cpu()), sum, target, {sum, target, attributes}})
+      .emplace_back(Partial{memory(layout, CpuEngine()), sum, target, {sum, target, attributes}})
       .latest;
 }
 
 memory DnnlProgram::Weights(int i, const memory::desc& layout) {
   return context_.Packed(
-      memory(WeightLayout(layers_[i], type_, true), Cpu(), layers_[i].weight_data), layout);
+      memory(WeightLayout(layers_[i], type_, true), CpuEngine(), layers_[i].weight_data), layout);
 }
 
 // Forward and backward passes may split the rows differently, so the layout must be the tensor's.
@@ -283,21 +278,21 @@ memory DnnlProgram::Argmax(int i, const memory::desc& layout) {
 void DnnlProgram::Add(const dnnl::primitive_desc& description, Arguments arguments) {
   const size_t scratch_bytes = description.scratchpad_desc().get_size();
   if (scratch_bytes > 0) arguments[DNNL_ARG_SCRATCHPAD] = Unbound(description.scratchpad_desc());
-  operations_.push_back({dnnl::primitive(description), std::move(arguments), scratch_bytes});
+  operations_.emplace_back([&context = context_, primitive = dnnl::primitive(description),
+                            bound = std::move(arguments), scratch_bytes](const DnnlBuffers&) {
+    if (scratch_bytes > 0) {
+      bound.at(DNNL_ARG_SCRATCHPAD).set_data_handle(context.Scratch(scratch_bytes));
+    }
+    primitive.execute(context.stream(), bound);
+    context.stream().wait();
+  });
 }
 
 void DnnlProgram::Run(const DnnlBuffers& buffers) {
   for (const Binding& binding : bindings_) {
     binding.memory.set_data_handle((buffers.*binding.list)[binding.index]);
   }
-  for (Operation& operation : operations_) {
-    if (operation.scratch_bytes > 0) {
-      operation.arguments[DNNL_ARG_SCRATCHPAD].set_data_handle(
-          context_.Scratch(operation.scratch_bytes));
-    }
-    operation.primitive.execute(context_.stream(), operation.arguments);
-  }
-  context_.stream().wait();
+  for (const Operation& operation : operations_) operation(buffers);
   for (const Partial& partial : partials_) {
     const std::span<float> latest = FloatsOf(partial.latest);
     const std::span<float> sum = FloatsOf(partial.sum);
@@ -312,6 +307,9 @@ void DnnlProgram::Run(const DnnlBuffers& buffers) {
 
 void DnnlProgram::Flush() {
   if (!std::exchange(has_sums_, false)) return;
+  for (const BoundLayer* layer : own_partials_) {
+    context_.ConvolutionOf(*layer).Flush(layer->weight_gradient, layer->bias_gradient);
+  }
   for (Partial& partial : partials_)
     partial.flush.execute(context_.stream(), partial.sum, partial.target);
   context_.stream().wait();

@@ -1,50 +1,17 @@
-// A run of layers as oneDNN primitives, for a fixed number of rows.
+// A run of layers as oneDNN primitives and our own convolutions, for a fixed number of rows.
 #pragma once
 
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <cstdint>
-#include <list>
+#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "model/plan.h"
+#include "model/dnnl_context.h"
 
 namespace springbok {
-
-// A layer, with the addresses of its parameters. Its `skip` counts from the start of the run.
-struct BoundLayer : Layer {
-  void* weight_data = nullptr;  // In the compute precision.
-  float* bias_data = nullptr;
-  float* weight_gradient = nullptr;  // Set before the first backward pass.
-  float* bias_gradient = nullptr;
-};
-
-// What the programs of one thread share.
-class DnnlContext {
- public:
-  DnnlContext();
-
-  // A copy of `plain` in the layout that a primitive prefers. Refresh keeps it current.
-  dnnl::memory Packed(const dnnl::memory& plain, const dnnl::memory::desc& layout);
-  // Packs the weights again if they have changed.
-  void Refresh(int64_t version);
-  void* Scratch(size_t bytes);
-  dnnl::stream& stream() { return stream_; }
-
- private:
-  struct Packing {
-    dnnl::memory plain;
-    dnnl::memory packed;
-    dnnl::reorder reorder;
-  };
-
-  dnnl::stream stream_;
-  std::list<Packing> packings_;
-  int64_t version_ = -1;
-  dnnl::memory scratch_;
-};
 
 // Where one pass finds its tensors. Layer i reads tensor i and writes tensor i + 1.
 struct DnnlBuffers {
@@ -73,11 +40,7 @@ class DnnlProgram {
 
  private:
   using Arguments = std::unordered_map<int, dnnl::memory>;
-  struct Operation {
-    dnnl::primitive primitive;
-    Arguments arguments;
-    size_t scratch_bytes;
-  };
+  using Operation = std::function<void(const DnnlBuffers&)>;
   // A gradient in the primitive's own layout.
   struct Partial {
     dnnl::memory latest;
@@ -102,6 +65,8 @@ class DnnlProgram {
   dnnl::memory Tensor(int index, const dnnl::memory::desc& layout);
   dnnl::memory Gradient(int index, const dnnl::memory::desc& layout);
 
+  // Null where the layer is left to oneDNN.
+  kernels::Convolution* OwnConvolution(int i);
   dnnl::primitive_desc DescribeForward(int i, bool training) const;
   void AddForward(int i, bool training);
   void AddBackward(int i, bool partial, bool input_gradient);
@@ -121,6 +86,7 @@ class DnnlProgram {
   std::vector<Binding> bindings_;
   std::vector<Operation> operations_;
   std::vector<Partial> partials_;
+  std::vector<const BoundLayer*> own_partials_;  // Layers whose convolution keeps the sums.
   bool has_sums_ = false;
 };
 

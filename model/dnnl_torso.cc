@@ -15,8 +15,9 @@
 namespace springbok {
 namespace {
 
-// An Atari observation is 56 kB as input, so this many about fill a core's second-level cache.
-constexpr int64_t kChunkRows = 16;
+// An Atari observation is 56 kB as input, so 16 about fill a core's second-level cache. oneDNN
+// needs that many to pay for each call; our convolution does not.
+int64_t ChunkRows(bool bfloat16) { return UsesOwnConvolution(bfloat16) ? 4 : 16; }
 
 // Memory that grows to the largest size asked of it. Growing loses its contents.
 class Buffer {
@@ -129,7 +130,7 @@ class Stage {
   }
 
   void Run(const Job& job) {
-    const int64_t chunk = chunked_ ? kChunkRows : job.rows;
+    const int64_t chunk = chunked_ ? ChunkRows(bfloat16_) : job.rows;
     const int count = static_cast<int>(workers_.size());
     const int64_t share = (job.rows + count - 1) / count;
     InParallel(count, [&](int index) {

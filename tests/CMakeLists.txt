@@ -25,8 +25,8 @@ endfunction()
 
 springbok_test(reference_test SOURCES reference_test.cc
                LIBRARIES test_backends nlohmann_json::nlohmann_json)
-springbok_test(kernels_test SOURCES input_test.cc loss_test.cc optimizer_test.cc
-                                    workloads_test.cc ../bench/workloads.cc
+springbok_test(kernels_test SOURCES convolution_test.cc input_test.cc loss_test.cc
+                                    optimizer_test.cc workloads_test.cc ../bench/workloads.cc
                LIBRARIES test_backends)
 springbok_test(envs_test SOURCES atari_game_test.cc environment_test.cc
                LIBRARIES springbok_envs springbok_atari_game)

@@ -7,13 +7,6 @@
 namespace springbok::kernels {
 namespace {
 
-// To eight significant bits, ties to even.
-double RoundToBfloat16(float x) {
-  int exponent = 0;
-  const double fraction = std::frexp(x, &exponent);
-  return std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
-}
-
 class InputTest : public BackendTest {
  protected:
   void Check(InputArgs args) {

@@ -101,6 +101,12 @@ OptimizerArgs BackendTest::NewOptimizer(const OptimizerOptions& options,
           .scratch = Array<double>(kOptimizerScratchDoubles, NAN)};
 }
 
+double RoundToBfloat16(float x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  return std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
+}
+
 testing::AssertionResult AllClose(const float* got, const std::vector<double>& want,
                                   double tolerance) {
   if (want.empty()) return testing::AssertionFailure() << "nothing to compare";

@@ -69,6 +69,9 @@ class BackendTest : public testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(BackendTest::Names()), \
                            [](const auto& test) { return test.param; })
 
+// To eight significant bits, ties to even.
+double RoundToBfloat16(float x);
+
 // |got - want| <= tolerance * (1 + |want|) for each element. A NaN never passes.
 testing::AssertionResult AllClose(const float* got, const std::vector<double>& want,
                                   double tolerance);

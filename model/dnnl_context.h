@@ -1,0 +1,59 @@
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+
+#include "kernels/convolution.h"
+#include "model/plan.h"
+
+namespace springbok {
+
+const dnnl::engine& CpuEngine();
+
+// Whether oneDNN may use this instruction set. ONEDNN_MAX_CPU_ISA sets a limit.
+bool CpuHas(dnnl::cpu_isa wanted);
+
+// Whether our convolution beats oneDNN's here. It does with AVX-512's bfloat16, but not with AMX.
+bool UsesOwnConvolution(bool bfloat16);
+
+// A layer, with the addresses of its parameters. Its `skip` counts from the start of the run.
+struct BoundLayer : Layer {
+  void* weight_data = nullptr;  // In the compute precision.
+  float* bias_data = nullptr;
+  float* weight_gradient = nullptr;  // Set before the first backward pass.
+  float* bias_gradient = nullptr;
+};
+
+// What the programs of one thread share: packed weights, and scratch memory.
+class DnnlContext {
+ public:
+  DnnlContext();
+
+  // A copy of `plain` in the layout that a primitive prefers. Refresh keeps it current.
+  dnnl::memory Packed(const dnnl::memory& plain, const dnnl::memory::desc& layout);
+  // The same for our own kernel. The layer must outlive the context.
+  kernels::Convolution& ConvolutionOf(const BoundLayer& layer);
+  // Packs the weights again if they have changed.
+  void Refresh(int64_t version);
+  void* Scratch(size_t bytes);
+  dnnl::stream& stream() { return stream_; }
+
+ private:
+  struct Packing {
+    dnnl::memory plain;
+    dnnl::memory packed;
+    dnnl::reorder reorder;
+  };
+
+  dnnl::stream stream_;
+  std::list<Packing> packings_;
+  std::map<const BoundLayer*, std::unique_ptr<kernels::Convolution>> convolutions_;
+  int64_t version_ = -1;
+  dnnl::memory scratch_;
+};
+
+}  // namespace springbok
