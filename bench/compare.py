@@ -26,15 +26,15 @@ AVX2 = {
 OFFLINE = {"CUDA_VISIBLE_DEVICES": "", "RAY_USAGE_STATS_ENABLED": "0", "WANDB_MODE": "disabled"}
 # The model, and the limits on every system.
 CASES = {"nature": ("nature", {}), "deep": ("deep", {}), "avx2": ("nature", AVX2)}
-# Each system's settings, and the fastest of them in each case, as --tune found on two cores.
+# Each system's settings, and the fastest of them for each model, as --tune found on two cores.
 SETTINGS = {
     "springbok": ["default"],
     "sample_factory": ["serial", "async-1x32", "async-2x16"],
     "rllib": ["0x32", "1x32", "1x32-threads", "2x16"],
 }
 BEST = {
-    "sample_factory": {"nature": "async-1x32", "deep": "serial", "avx2": "async-1x32"},
-    "rllib": {"nature": "1x32", "deep": "1x32-threads", "avx2": "1x32"},
+    "sample_factory": {"nature": "serial", "deep": "serial"},
+    "rllib": {"nature": "2x16", "deep": "1x32-threads"},
 }
 PATIENCE_SECONDS = 180
 
@@ -149,7 +149,8 @@ def compare(args: argparse.Namespace, case: str) -> dict[str, Result]:
     results: dict[str, list[Result]] = {system: [] for system in args.systems}
     for _ in range(args.repeats):
         for system, runs in results.items():
-            runs.append(measure(args, system, case, BEST.get(system, {}).get(case, "default")))
+            setting = BEST.get(system, {}).get(CASES[case][0], "default")
+            runs.append(measure(args, system, case, setting))
     return {
         system: Result(
             statistics.median(run.frames_per_second for run in runs),
