@@ -26,9 +26,18 @@ AVX2 = {
 OFFLINE = {"CUDA_VISIBLE_DEVICES": "", "RAY_USAGE_STATS_ENABLED": "0", "WANDB_MODE": "disabled"}
 # The model, and the limits on every system.
 CASES = {"nature": ("nature", {}), "deep": ("deep", {}), "avx2": ("nature", AVX2)}
+# Ours as it is, then a small run, and that with ten times each size in turn.
+SMALL = ["--envs_per_actor=8", "--unroll_length=20", "--batch_size=16"]
+SIZES = {
+    "default": [],
+    "small": SMALL,
+    "10x-environments": [*SMALL, "--envs_per_actor=80"],
+    "10x-unroll": [*SMALL, "--unroll_length=200"],
+    "10x-batch": [*SMALL, "--batch_size=160"],
+}
 # Each system's settings, and the fastest of them for each model, as --tune found on two cores.
 SETTINGS = {
-    "springbok": ["default"],
+    "springbok": list(SIZES),
     "sample_factory": ["serial", "async-1x32", "async-2x16"],
     "rllib": ["0x32", "1x32", "1x32-threads", "2x16"],
 }
@@ -53,6 +62,7 @@ def command_for(
         return [
             f"{ROOT}/build/bin/springbok",
             *flags,
+            *SIZES[setting],
             f"--use_lstm={model == 'deep'}",
             f"--logdir={folder}/run",
         ]
