@@ -1,6 +1,10 @@
 // Each SIMD kernel beside the same computation in plain LibTorch operations, on one thread. Before
 // the two are timed, their results are compared.
+#include <ATen/ops/embedding.h>
+#include <ATen/ops/embedding_dense_backward.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/sparse_coo_tensor.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 #include <benchmark/benchmark.h>
@@ -130,6 +134,42 @@ void Input(benchmark::State& state, bool libtorch) {
       [&] { return TorchInput(args); });
 }
 
+enum class Lookup { kOurs, kLibTorch, kSparseProduct };
+
+// Both passes. Each side allocates its results; the one-hot matrices are made beforehand.
+void Embedding(benchmark::State& state, Lookup side) {
+  Memory memory;
+  const auto made =
+      MakeEmbeddingArgs(state.range(0), state.range(1), state.range(2), memory.allocator());
+  const Lookups& lookups = made.first.lookups;
+  const Tensor ids = Borrow(lookups.ids, {lookups.count}).to(at::kLong);
+  const Tensor table = Borrow(made.first.table, {lookups.vocabulary, lookups.width});
+  const Tensor d_out = Borrow(made.second.d_out, {lookups.count, lookups.width});
+  const Tensor words = ids.nonzero().view({-1});
+  const Tensor one_hot =
+      at::sparse_coo_tensor(at::stack({words, ids.index_select(0, words)}),
+                            table.new_ones({words.size(0)}), {lookups.count, lookups.vocabulary});
+  const Tensor by_lookup = one_hot.to_sparse_csr();
+  const Tensor by_word = one_hot.t().to_sparse_csr();
+  const auto run = [&](Lookup which) -> std::array<Tensor, 2> {
+    if (which == Lookup::kSparseProduct) return {by_lookup.mm(table), by_word.mm(d_out)};
+    if (which == Lookup::kLibTorch) {
+      return {at::embedding(table, ids, 0),
+              at::embedding_dense_backward(d_out, ids, lookups.vocabulary, 0, false)};
+    }
+    const Tensor out = at::empty_like(d_out);
+    const Tensor d_table = at::empty_like(table);
+    SimdBackend().embedding_forward({lookups, made.first.table, out.data_ptr<float>()});
+    SimdBackend().embedding_backward({lookups, made.second.d_out, d_table.data_ptr<float>()});
+    return {out, d_table};
+  };
+  const auto close = [](const Tensor& a, const Tensor& b) { return a.allclose(b, 1e-3, 1e-4); };
+  if (!std::ranges::equal(run(side), run(side == Lookup::kOurs ? Lookup::kLibTorch : Lookup::kOurs),
+                          close))
+    return state.SkipWithError("the results differ");
+  while (state.KeepRunning()) benchmark::DoNotOptimize(run(side));
+}
+
 }  // namespace
 }  // namespace springbok::kernels
 
@@ -143,6 +183,14 @@ int main(int argc, char** argv) {
         ->Args({100, 32, 9});
     benchmark::RegisterBenchmark("rmsprop" + side, kernels::RmsProp, libtorch);
     benchmark::RegisterBenchmark("input" + side, kernels::Input, libtorch);
+  }
+  using kernels::Lookup;
+  for (const auto& [name, side] : {std::pair("embedding/springbok", Lookup::kOurs),
+                                   std::pair("embedding/libtorch", Lookup::kLibTorch),
+                                   std::pair("embedding/sparse", Lookup::kSparseProduct)}) {
+    benchmark::RegisterBenchmark(name, kernels::Embedding, side)
+        ->Args({kernels::kBenchVocabulary, kernels::kBenchWidth, kernels::kBenchLookups})
+        ->Args({30000, 500, 50000});
   }
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;

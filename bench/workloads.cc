@@ -103,6 +103,19 @@ std::vector<Workload> LstmWorkloads(const Allocate& allocate) {
   return both;
 }
 
+std::vector<Workload> EmbeddingWorkloads(const Allocate& allocate) {
+  const auto [forward, backward] =
+      MakeEmbeddingArgs(kBenchVocabulary, kBenchWidth, kBenchLookups, allocate);
+  constexpr size_t kOut = size_t{kBenchLookups} * kBenchWidth;
+  constexpr size_t kTable = size_t{kBenchVocabulary} * kBenchWidth;
+  std::vector<Workload> both = {
+      Calling("embedding forward", &Backend::embedding_forward, forward, 4.0 * (kOut + kTable)),
+      Calling("embedding backward", &Backend::embedding_backward, backward, 4.0 * (kOut + kTable))};
+  both[0].floats = {{forward.out, kOut}};
+  both[1].floats = {{backward.d_table, kTable}};
+  return both;
+}
+
 float ValueOf(float x) { return x; }
 float ValueOf(uint16_t x) { return std::bit_cast<float>(uint32_t{x} << 16); }
 
@@ -177,6 +190,20 @@ InputArgs MakeInputArgs(int rows, const Allocate& allocate) {
           .bfloat16_out = true};
 }
 
+std::pair<EmbeddingForwardArgs, EmbeddingBackwardArgs> MakeEmbeddingArgs(int vocabulary, int width,
+                                                                         int64_t count,
+                                                                         const Allocate& allocate) {
+  Arrays arrays(allocate);
+  auto* ids = arrays.Make<int32_t>(count, -vocabulary / 9.0, vocabulary);
+  for (int32_t& id : std::span(ids, count)) id = std::max(id, 0);
+  const Lookups lookups = {count, ids, vocabulary, width, 0};
+  const int64_t size = int64_t{vocabulary} * width;
+  float* table = arrays.Make(size, -1, 1);
+  std::fill_n(table, width, 0);
+  return {{lookups, table, arrays.Make(count * width)},
+          {lookups, arrays.Make(count * width, -1, 1), arrays.Make(size)}};
+}
+
 std::vector<Workload> MakeWorkloads(const Allocate& allocate) {
   std::vector<Workload> all = {
       LossWorkload(kBenchSteps, kBenchColumns, kBenchActions, allocate),
@@ -187,6 +214,7 @@ std::vector<Workload> MakeWorkloads(const Allocate& allocate) {
       OptimizerWorkload("adam", Optimizer::kAdam, allocate),
       InputWorkload(allocate)};
   for (Workload& lstm : LstmWorkloads(allocate)) all.push_back(std::move(lstm));
+  for (Workload& pass : EmbeddingWorkloads(allocate)) all.push_back(std::move(pass));
   return all;
 }
 

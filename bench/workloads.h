@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "kernels/backend.h"
@@ -19,11 +20,20 @@ inline constexpr int kBenchSteps = 20;
 inline constexpr int kBenchColumns = 32;
 inline constexpr int kBenchActions = 6;
 inline constexpr int64_t kBenchParameters = 1'687'719;
+// The instructions of DeepMind Lab's default batch.
+inline constexpr int kBenchVocabulary = 1001;
+inline constexpr int kBenchWidth = 20;
+inline constexpr int kBenchLookups = 101 * 2 * 16;
 
 LossArgs MakeLossArgs(int steps, int columns, int actions, const Allocate& allocate);
 OptimizerArgs MakeOptimizerArgs(Optimizer kind, int64_t size, const Allocate& allocate);
 // Atari frames, to bfloat16.
 InputArgs MakeInputArgs(int rows, const Allocate& allocate);
+
+// With a tenth of the lookups padding.
+std::pair<EmbeddingForwardArgs, EmbeddingBackwardArgs> MakeEmbeddingArgs(int vocabulary, int width,
+                                                                         int64_t count,
+                                                                         const Allocate& allocate);
 
 struct Workload {
   std::string name;

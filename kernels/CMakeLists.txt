@@ -1,5 +1,5 @@
-add_library(springbok_kernels STATIC simd/backend.cc simd/convolution.cc simd/input.cc simd/loss.cc
-                                     simd/lstm.cc simd/optimizer.cc)
+add_library(springbok_kernels STATIC simd/backend.cc simd/convolution.cc simd/embedding.cc
+                                     simd/input.cc simd/loss.cc simd/lstm.cc simd/optimizer.cc)
 target_link_libraries(springbok_kernels PUBLIC hwy::hwy)
 
 if(SPRINGBOK_HAS_NVCC)

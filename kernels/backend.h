@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "kernels/embedding.h"
 #include "kernels/input.h"
 #include "kernels/loss.h"
 #include "kernels/lstm.h"
@@ -19,6 +20,8 @@ struct Backend {
   void (*optimizer_step)(const OptimizerArgs&);
   void (*lstm_forward)(const LstmForwardArgs&);
   void (*lstm_backward)(const LstmBackwardArgs&);
+  void (*embedding_forward)(const EmbeddingForwardArgs&);
+  void (*embedding_backward)(const EmbeddingBackwardArgs&);
 };
 
 const Backend& SimdBackend();

@@ -48,6 +48,9 @@ struct LossArgs {
   const float* behaviour_log_probs = nullptr;
   const float* rewards = nullptr;
   const Outcome* outcomes = nullptr;
+  // [B], or null for 1. For PopArt: advantages and value errors are divided by these, and
+  // `d_values` is of the values so divided.
+  const float* value_scales = nullptr;
 
   // The gradients of LossSums::Total, with targets and advantages held constant.
   float* d_logits = nullptr;  // [T][B][width]

@@ -23,7 +23,8 @@ class Oracle {
       const bool inside = args.outcomes[row] == Outcome::kRunning && next < rows_;
       const double later = inside ? targets[next] : Bootstrap(row);
       advantages.push_back(Rho(row, args.options.clip_pg_rho) *
-                           (Reward(row) + args.options.discounting * later - args.values[row]));
+                           (Reward(row) + args.options.discounting * later - args.values[row]) /
+                           Scale(row));
       AddLossesAndGradients(row);
     }
   }
@@ -53,6 +54,9 @@ class Oracle {
     return {log_prob, negative_entropy};
   }
 
+  double Scale(int row) const {
+    return args_.value_scales ? args_.value_scales[row % args_.columns] : 1;
+  }
   double Reward(int row) const {
     const double r = args_.rewards[row];
     if (args_.options.reward_clipping == RewardClipping::kNone) return r;
@@ -91,7 +95,7 @@ class Oracle {
     };
     for (int i = 0; i < args_.width; ++i)
       d_logits.push_back((loss(i, kStep) - loss(i, -kStep)) / (2 * kStep));
-    const double error = targets[row] - args_.values[row];
+    const double error = (targets[row] - args_.values[row]) / Scale(row);
     d_values.push_back(-args_.options.baseline_cost * error);
     const auto [log_prob, negative_entropy] = Policy(row, Logits(row));
     sums[0] -= log_prob * advantages[row];
@@ -189,6 +193,9 @@ TEST_P(LossTest, MatchesThePaperInFloat64) {
                     .clip_pg_rho = 1.3F,
                     .clip_c = 1.1F,
                     .lambda = 0.9F};
+    std::vector<float> scales(shape.columns);
+    for (float& scale : scales) scale = static_cast<float>(1 + 9 * random.Uniform());
+    if (i % 2 == 1) args.value_scales = Copy(scales);
     Run(&Backend::loss, args);
     const Oracle want(args);
     EXPECT_TRUE(AllClose(args.log_rhos, want.log_rhos, 1e-5));

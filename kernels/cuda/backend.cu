@@ -3,8 +3,10 @@
 namespace springbok::kernels {
 
 const Backend& CudaBackend() {
-  static constexpr Backend kBackend = {cuda::ExpandInput, cuda::Loss, cuda::OptimizerStep,
-                                       cuda::LstmForward, cuda::LstmBackward};
+  static constexpr Backend kBackend = {cuda::ExpandInput,      cuda::Loss,
+                                       cuda::OptimizerStep,    cuda::LstmForward,
+                                       cuda::LstmBackward,     cuda::EmbeddingForward,
+                                       cuda::EmbeddingBackward};
   return kBackend;
 }
 

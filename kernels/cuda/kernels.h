@@ -15,6 +15,8 @@ void Loss(const LossArgs& args);
 void OptimizerStep(const OptimizerArgs& args);
 void LstmForward(const LstmForwardArgs& args);
 void LstmBackward(const LstmBackwardArgs& args);
+void EmbeddingForward(const EmbeddingForwardArgs& args);
+void EmbeddingBackward(const EmbeddingBackwardArgs& args);
 
 #undef SB_MATH
 #define SB_MATH __device__ inline

@@ -24,6 +24,7 @@ __global__ void LossKernel(LossArgs args) {
   const int thread = static_cast<int>(threadIdx.x);
   StepLosses sums = {0, 0, 0};
   float correction = 0;
+  const float scale = args.value_scales == nullptr ? 1 : args.value_scales[blockIdx.x];
   for (int end = args.steps; end > 0; end -= kThreads) {
     const int count = end < kThreads ? end : kThreads;
     const int64_t index = int64_t{end - count + thread} * args.columns + blockIdx.x;
@@ -45,12 +46,12 @@ __global__ void LossKernel(LossArgs args) {
     }
     __syncthreads();
     if (thread < count) {
-      const Corrected result = results[thread];
+      const Corrected result = InUnitsOf(scale, results[thread]);
       StorePolicyGradient(args, row, policy.first_head, result.advantage);
       args.d_values[index] = AddLosses(args.options, policy, result, sums);
       args.clipped_rewards[index] = transitions[thread].reward;
       args.log_rhos[index] = transitions[thread].log_rho;
-      args.targets[index] = transitions[thread].value + result.correction;
+      args.targets[index] = transitions[thread].value + results[thread].correction;
       args.advantages[index] = result.advantage;
     }
   }

@@ -113,6 +113,10 @@ SB_MATH Corrected VTraceStep(const LossOptions& options, const Transition& step,
           AtMost(rho, options.clip_pg_rho) * (td_error + later)};
 }
 
+SB_MATH Corrected InUnitsOf(F scale, const Corrected& step) {
+  return {step.correction / scale, step.advantage / scale};
+}
+
 struct StepLosses {
   F policy;
   F baseline;

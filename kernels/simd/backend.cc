@@ -5,8 +5,10 @@
 namespace springbok::kernels {
 
 const Backend& SimdBackend() {
-  static constexpr Backend kBackend = {simd::ExpandInput, simd::Loss, simd::OptimizerStep,
-                                       simd::LstmForward, simd::LstmBackward};
+  static constexpr Backend kBackend = {simd::ExpandInput,      simd::Loss,
+                                       simd::OptimizerStep,    simd::LstmForward,
+                                       simd::LstmBackward,     simd::EmbeddingForward,
+                                       simd::EmbeddingBackward};
   return kBackend;
 }
 

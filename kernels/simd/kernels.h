@@ -15,5 +15,7 @@ void Loss(const LossArgs& args);
 void OptimizerStep(const OptimizerArgs& args);
 void LstmForward(const LstmForwardArgs& args);
 void LstmBackward(const LstmBackwardArgs& args);
+void EmbeddingForward(const EmbeddingForwardArgs& args);
+void EmbeddingBackward(const EmbeddingBackwardArgs& args);
 
 }  // namespace springbok::kernels::simd

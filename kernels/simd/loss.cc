@@ -54,6 +54,9 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
   const auto choice_offsets = lane * hn::Set(Ints(), args.heads);
   StepLosses sums = {Splat(0), Splat(0), Splat(0)};
   F correction = Splat(0);
+  const F scale = args.value_scales == nullptr
+                      ? Splat(1)
+                      : hn::GatherIndex(Floats(), args.value_scales + first, lane);
   for (int64_t t = args.steps - 1; t >= 0; --t) {
     const int64_t index = t * args.columns + first;
     const Elements<false> at = {index, count};
@@ -72,8 +75,9 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
         .value = at.Load(args.values),
         .next_value = at.Load(args.values + args.columns),
         .final_value = at.Load(args.final_values)};
-    const Corrected corrected = VTraceStep(args.options, step, correction);
-    correction = corrected.correction;
+    const Corrected unscaled = VTraceStep(args.options, step, correction);
+    const Corrected corrected = InUnitsOf(scale, unscaled);
+    correction = unscaled.correction;
     StorePolicyGradient(args, row, policy.first_head, corrected.advantage);
     at.Store(args.d_values, AddLosses(args.options, policy, corrected, sums));
     at.Store(args.clipped_rewards, step.reward);

@@ -5,6 +5,7 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "kernels/cuda/backend.cu"
+#include "kernels/cuda/embedding.cu"
 #include "kernels/cuda/input.cu"
 #include "kernels/cuda/loss.cu"
 #include "kernels/cuda/lstm.cu"
