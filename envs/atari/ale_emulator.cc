@@ -30,6 +30,14 @@ void CheckRom(const AleOptions& options) {
   }
 }
 
+// A few games, such as Skiing, have fewer legal ones, and take the others for no action.
+ale::ActionVect AllActions() {
+  ale::ActionVect actions;
+  for (int i = 0; i <= ale::PLAYER_A_DOWNLEFTFIRE; ++i)
+    actions.push_back(static_cast<ale::Action>(i));
+  return actions;
+}
+
 class AleEmulator final : public Emulator {
  public:
   explicit AleEmulator(const AleOptions& options) {
@@ -41,7 +49,7 @@ class AleEmulator final : public Emulator {
     ale_.setBool("color_averaging", false);
     ale_.setBool("truncate_on_loss_of_life", false);
     ale_.loadROM(options.rom);
-    actions_ = options.full_action_space ? ale_.getLegalActionSet() : ale_.getMinimalActionSet();
+    actions_ = options.full_action_space ? AllActions() : ale_.getMinimalActionSet();
   }
 
   ScreenFormat format() const override {
