@@ -1,2 +1,3 @@
-add_library(springbok_actors STATIC actor.cc evaluate.cc link.cc remote_policy.cc rollout.cc sampler.cc)
+add_library(springbok_actors STATIC actor.cc evaluate.cc link.cc players.cc remote_policy.cc
+                                    rollout.cc sampler.cc)
 target_link_libraries(springbok_actors PUBLIC springbok_envs springbok_model springbok_proto)

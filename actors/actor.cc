@@ -33,6 +33,7 @@ absl::Status Play(Link& link, Rollout& rollout, std::optional<LocalPolicy>& loca
     message.mutable_rollout()->set_idle_seconds(waited + (sent > 0 ? granted - sent : 0));
     message.mutable_rollout()->set_busy_seconds(Now() - granted - waited);
     SB_RETURN_IF_ERROR(link.Send(message));
+    if (sent == 0) LOG(INFO) << kDelivering;
   }
 }
 
@@ -41,18 +42,30 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   SB_ASSIGN_OR_RETURN(const ActingOptions acting,
                       options.configure({settings.flags().begin(), settings.flags().end()}));
   const Compute compute = ActingCompute(acting.precision);
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(acting.make_environment, acting.environments, settings.seed()));
-  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players[0].environment->spec(), acting.model));
-  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size());
+  const Heartbeat heartbeat = [&] { return link.KeepAlive(); };
+  SB_ASSIGN_OR_RETURN(Roster roster,
+                      MakeRoster(acting.levels, int64_t{options.task} * acting.environments,
+                                 acting.environments, settings.seed(), heartbeat));
+  SB_ASSIGN_OR_RETURN(const Plan plan,
+                      MakePlan(roster.players[0].environment->spec(), acting.model));
+  Rollout rollout(std::move(roster.players), acting.unroll_length, plan.state_size(), heartbeat);
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 
   wire::ActorMessage ready;
   *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
   ready.mutable_ready()->set_environments(acting.environments);
+  ready.mutable_ready()->mutable_left_out()->insert(roster.left_out.begin(), roster.left_out.end());
   SB_RETURN_IF_ERROR(link.Send(ready));
   return Play(link, rollout, policy);
+}
+
+void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
+  wire::ActorMessage message;
+  message.mutable_failed()->set_reason(std::string(failure.message()));
+  message.mutable_failed()->set_bad_input(absl::IsInvalidArgument(failure));
+  message.mutable_failed()->set_for_good(for_good);
+  link.Send(message).IgnoreError();
 }
 
 }  // namespace
@@ -66,6 +79,7 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
   }
   for (const Episode& episode : rollout.episodes()) {
     wire::Episode& message = *out.add_episodes();
+    message.set_task_id(episode.task);
     message.set_seed(episode.seed);
     message.set_score(episode.score);
     message.set_steps(episode.steps);
@@ -79,13 +93,14 @@ absl::Status RunActor(const ActorOptions& options) {
     LOG(INFO) << "actor " << options.task << " is joining the learner again";
   }
   if (absl::IsOutOfRange(status)) return absl::OkStatus();
-  if (!absl::IsCancelled(status)) {
-    wire::ActorMessage message;
-    message.mutable_failed()->set_reason(std::string(status.message()));
-    message.mutable_failed()->set_bad_input(absl::IsInvalidArgument(status));
-    link.Send(message).IgnoreError();
-  }
+  if (!absl::IsCancelled(status)) SayFailed(link, status, /*for_good=*/false);
   return status;
+}
+
+void GiveUp(const ActorOptions& options, const absl::Status& failure) {
+  constexpr double kPatienceSeconds = 2;
+  absl::StatusOr<Link> link = Link::Connect(options.learner_address, kPatienceSeconds);
+  if (link.ok() && link->Join(options.task).ok()) SayFailed(*link, failure, /*for_good=*/true);
 }
 
 }  // namespace springbok

@@ -11,12 +11,15 @@
 
 namespace springbok {
 
+// What an actor prints after its first rollout for a learner.
+inline constexpr std::string_view kDelivering = "delivering unrolls to the learner";
+
 // Where the network runs for acting.
 enum class Inference { kActor, kLearner };
 
 // How to act in a run.
 struct ActingOptions {
-  EnvironmentFactory make_environment;
+  std::vector<LevelFactory> levels;  // By task id.
   int environments = 1;
   int unroll_length = 20;
   ModelOptions model;
@@ -37,5 +40,8 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
 
 // Plays for the learner, and for any that takes its place, until the run is done.
 absl::Status RunActor(const ActorOptions& options);
+
+// Tells the learner, if it can be reached, that this actor keeps failing and will not be back.
+void GiveUp(const ActorOptions& options, const absl::Status& failure);
 
 }  // namespace springbok

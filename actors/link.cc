@@ -38,6 +38,7 @@ absl::Status Link::Send(wire::ActorMessage& message) {
     return BadInput("a message is larger than 1 GiB; lower --envs_per_actor or --unroll_length");
   }
   message.set_run_id(run_id_);
+  sent_at_ = Now();
   Frames frames;
   frames.push_back(ToFrame(message));
   socket_->Send(std::move(frames));
@@ -73,10 +74,23 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
     }
     if (silence.Seconds() > timeout_seconds_) {
       return absl::DeadlineExceededError(
-          absl::StrCat("no learner answered at --learner_address=", address_, " for ",
-                       timeout_seconds_, " seconds (--peer_timeout_secs)"));
+          absl::StrCat(kNoLearner, " at --learner_address=", address_, " for ", timeout_seconds_,
+                       " seconds (--peer_timeout_secs)"));
     }
   }
+}
+
+absl::Status Link::KeepAlive() {
+  SB_RETURN_IF_ERROR(CheckNotStopped());
+  if (Now() - sent_at_ < kReminderSeconds) return absl::OkStatus();
+  while (const std::optional<Frames> frames = socket_->Receive(0)) {
+    if (wire::LearnerMessage message; FromFrame(frames->front(), message)) {
+      SB_RETURN_IF_ERROR(CheckGoesOn(message));
+    }
+  }
+  wire::ActorMessage working;
+  working.mutable_working();
+  return Send(working);
 }
 
 absl::Status Link::CheckGoesOn(const wire::LearnerMessage& message) const {

@@ -8,6 +8,9 @@
 
 namespace springbok {
 
+// How the message of kDeadlineExceeded begins.
+inline constexpr std::string_view kNoLearner = "no learner answered";
+
 // An actor's side of the conversation with the learner.
 //
 // Its waits end with kCancelled after a stop signal, kOutOfRange when the run is done, kAborted
@@ -27,6 +30,9 @@ class Link {
   // the next wait ends with kAborted.
   absl::Status Send(wire::ActorMessage& message);
   absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body);
+  // For an actor that awaits nothing. About once a second, tells the learner that it is at work,
+  // and ends as a wait would if the learner has said that it should.
+  absl::Status KeepAlive();
 
  private:
   Link() = default;
@@ -39,6 +45,7 @@ class Link {
   std::unique_ptr<Socket> socket_;
   std::string address_;
   double timeout_seconds_ = 0;
+  double sent_at_ = 0;
   uint64_t run_id_ = 0;  // 0 until the learner has answered a Hello.
 };
 

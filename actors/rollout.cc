@@ -4,33 +4,21 @@
 #include <utility>
 
 #include "actors/sampler.h"
-#include "common/signals.h"
 
 namespace springbok {
 
-absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
-                                                uint64_t seed) {
-  std::vector<Player> players(count);
-  for (uint64_t i = 0; Player& player : players) {
-    SB_RETURN_IF_ERROR(CheckNotStopped());
-    player.seed = MixSeed({seed, i++});
-    player.random = Random(MixSeed({player.seed}));
-    SB_ASSIGN_OR_RETURN(player.environment, make(player.seed));
-    if (player.environment->spec() != players[0].environment->spec()) {
-      return Failure("two environments of one actor have different specs");
-    }
-  }
-  return players;
-}
-
-Rollout::Rollout(std::vector<Player> players, int steps, int state_size)
+Rollout::Rollout(std::vector<Player> players, int steps, int state_size, Heartbeat heartbeat)
     : players_(std::move(players)),
+      heartbeat_(std::move(heartbeat)),
       batch_(players_[0].environment->spec(),
              {steps, static_cast<int>(players_.size()), state_size}),
       state_(players_.size() * state_size),
       logits_(players_.size() * batch_.spec().logits()),
       slot_(batch_.spec().observations.size()) {
-  for (int i = 0; const Player& player : players_) games_.push_back({i++, player.seed});
+  for (int i = 0; const Player& player : players_) {
+    batch_.view().tasks[i] = player.task;
+    games_.push_back({i++, player.task, player.seed});
+  }
 }
 
 absl::Status Rollout::Run(Policy& policy) {
@@ -40,7 +28,6 @@ absl::Status Rollout::Run(Policy& policy) {
   for (int column = 0; column < shape.columns; ++column) SB_RETURN_IF_ERROR(BeginColumn(column));
   started_ = true;
   for (int t = 0; t < shape.steps; ++t) {
-    SB_RETURN_IF_ERROR(CheckNotStopped());
     SB_RETURN_IF_ERROR(policy.Evaluate(batch_, t, state_, logits_));
     for (int column = 0; column < shape.columns; ++column)
       SB_RETURN_IF_ERROR(StepColumn(t, column));
@@ -53,6 +40,7 @@ absl::Status Rollout::BeginColumn(int column) {
     batch_.CopyStep(batch_, batch_.shape().steps, column, column);
     std::ranges::copy(RunningState(column), batch_.State(column).begin());
   } else {
+    SB_RETURN_IF_ERROR(heartbeat_());
     SB_RETURN_IF_ERROR(players_[column].environment->Reset(Slot(0, column)));
     batch_.BeginEpisode(column);
   }
@@ -60,6 +48,7 @@ absl::Status Rollout::BeginColumn(int column) {
 }
 
 absl::Status Rollout::StepColumn(int t, int column) {
+  SB_RETURN_IF_ERROR(heartbeat_());
   const Spec& spec = batch_.spec();
   const BatchView& view = batch_.view();
   const int64_t next = view.row(t + 1, column);
@@ -89,7 +78,8 @@ absl::Status Rollout::EndEpisode(int t, int column, const StepResult& result) {
     }
   }
   if (!result.game_continues) {
-    episodes_.push_back(std::exchange(games_[column], {column, players_[column].seed}));
+    Episode& game = games_[column];
+    episodes_.push_back(std::exchange(game, {column, game.task, game.seed}));
   }
   std::ranges::fill(RunningState(column), 0.0F);
   return players_[column].environment->Reset(Slot(t + 1, column));

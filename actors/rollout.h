@@ -1,35 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "actors/players.h"
 #include "common/batch.h"
-#include "common/random.h"
-#include "envs/environment.h"
 #include "model/policy.h"
 
 namespace springbok {
 
-using EnvironmentFactory =
-    std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed)>;
-
-// One environment, and the random stream that its actions are drawn from.
-struct Player {
-  std::unique_ptr<Environment> environment;
-  uint64_t seed = 0;
-  Random random{0};
-};
-
-// Each has its own seed, derived from `seed`.
-absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
-                                                uint64_t seed);
-
 // A whole game, over all its lives.
 struct Episode {
   int player = 0;
+  int task = 0;
   uint64_t seed = 0;
   double score = 0;  // Unclipped.
   int64_t steps = 0;
@@ -38,10 +22,11 @@ struct Episode {
 // Steps several environments together, with one pass of the policy a step.
 class Rollout {
  public:
-  Rollout(std::vector<Player> players, int steps, int state_size);
+  Rollout(std::vector<Player> players, int steps, int state_size,
+          Heartbeat heartbeat = CheckNotStopped);
 
-  // Plays the next T steps, going on from the last call's last observation. Returns kCancelled
-  // after a stop signal. After any error the rollout is of no more use.
+  // Plays the next T steps, going on from the last call's last observation. After any error
+  // the rollout is of no more use.
   absl::Status Run(Policy& policy);
 
   // Of the last Run: a column for each player, and the games that ended.
@@ -56,6 +41,7 @@ class Rollout {
   std::span<float> RunningState(int column);
 
   std::vector<Player> players_;
+  Heartbeat heartbeat_;
   Batch batch_;
   bool started_ = false;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.

@@ -39,6 +39,7 @@ absl::StatusOr<Json> Measure(const Settings& given) {
   if (options.task >= 0 || options.mode != Mode::kTrain) {
     return BadInput("bench runs everything on this machine, so it takes no --task or --mode");
   }
+  if (options.acting.levels.size() > 1) return BadInput("bench takes one level as --level_name");
   SB_ASSIGN_OR_RETURN(const Compute learner,
                       ChooseCompute(options.device, options.acting.precision));
   const Compute actor = ActingCompute(options.acting.precision);

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdlib>
 #include <optional>
 #include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "app/roles.h"
 #include "common/clock.h"
 #include "common/machine.h"
@@ -71,7 +69,7 @@ class Stopwatch {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     SB_ASSIGN_OR_RETURN(const Floor floor,
-                        MeasureFloor(options_.acting.make_environment, bfloat16_, UsableCores(),
+                        MeasureFloor(options_.acting.levels[0].make, bfloat16_, UsableCores(),
                                      options_.bench_seconds / rounds_ / 3));
     floor_.emulator_seconds += floor.emulator_seconds / rounds_;
     floor_.matrix_rate += floor.matrix_rate / rounds_;
@@ -95,11 +93,8 @@ class Stopwatch {
 }  // namespace
 
 absl::StatusOr<TimedRun> TimeRun(Settings given, const Options& options, bool bfloat16) {
-  std::error_code ignored;
-  std::string folder = (fs::temp_directory_path(ignored) / "springbok-bench-XXXXXX").string();
-  if (mkdtemp(folder.data()) == nullptr) return Failure("cannot make ", folder, ": ", ErrnoText());
-  const absl::Cleanup remove = [&] { fs::remove_all(folder, ignored); };
-  given["logdir"] = folder;
+  SB_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Make());
+  given["logdir"] = folder.path().string();
   given["total_environment_frames"] = "1e12";
   given["checkpoint_secs"] = "1e9";
   Stopwatch stopwatch(options, bfloat16);

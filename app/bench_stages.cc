@@ -120,7 +120,7 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   SB_RETURN_IF_ERROR(policy.Load(*weights, learner.bfloat16));
   TimedPolicy timed(policy);
   SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(options.acting.make_environment, environments, 1));
+                      MakePlayers(options.acting.levels[0].make, environments, 1));
   Rollout rollout(std::move(players), update.unroll_length, plan.state_size());
 
   SB_ASSIGN_OR_RETURN(const double playing,

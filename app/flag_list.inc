@@ -10,7 +10,8 @@ SB_FLAG(Text, logdir, "", kProcess, Any(),
         "it: a new folder under runs/, or with --mode=test the newest there.")
 SB_FLAG(Text, mode, "train", kProcess, OneOf("train|test"),
         "Trains, or plays whole games with the newest checkpoint.")
-SB_FLAG(Count, test_num_episodes, 10, kProcess, Range(1, 1e7), "Games to play with --mode=test.")
+SB_FLAG(Count, test_num_episodes, 10, kProcess, Range(1, 1e7),
+        "Games of each level to play with --mode=test.")
 SB_FLAG(Count, total_environment_frames, 1'000'000'000, kStored, Range(1, 1e15),
         "Emulator frames to learn from: agent steps times --num_action_repeats.")
 SB_FLAG(Count, seed, 1, kStored, Range(0, 9e18),
@@ -20,7 +21,8 @@ SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the new
 
 SB_GROUP("Environment")
 SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
-        "catch, cartpole, or an Atari game, as in pong, PongNoFrameskip-v4 or ALE/Pong-v5.")
+        "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a DeepMind Lab level, "
+        "several with commas between them, atari57 or dmlab30.")
 SB_FLAG(Count, num_action_repeats, 4, kFixed, Range(1, 1000), "Frames that each action is held for.")
 SB_FLAG(Count, width, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
@@ -39,6 +41,20 @@ SB_FLAG(Count, max_episode_frames, 108000, kAgreed, Range(1, 2e9),
 SB_FLAG(Text, rom_path, "", kLocal, Any(),
         "A folder of ROMs named like pong.bin, or one ROM. Without it: $ALE_ROMS_DIR, or else the "
         "ROMs that scripts/build fetched.")
+
+SB_GROUP("DeepMind Lab")
+SB_FLAG(Text, dmlab_path, "", kLocal, Any(),
+        "An installed deepmind_lab package, or a runfiles folder. Without it: $DMLAB_PATH, or else "
+        "the package of a Python on PATH.")
+SB_FLAG(Text, dataset_path, "", kLocal, Any(),
+        "The folder of images that two psychlab levels need; dummy runs them on plain colours.")
+SB_FLAG(Text, dmlab_action_set, "9", kFixed, OneOf("9|15"),
+        "The paper's 9 actions, or 15 with finer turns and looking up and down.")
+SB_FLAG(Text, dmlab_cache, "", kLocal, Any(),
+        "Where compiled maps are kept. Without it: ~/.cache/springbok/dmlab_levels.")
+SB_FLAG(Count, dmlab_episode_seeds, 0, kAgreed, Range(0, 2e9),
+        "Training draws its episodes from only this many seeds, so that their maps come from the "
+        "cache; 0 is no limit.")
 
 SB_GROUP("Model")
 SB_FLAG(Text, model, "nature", kFixed, OneOf("shallow|nature|deep|mlp"), "The network's torso.")
@@ -68,6 +84,11 @@ SB_FLAG(double, vtrace_clip_rho, 1, kStored, Range(1e-6, 1e30),
         "Caps the importance ratio in the value targets.")
 SB_FLAG(double, vtrace_clip_pg_rho, 1, kStored, Range(1e-6, 1e30), "Caps it in the policy gradient.")
 SB_FLAG(double, vtrace_clip_c, 1, kStored, Range(0, 1e30), "Caps it in the trace.")
+SB_FLAG(bool, popart, false, kFixed, Any(),
+        "Normalises each level's values by their own mean and spread, so that all levels weigh "
+        "alike whatever their rewards.")
+SB_FLAG(double, popart_rate, 0.0003, kStored, Range(0, 0.999),
+        "How far one unroll moves those statistics.")
 
 SB_GROUP("Optimizer")
 SB_FLAG(Text, optimizer, "rmsprop", kStored | kUnchanging,
@@ -100,12 +121,13 @@ SB_FLAG(Text, inference, "actor", kAgreed, OneOf("actor|learner"),
         "learner batches them on its device.")
 SB_FLAG(Count, inference_batch_size, 256, kStored, Range(1, 1e5),
         "The most observations in such a batch.")
-SB_FLAG(double, inference_timeout_ms, 2, kStored, Range(0, 1e4), 
+SB_FLAG(double, inference_timeout_ms, 2, kStored, Range(0, 1e4),
         "The longest that the learner waits for one to fill.")
 SB_FLAG(Count, learner_threads, 0, kLocal, Range(0, 1024),
         "CPU threads of the learner; 0 chooses them from the model and the cores.")
 SB_FLAG(double, peer_timeout_secs, 300, kLocal, Range(0.5, 1e9),
-        "How long an actor waits for a silent learner, and a learner for a batch, before failing.")
+        "How long an actor waits for a silent learner, and a learner for a sign of work, before "
+        "failing.")
 
 SB_GROUP("springbok bench")
 SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long the end-to-end run is timed.")

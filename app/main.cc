@@ -13,6 +13,7 @@
 #include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "envs/registry.h"
 
 namespace springbok {
 namespace {
@@ -52,6 +53,7 @@ int Main(int argc, char** argv) {
   CatchStopSignals();
   InitConsole();
   ConfigureProcess();
+  ConfigureEnvironments();
   const absl::Status status = Guarded(argc, argv);
   ShowLiveLine("");
   if (status.ok()) return 0;

@@ -5,7 +5,6 @@
 #include "app/settings.h"
 #include "common/machine.h"
 #include "common/text.h"
-#include "envs/registry.h"
 
 namespace springbok {
 namespace {
@@ -26,20 +25,38 @@ EnvironmentOptions ReadEnvironment() {
           .num_action_repeats = Int(FLAGS_num_action_repeats),
           .width = Int(FLAGS_width),
           .height = Int(FLAGS_height),
+          .testing = Choice<Mode>(FLAGS_mode) == Mode::kTest,
           .frame_stack = Int(FLAGS_frame_stack),
           .noop_max = Int(FLAGS_noop_max),
           .sticky_action_probability = GetFlag(FLAGS_sticky_action_probability),
           .life_loss_ends_episode = GetFlag(FLAGS_life_loss_ends_episode),
           .full_action_space = GetFlag(FLAGS_full_action_space),
           .max_episode_frames = Int(FLAGS_max_episode_frames),
-          .rom_path = GetFlag(FLAGS_rom_path)};
+          .rom_path = GetFlag(FLAGS_rom_path),
+          .dmlab_path = GetFlag(FLAGS_dmlab_path),
+          .dmlab_cache = GetFlag(FLAGS_dmlab_cache),
+          .dataset_path = GetFlag(FLAGS_dataset_path),
+          .dmlab_action_set = std::stoi(GetFlag(FLAGS_dmlab_action_set)),
+          .dmlab_episode_seeds = Int(FLAGS_dmlab_episode_seeds)};
 }
 
-ModelOptions ReadModel() {
+std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment) {
+  std::vector<LevelFactory> factories;
+  for (const SuiteLevel& level : suite.levels) {
+    environment.level_name = level.name;
+    factories.push_back(
+        {level.name, [environment](uint64_t seed) { return MakeEnvironment(environment, seed); }});
+  }
+  return factories;
+}
+
+ModelOptions ReadModel(const Suite& suite) {
   return {.architecture = Choice<Architecture>(FLAGS_model),
           .use_lstm = GetFlag(FLAGS_use_lstm),
           .use_last_action_reward = GetFlag(FLAGS_use_last_action_reward),
-          .normalize_input = GetFlag(FLAGS_normalize_input)};
+          .normalize_input = GetFlag(FLAGS_normalize_input),
+          .popart = GetFlag(FLAGS_popart),
+          .tasks = static_cast<int>(suite.levels.size())};
 }
 
 UpdateOptions ReadUpdate() {
@@ -57,7 +74,8 @@ UpdateOptions ReadUpdate() {
                         .decay = Float(FLAGS_decay),
                         .momentum = Float(FLAGS_momentum),
                         .epsilon = Float(FLAGS_epsilon),
-                        .max_grad_norm = Float(FLAGS_max_grad_norm)}};
+                        .max_grad_norm = Float(FLAGS_max_grad_norm)},
+          .popart_rate = GetFlag(FLAGS_popart_rate)};
 }
 
 std::optional<InferenceOptions> ReadInference() {
@@ -66,13 +84,14 @@ std::optional<InferenceOptions> ReadInference() {
                           GetFlag(FLAGS_inference_timeout_ms) / 1000};
 }
 
-LearnerOptions ReadLearner(const Settings& settings) {
-  const bool local = Int(FLAGS_task) < 0;
-  return {.level_name = GetFlag(FLAGS_level_name),
+LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family family) {
+  LocalActors actors = {Int(FLAGS_task) < 0 ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)};
+  if (family == Family::kDmlab) actors.environment_bytes = 150e6;
+  return {.suite = suite,
           .num_action_repeats = Int(FLAGS_num_action_repeats),
           .total_frames = GetFlag(FLAGS_total_environment_frames).value,
           .seed = static_cast<uint64_t>(GetFlag(FLAGS_seed).value),
-          .model = ReadModel(),
+          .model = ReadModel(suite),
           .update = ReadUpdate(),
           .replay = {GetFlag(FLAGS_replay_fraction), GetFlag(FLAGS_replay_capacity).value},
           .inference = ReadInference(),
@@ -83,7 +102,7 @@ LearnerOptions ReadLearner(const Settings& settings) {
           .keep_checkpoints = Int(FLAGS_keep_checkpoints),
           .timeout_seconds = GetFlag(FLAGS_peer_timeout_secs),
           .num_actors = Int(FLAGS_num_actors),
-          .local_actors = {local ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)},
+          .local_actors = actors,
           .flagfile = ToFlagfile(Select(settings, kInConfig)),
           .stored_flags = Select(settings, kInCheckpoint),
           .acting_flags = Select(settings, kToActors)};
@@ -125,26 +144,27 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
   for (const auto& [name, value] : settings)
     SB_RETURN_IF_ERROR(SetFlag(*FindFlag(name), value).status());
   const EnvironmentOptions environment = ReadEnvironment();
-  Options options = {
-      .settings = settings,
-      .mode = Choice<Mode>(FLAGS_mode),
-      .job = Choice<Job>(FLAGS_job_name),
-      .task = Int(FLAGS_task),
-      .logdir = GetFlag(FLAGS_logdir),
-      .learner_address = GetFlag(FLAGS_learner_address),
-      .test_num_episodes = Int(FLAGS_test_num_episodes),
-      .device = Choice<DeviceChoice>(FLAGS_device),
-      .bench_seconds = GetFlag(FLAGS_bench_secs),
-      .json = GetFlag(FLAGS_json),
-      .environment = environment,
-      .acting = {.make_environment =
-                     [environment](uint64_t seed) { return MakeEnvironment(environment, seed); },
-                 .environments = Int(FLAGS_envs_per_actor),
-                 .unroll_length = Int(FLAGS_unroll_length),
-                 .model = ReadModel(),
-                 .precision = Choice<PrecisionChoice>(FLAGS_precision),
-                 .inference = Choice<Inference>(FLAGS_inference)},
-      .learner = ReadLearner(settings)};
+  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(environment.level_name, environment.testing));
+  SB_ASSIGN_OR_RETURN(const Level first, FindLevel(suite.levels[0].name));
+  Options options = {.settings = settings,
+                     .mode = Choice<Mode>(FLAGS_mode),
+                     .job = Choice<Job>(FLAGS_job_name),
+                     .task = Int(FLAGS_task),
+                     .logdir = GetFlag(FLAGS_logdir),
+                     .learner_address = GetFlag(FLAGS_learner_address),
+                     .test_num_episodes = Int(FLAGS_test_num_episodes),
+                     .device = Choice<DeviceChoice>(FLAGS_device),
+                     .bench_seconds = GetFlag(FLAGS_bench_secs),
+                     .json = GetFlag(FLAGS_json),
+                     .family = first.family,
+                     .environment = environment,
+                     .acting = {.levels = FactoriesOf(suite, environment),
+                                .environments = Int(FLAGS_envs_per_actor),
+                                .unroll_length = Int(FLAGS_unroll_length),
+                                .model = ReadModel(suite),
+                                .precision = Choice<PrecisionChoice>(FLAGS_precision),
+                                .inference = Choice<Inference>(FLAGS_inference)},
+                     .learner = ReadLearner(settings, suite, first.family)};
   SB_RETURN_IF_ERROR(CheckRole(options));
   SB_RETURN_IF_ERROR(CheckLogdir(options.logdir));
   return options;

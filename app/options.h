@@ -5,7 +5,7 @@
 
 #include "actors/actor.h"
 #include "app/arguments.h"
-#include "envs/options.h"
+#include "envs/registry.h"
 #include "learner/learner.h"
 
 namespace springbok {
@@ -25,6 +25,7 @@ struct Options {
   double bench_seconds = 0;
   bool json = false;
 
+  Family family = Family::kToy;
   EnvironmentOptions environment;
   ActingOptions acting;
   LearnerOptions learner;

@@ -42,24 +42,35 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
   return past;
 }
 
+// From the first level that loads.
 absl::StatusOr<Plan> PlanFor(const Options& options) {
-  SB_ASSIGN_OR_RETURN(const std::unique_ptr<Environment> environment,
-                      options.acting.make_environment(0));
-  return MakePlan(environment->spec(), options.learner.model);
+  SB_ASSIGN_OR_RETURN(const Roster roster, MakeRoster(options.acting.levels, 0, 1, 0));
+  return MakePlan(roster.players[0].environment->spec(), options.learner.model);
+}
+
+absl::Status CheckEveryLevelIsPlayed(const Options& options) {
+  const int actors = options.learner.num_actors;
+  const int64_t levels = std::ssize(options.acting.levels);
+  if (int64_t{actors} * options.acting.environments >= levels) return absl::OkStatus();
+  return BadInput("--num_actors=", actors, " with --envs_per_actor=", options.acting.environments,
+                  " is too few environments for ", levels,
+                  " levels; use --envs_per_actor=", (levels + actors - 1) / actors);
 }
 
 absl::StatusOr<RunDirectory> OpenDirectory(const Options& options, Past& past) {
   if (past.directory) return *std::move(past.directory);
   if (!options.logdir.empty()) return RunDirectory::Open(options.logdir);
-  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.environment.level_name));
-  return RunDirectory::CreateUnder(kRunsFolder, level.game);
+  const Suite& suite = options.learner.suite;
+  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(suite.levels[0].name));
+  return RunDirectory::CreateUnder(
+      kRunsFolder, suite.levels.size() > 1 ? suite.name : fs::path(level.game).filename().string());
 }
 
 void Announce(const Options& options, const LearnerSetup& setup) {
   const Settings& settings = options.settings;
   const LearnerOptions& learner = options.learner;
   LOG(INFO) << absl::StrFormat("%s %s in %s", setup.resume_from ? "resuming" : "training",
-                               learner.level_name, setup.directory.path().string())
+                               options.environment.level_name, setup.directory.path().string())
             << (setup.resume_from
                     ? " from " + HumanCount(setup.resume_from->counters.frames) + " frames"
                     : "");
@@ -87,21 +98,34 @@ absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) 
 absl::Status RunActorRole(const Settings& given) {
   setenv("CUDA_VISIBLE_DEVICES", "", 1);  // An actor starts no learner, so this reaches none.
   SB_ASSIGN_OR_RETURN(const Options own, MakeOptions(given));
+  bool needs_supervisor = false;
   const auto configure = [&](const Settings& sent) -> absl::StatusOr<ActingOptions> {
     SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
     SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
+    // DeepMind Lab can abort its process, so it gets another.
+    needs_supervisor = options.family == Family::kDmlab && !IsSupervised();
+    if (needs_supervisor) return absl::CancelledError();
     SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options));
-    SB_RETURN_IF_ERROR(CheckActorsFit(plan, options.acting.unroll_length,
-                                      {1, options.acting.environments}, UsableMemoryBytes()));
+    LocalActors alone = options.learner.local_actors;
+    alone.count = 1;
+    SB_RETURN_IF_ERROR(
+        CheckActorsFit(plan, options.acting.unroll_length, alone, UsableMemoryBytes()));
     return options.acting;
   };
-  return RunActor({own.task, own.learner_address, own.learner.timeout_seconds, configure});
+  const ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds,
+                              configure};
+  absl::Status status = RunActor(actor);
+  if (!needs_supervisor) return status;
+  status = SuperviseActor(own.task, given);
+  if (absl::IsInternal(status)) GiveUp(actor, status);
+  return status;
 }
 
 absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
   SB_ASSIGN_OR_RETURN(Past past, OpenPast(given));
   SB_ASSIGN_OR_RETURN(Options options,
                       MakeOptions(given, past.checkpoint ? past.checkpoint->settings : Settings()));
+  SB_RETURN_IF_ERROR(CheckEveryLevelIsPlayed(options));
   options.learner.quiet = observe != nullptr;
   SB_ASSIGN_OR_RETURN(const Compute compute,
                       ChooseCompute(options.device, options.acting.precision));
@@ -116,10 +140,12 @@ absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
                       Socket::Listen(any_port ? "127.0.0.1:0" : options.learner_address));
   SB_ASSIGN_OR_RETURN(RunDirectory directory, OpenDirectory(options, past));
 
-  Launcher launcher(
-      options.learner.local_actors.count,
-      {"--learner_address=" + socket->address(), "--rom_path=" + options.environment.rom_path,
-       "--peer_timeout_secs=" + options.settings.at("peer_timeout_secs")});
+  Settings actor_flags = {{"learner_address", socket->address()}};
+  for (const char* name :
+       {"rom_path", "dmlab_path", "dmlab_cache", "dataset_path", "peer_timeout_secs"}) {
+    if (given.contains(name)) actor_flags[name] = options.settings.at(name);
+  }
+  Launcher launcher(options.learner.local_actors.count, actor_flags);
   const auto watch = [&](const Inbox& inbox, const Counters& counters) {
     SB_RETURN_IF_ERROR(launcher.Supervise(inbox));
     return observe ? observe(counters, inbox) : absl::OkStatus();

@@ -1,15 +1,16 @@
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <utility>
 
 #include "absl/log/log.h"
-#include "absl/strings/str_format.h"
 #include "actors/evaluate.h"
 #include "app/flags.h"
 #include "app/roles.h"
 #include "app/settings.h"
+#include "app/test_report.h"
 #include "common/console.h"
+#include "common/machine.h"
 #include "common/text.h"
 #include "envs/registry.h"
 
@@ -29,34 +30,80 @@ absl::StatusOr<fs::path> FindRun(const std::string& logdir) {
 
 // The level may be another, as when testing with sticky actions. The model may not.
 absl::StatusOr<Options> TestOptions(const Settings& given, Settings stored) {
+  SB_ASSIGN_OR_RETURN(const Suite trained, FindSuite(stored["level_name"]));
   if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), stored["level_name"])) {
     stored.erase("level_name");
     stored.erase("sticky_action_probability");
   }
   SB_RETURN_IF_ERROR(CheckSame(given, stored, kUnchanging, "the checkpoint"));
-  return MakeOptions(given, stored);
+  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, stored));
+  options.acting.model.tasks = static_cast<int>(trained.levels.size());
+  return options;
 }
 
-absl::StatusOr<std::vector<Episode>> Play(const Options& options, const Checkpoint& checkpoint) {
-  const int count = options.test_num_episodes;
-  const Compute compute = ActingCompute(options.acting.precision);
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(options.acting.make_environment, std::min(count, kMostPlayers),
-                                  MixSeed({kTestStream, options.learner.seed})));
-  if (const Spec& spec = players[0].environment->spec(); spec != checkpoint.spec) {
-    return BadInput("--level_name=", options.environment.level_name, " has [", Describe(spec),
-                    "] but the checkpoint is for [", Describe(checkpoint.spec), "]");
+// Plays the levels, as many at once as there are cores.
+class Tester {
+ public:
+  Tester(const Options& options, const Plan& plan, const std::vector<float>& weights)
+      : options_(options), plan_(plan), weights_(weights), results_(options.acting.levels.size()) {}
+
+  absl::StatusOr<std::vector<LevelResult>> Run() {
+    std::vector<std::future<absl::Status>> workers(
+        std::min<size_t>(UsableCores(), results_.size()));
+    for (auto& worker : workers) worker = std::async(std::launch::async, [this] { return Work(); });
+    absl::Status status;
+    for (auto& worker : workers) status.Update(worker.get());
+    SB_RETURN_IF_ERROR(status);
+    return results_;
   }
-  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(checkpoint.spec, options.acting.model));
-  SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan));
-  LocalPolicy policy(plan, compute);
-  SB_RETURN_IF_ERROR(policy.Load(
-      {reinterpret_cast<const char*>(state.weights.data()), state.weights.size() * sizeof(float)},
-      /*bfloat16_matrices=*/false));
-  return PlayEpisodes(std::move(players), policy, plan.state_size(), count, [&](int finished) {
-    ShowLiveLine(absl::StrCat(finished, " of ", count, " games played"));
-  });
-}
+
+ private:
+  absl::Status Work() {
+    UseThreads(1);
+    LocalPolicy policy(plan_, ActingCompute(options_.acting.precision));
+    absl::Status status = policy.Load(
+        {reinterpret_cast<const char*>(weights_.data()), weights_.size() * sizeof(float)},
+        /*bfloat16_matrices=*/false);
+    for (size_t i = next_level_++; status.ok() && i < results_.size(); i = next_level_++) {
+      status = Play(options_.acting.levels[i], policy, results_[i]);
+    }
+    next_level_ = results_.size();
+    return status;
+  }
+
+  absl::Status Play(const LevelFactory& level, Policy& policy, LevelResult& result) {
+    const int count = options_.test_num_episodes;
+    const int most = options_.family == Family::kDmlab ? 1 : kMostPlayers;
+    absl::StatusOr<std::vector<Player>> players = MakePlayers(
+        level.make, std::min(count, most), MixSeed({kTestStream, options_.learner.seed}));
+    if (absl::IsInvalidArgument(players.status())) {
+      result.left_out = players.status().message();
+      return absl::OkStatus();
+    }
+    SB_RETURN_IF_ERROR(players.status());
+    if (const Spec& spec = players->front().environment->spec(); spec != plan_.spec) {
+      return BadInput("--level_name=", level.name, " has [", Describe(spec),
+                      "] but the checkpoint is for [", Describe(plan_.spec), "]");
+    }
+    const auto progress = [&](int) {
+      ShowLiveLine(absl::StrCat(++games_, " of ", count * results_.size(), " games played"));
+    };
+    SB_ASSIGN_OR_RETURN(
+        const std::vector<Episode> episodes,
+        PlayEpisodes(*std::move(players), policy, plan_.state_size(), count, progress));
+    for (const Episode& episode : episodes) result.returns.push_back(episode.score);
+    // A suite may take an hour, and a game that aborts takes this process with it.
+    if (results_.size() > 1) LOG(INFO) << level.name << ": " << Mean(result.returns);
+    return absl::OkStatus();
+  }
+
+  const Options& options_;
+  const Plan& plan_;
+  const std::vector<float>& weights_;
+  std::vector<LevelResult> results_;
+  std::atomic<size_t> next_level_ = 0;
+  std::atomic<int64_t> games_ = 0;
+};
 
 }  // namespace
 
@@ -69,20 +116,17 @@ absl::Status RunTestMode(const Settings& given) {
   const std::string& level = options.environment.level_name;
   LOG(INFO) << "testing " << logdir.string() << " after " << HumanCount(checkpoint->counters.frames)
             << " frames, on " << level;
-  SB_ASSIGN_OR_RETURN(const std::vector<Episode> episodes, Play(options, *checkpoint));
-
-  std::vector<double> returns;
-  double sum = 0;
-  for (const Episode& episode : episodes) sum += returns.emplace_back(episode.score);
-  const double mean = sum / returns.size();
-  LOG(INFO) << absl::StrFormat("mean return %.2f over %s (lowest %g, highest %g)", mean,
-                               Plural(std::ssize(returns), "game"), std::ranges::min(returns),
-                               std::ranges::max(returns));
-  const nlohmann::ordered_json result = {
-      {"mean_return", mean},
-      {"frames", checkpoint->counters.frames},
-      {"levels", {{level, {{"mean_return", mean}, {"returns", returns}}}}}};
-  return WriteFileAtomically(logdir / "eval.json", result.dump(2) + "\n");
+  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(checkpoint->spec, options.acting.model));
+  SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint->StateFor(plan));
+  SB_ASSIGN_OR_RETURN(const std::vector<LevelResult> results,
+                      Tester(options, plan, state.weights).Run());
+  const auto is_left_out = [](const LevelResult& result) { return result.returns.empty(); };
+  if (std::ranges::all_of(results, is_left_out)) return BadInput(results[0].left_out);
+  const Suite& suite = options.learner.suite;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_left_out(results[i])) WarnLeftOut(suite.levels[i], results[i].left_out);
+  }
+  return ReportTest(suite, results, checkpoint->counters.frames, logdir);
 }
 
 }  // namespace springbok

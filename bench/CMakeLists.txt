@@ -3,6 +3,10 @@ find_package(benchmark CONFIG REQUIRED)
 add_executable(kernels_bench kernels_bench.cc workloads.cc)
 target_link_libraries(kernels_bench PRIVATE springbok_model benchmark::benchmark)
 
+add_executable(dmlab_bench dmlab_bench.cc)
+target_link_libraries(dmlab_bench PRIVATE springbok_envs)
+add_dependencies(dmlab_bench springbok_dmlab_rehearsal)
+
 if(SPRINGBOK_HAS_NVCC)
   include(gpu/target.cmake)
 endif()

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 namespace springbok {
@@ -87,6 +88,22 @@ absl::StatusOr<AppendFile> AppendFile::Open(const fs::path& path) {
 absl::Status AppendFile::Append(std::string_view bytes) {
   return WriteAll(file_.get(), bytes) ? absl::OkStatus() : CannotWrite(path_);
 }
+
+absl::StatusOr<ScratchFolder> ScratchFolder::Make(fs::path parent) {
+  std::error_code error;
+  if (parent.empty()) parent = fs::temp_directory_path(error);
+  if (error) return Failure("there is no folder for temporary files: ", error.message());
+  std::string name = (parent / "springbok-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) return CannotWrite(parent);
+  return ScratchFolder(name);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
+fs::path InstallPrefix() { return ExecutablePath().parent_path().parent_path(); }
 
 fs::path ExecutablePath() {
   std::error_code ignored;

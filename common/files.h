@@ -24,6 +24,8 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return fd_; }
+  // Leaves it open for good.
+  void Release() { fd_ = -1; }
 
  private:
   int fd_;
@@ -50,7 +52,25 @@ class AppendFile {
   Descriptor file_;
 };
 
+// A new folder that is removed, with all in it, when this object goes.
+class ScratchFolder {
+ public:
+  // Without a `parent`, among the system's temporary files.
+  static absl::StatusOr<ScratchFolder> Make(fs::path parent = {});
+  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~ScratchFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  explicit ScratchFolder(fs::path path) : path_(std::move(path)) {}
+
+  fs::path path_;
+};
+
 // The running program's file.
 fs::path ExecutablePath();
+// The folder that holds its bin, lib and share.
+fs::path InstallPrefix();
 
 }  // namespace springbok

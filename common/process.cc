@@ -1,14 +1,15 @@
 #include "common/process.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <string_view>
-
-#include "common/files.h"
 
 namespace springbok {
 namespace {
@@ -36,7 +37,15 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) {
   std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> environment = ChildEnvironment(command.environment);
+  std::map<std::string, std::string> overrides = command.environment;
+  absl::StatusOr<ScratchFolder> temporary = ScratchFolder::Make();
+  if (temporary.ok()) overrides.emplace("TMPDIR", temporary->path().string());
+  std::vector<std::string> environment = ChildEnvironment(overrides);
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot start a process: ", ErrnoText());
+  Descriptor reading(ends[0]);
+  const Descriptor writing(ends[1]);
+  fcntl(reading.get(), F_SETFL, O_NONBLOCK);
   const std::vector<char*> argv = Pointers(arguments);
   const std::vector<char*> envp = Pointers(environment);
   const pid_t parent = getpid();
@@ -45,13 +54,14 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
   if (pid == 0) {
     // Other threads may hold locks, so only system calls are safe until the exec.
     setpgid(0, 0);
-    std::signal(SIGTTOU, SIG_IGN);  // The new group may still write to the terminal.
+    dup2(writing.get(), STDOUT_FILENO);
+    dup2(writing.get(), STDERR_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == parent) execve(command.program.c_str(), argv.data(), envp.data());
-    _exit(127);
+    _exit(kCannotStart);
   }
   setpgid(pid, pid);
-  return std::unique_ptr<Process>(new Process(pid));
+  return std::unique_ptr<Process>(new Process(pid, std::move(reading), std::move(temporary)));
 }
 
 Process::~Process() {
@@ -64,6 +74,17 @@ std::optional<int> Process::Poll() {
     if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0) Reap();
   }
   return status_;
+}
+
+std::string Process::TakeOutput() {
+  std::string output(size_t{1} << 16, '\0');
+  output.resize(std::max<ssize_t>(read(output_.get(), output.data(), output.size()), 0));
+  return output;
+}
+
+std::string DescribeExit(int status) {
+  return status > 128 ? absl::StrCat("was ended by signal ", status - 128)
+                      : absl::StrCat("exited with status ", status);
 }
 
 // The group is signalled before the wait, while the child still holds its id.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/status.h"
+#include "common/files.h"
 
 namespace springbok {
 
@@ -20,8 +20,11 @@ struct Command {
 
 // A child in its own process group, so that Ctrl-C reaches only us. The kernel kills it when the
 // thread that started it ends, however that happens: start children from the main thread.
+// Its $TMPDIR is a folder of its own, which goes with it.
 class Process {
  public:
+  static constexpr int kCannotStart = 127;
+
   static absl::StatusOr<std::unique_ptr<Process>> Start(const Command& command);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -30,13 +33,22 @@ class Process {
 
   // Once the child has ended: its exit status, or 128 + the signal that killed it.
   std::optional<int> Poll();
+  // What it has written to its standard output and error since the last call. It waits once that
+  // has filled a pipe.
+  std::string TakeOutput();
 
  private:
-  explicit Process(pid_t pid) : pid_(pid) {}
+  Process(pid_t pid, Descriptor output, absl::StatusOr<ScratchFolder> temporary)
+      : pid_(pid), output_(std::move(output)), temporary_(std::move(temporary)) {}
   void Reap();
 
   pid_t pid_;
+  Descriptor output_;
+  absl::StatusOr<ScratchFolder> temporary_;
   std::optional<int> status_;
 };
+
+// As in "exited with status 1" or "was ended by signal 6".
+std::string DescribeExit(int status);
 
 }  // namespace springbok

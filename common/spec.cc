@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -52,7 +53,14 @@ absl::Status ValidateObservation(const ObservationSpec& observation) {
       return BadInput("observation ", name, " must have 1 to ", kMaxElements, " elements");
     }
   }
-  const int most = observation.kind == ObservationKind::kMask ? 1 : kMaxStack;
+  const bool tokens = observation.kind == ObservationKind::kTokens;
+  if (tokens && (observation.vocabulary < 2 || observation.vocabulary > kMaxElements)) {
+    return BadInput("observation ", name, " must have a vocabulary of 2 to ", kMaxElements);
+  }
+  if (!tokens && observation.vocabulary != 0) {
+    return BadInput(info.name, " observation ", name, " cannot have a vocabulary");
+  }
+  const int most = tokens || observation.kind == ObservationKind::kMask ? 1 : kMaxStack;
   if (observation.stack < 1 || observation.stack > most) {
     return BadInput("observation ", name, " must have a stack of 1 to ", most);
   }
@@ -86,6 +94,12 @@ absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
   return absl::OkStatus();
 }
 
+template <typename T, typename Test>
+bool All(std::span<const std::byte> bytes, const Test& test) {
+  return std::ranges::all_of(
+      std::span(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)), test);
+}
+
 int TotalSize(const Spec& spec, HeadKind kind) {
   int total = 0;
   for (const HeadSpec& head : spec.heads) total += head.kind == kind ? head.size : 0;
@@ -102,6 +116,12 @@ size_t ObservationSpec::frame_bytes() const { return elements() * Info(kind).ele
 
 bool ObservationSpec::holds_floats() const {
   return kind == ObservationKind::kVector || kind == ObservationKind::kEntities;
+}
+
+bool ObservationSpec::Allows(std::span<const std::byte> frames) const {
+  if (holds_floats()) return All<float>(frames, [](float x) { return std::isfinite(x); });
+  return kind != ObservationKind::kTokens ||
+         All<int32_t>(frames, [&](int32_t id) { return id >= 0 && id < vocabulary; });
 }
 
 bool HeadSpec::UsedWith(int first_choice) const {
@@ -150,6 +170,7 @@ std::string Describe(const Spec& spec) {
     parts.push_back(
         absl::StrCat(o.name, ": ", Info(o.kind).name, " ", absl::StrJoin(o.shape, "x")));
     if (o.stack > 1) absl::StrAppend(&parts.back(), " stacked ", o.stack);
+    if (o.vocabulary > 0) absl::StrAppend(&parts.back(), " below ", o.vocabulary);
   }
   for (const HeadSpec& head : spec.heads) {
     parts.push_back(absl::StrCat(head.name, ": ", head.size,

@@ -14,7 +14,7 @@ namespace springbok {
 enum class ObservationKind {
   kImage = 1,     // uint8 [height, width, channels]
   kVector = 2,    // float32 [size]
-  kTokens = 3,    // int32 [length]
+  kTokens = 3,    // int32 [length]; the first 0 ends them
   kEntities = 4,  // float32 [rows, features]
   kMask = 5,      // uint8 [choices]; non-zero allows the choice
 };
@@ -24,10 +24,13 @@ struct ObservationSpec {
   ObservationKind kind = ObservationKind::kVector;
   std::vector<int> shape;  // Of one frame: what the environment writes in one step.
   int stack = 1;           // The policy sees this many of the latest frames.
+  int vocabulary = 0;      // Tokens are below this.
 
   int64_t elements() const;
   size_t frame_bytes() const;
   bool holds_floats() const;
+  // Whether all numbers are finite, and all tokens in the vocabulary.
+  bool Allows(std::span<const std::byte> frames) const;
   bool operator==(const ObservationSpec&) const = default;
 };
 

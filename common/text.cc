@@ -7,6 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 
 namespace springbok {
 namespace {
@@ -30,6 +32,18 @@ size_t EditDistance(std::string_view a_text, std::string_view b_text) {
   return cost[a.size()][b.size()];
 }
 
+constexpr size_t kQuotedLines = 3;
+
+// Without blank ones, and without the indented lines of a stack trace.
+std::vector<std::string> TellingLines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
+    if (line.starts_with('\t') || line.starts_with("stack traceback:")) continue;
+    lines.push_back(Printable(absl::StripAsciiWhitespace(line), /*longest=*/800));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string Nearest(std::string_view word, std::span<const std::string> candidates) {
@@ -45,13 +59,22 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
   return nearest;
 }
 
-std::string Printable(std::string_view text) {
-  constexpr size_t kLongest = 300;
+std::string Printable(std::string_view text, size_t longest) {
   std::string printable;
-  for (const char c : text.substr(0, kLongest)) {
+  for (const char c : text.substr(0, longest)) {
     printable += absl::ascii_iscntrl(c) ? absl::CHexEscape({&c, 1}) : std::string(1, c);
   }
-  return text.size() > kLongest ? printable + "..." : printable;
+  return text.size() > longest ? printable + "..." : printable;
+}
+
+std::string FirstWords(std::string_view message) {
+  const std::vector<std::string> lines = TellingLines(message);
+  return absl::StrJoin(std::span(lines).first(std::min(kQuotedLines, lines.size())), " / ");
+}
+
+std::string LastWords(std::string_view output) {
+  const std::vector<std::string> lines = TellingLines(output);
+  return absl::StrJoin(std::span(lines).last(std::min(kQuotedLines, lines.size())), " / ");
 }
 
 std::string Plural(int64_t count, std::string_view noun) {

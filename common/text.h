@@ -12,7 +12,11 @@ namespace springbok {
 std::string Nearest(std::string_view word, std::span<const std::string> candidates);
 
 // `text` as it can stand in a one-line message: control characters escaped, and cut if long.
-std::string Printable(std::string_view text);
+std::string Printable(std::string_view text, size_t longest = 300);
+
+// The point of another program's message, and of its dying output, on one line.
+std::string FirstWords(std::string_view message);
+std::string LastWords(std::string_view output);
 
 std::string Plural(int64_t count, std::string_view noun);  // 1 actor, 2 actors
 std::string HumanCount(double count);                      // 950, 12.3k, 4.50M

@@ -1,6 +1,12 @@
-add_library(springbok_envs STATIC atari/names.cc cartpole.cc catch.cc environment.cc plugin.cc
-                                  registry.cc)
-target_link_libraries(springbok_envs PUBLIC springbok_common PRIVATE ${CMAKE_DL_LIBS})
+add_library(springbok_envs STATIC atari/names.cc cartpole.cc catch.cc dmlab/game.cc dmlab/install.cc
+            dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc dmlab/rehearsal.cc environment.cc
+            lookup.cc plugin.cc registry.cc tmaze.cc)
+target_link_libraries(springbok_envs PUBLIC springbok_common PRIVATE absl::crc32c ${CMAKE_DL_LIBS})
+
+add_executable(springbok_dmlab_rehearsal dmlab/rehearsal_main.cc)
+target_link_libraries(springbok_dmlab_rehearsal PRIVATE springbok_envs)
+set_target_properties(springbok_dmlab_rehearsal PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 # All of Atari that does not need the emulator.
 add_library(springbok_atari_game STATIC atari/game.cc atari/preprocess.cc)

@@ -11,6 +11,7 @@ struct EnvironmentOptions {
   int num_action_repeats = 1;
   int width = 84;
   int height = 84;
+  bool testing = false;  // With --mode=test.
 
   // Atari only.
   int frame_stack = 4;
@@ -20,6 +21,13 @@ struct EnvironmentOptions {
   bool full_action_space = false;
   int max_episode_frames = 108000;
   std::string rom_path;
+
+  // DeepMind Lab only.
+  std::string dmlab_path;
+  std::string dmlab_cache;
+  std::string dataset_path;
+  int dmlab_action_set = 9;
+  int dmlab_episode_seeds = 0;
 };
 
 }  // namespace springbok

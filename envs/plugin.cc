@@ -24,8 +24,11 @@ absl::Status ToStatus(const SpringbokEnvApi& api, int result) {
 Spec ToSpec(const SpringbokSpec& in) {
   Spec spec;
   for (const auto& o : std::span(in.observations, in.observation_count)) {
-    spec.observations.push_back(
-        {o.name, static_cast<ObservationKind>(o.kind), {o.shape, o.shape + o.rank}, o.stack});
+    spec.observations.push_back({o.name,
+                                 static_cast<ObservationKind>(o.kind),
+                                 {o.shape, o.shape + o.rank},
+                                 o.stack,
+                                 o.vocabulary});
   }
   for (const auto& head : std::span(in.heads, in.head_count)) {
     spec.heads.push_back({head.name,

@@ -1,13 +1,22 @@
 #include "envs/registry.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "envs/atari/names.h"
+#include "envs/dmlab/game.h"
+#include "envs/dmlab/install.h"
+#include "envs/dmlab/levels.h"
+#include "envs/dmlab/rehearsal.h"
 #include "envs/plugin.h"
 #include "envs/toy.h"
 
@@ -18,14 +27,17 @@ using ToyFactory = decltype(&MakeCatch);
 
 const std::map<std::string, ToyFactory>& Toys() {
   static const std::map<std::string, ToyFactory> kToys = {{"cartpole", MakeCartPole},
-                                                          {"catch", MakeCatch}};
+                                                          {"catch", MakeCatch},
+                                                          {"lookup", MakeLookup},
+                                                          {"lookup_x1000", MakeLargeLookup},
+                                                          {"tmaze", MakeTMaze}};
   return kToys;
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
                                                        const EnvironmentOptions& options,
                                                        uint64_t seed) {
-  const fs::path prefix = ExecutablePath().parent_path().parent_path();
+  const fs::path prefix = InstallPrefix();
   fs::path roms = options.rom_path;
   if (roms.empty()) {
     const char* shared = std::getenv("ALE_ROMS_DIR");
@@ -49,11 +61,75 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
       seed);
 }
 
+absl::StatusOr<std::unique_ptr<Environment>> MakeDmlab(const std::string& script,
+                                                       const EnvironmentOptions& options,
+                                                       uint64_t seed) {
+  if (options.width % 4 != 0 || options.height % 4 != 0) {
+    return BadInput("DeepMind Lab needs a --width and a --height that are multiples of 4");
+  }
+  SB_ASSIGN_OR_RETURN(const fs::path runfiles, dmlab::FindInstall(options.dmlab_path));
+  const absl::Status loads = dmlab::Rehearse(runfiles, script, options);
+  if (absl::IsInvalidArgument(loads)) {
+    return BadInput("DeepMind Lab cannot load --level_name=", options.level_name, ": ",
+                    loads.message());
+  }
+  SB_RETURN_IF_ERROR(loads);
+  return dmlab::MakeGame(runfiles, script, options, seed);
+}
+
+// With the level's scores, if it is one of its family's suite.
+SuiteLevel Scored(const std::string& name, const Level& level) {
+  const bool atari = level.family == Family::kAtari;
+  const std::string wanted = atari ? level.game : dmlab::HeldOut(dmlab::ShortName(level.game));
+  for (const SuiteLevel& known : atari ? atari::Atari57() : dmlab::Dmlab30()) {
+    if (dmlab::HeldOut(known.name) == wanted) return {name, known.random, known.human};
+  }
+  return {name};
+}
+
+absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names) {
+  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(names));
+  std::vector<Level> levels;
+  for (const SuiteLevel& level : suite.levels) {
+    SB_ASSIGN_OR_RETURN(levels.emplace_back(), FindLevel(level.name));
+  }
+  return levels;
+}
+
+absl::StatusOr<Suite> ListedSuite(const std::string& names) {
+  Suite suite = {"levels"};
+  std::vector<Level> levels;
+  for (const std::string_view part : absl::StrSplit(names, ',', absl::SkipWhitespace())) {
+    const std::string name(absl::StripAsciiWhitespace(part));
+    if (name == "dmlab30" || name == "atari57") {
+      return BadInput("--level_name=", name, " is a suite, and cannot be part of a list");
+    }
+    SB_ASSIGN_OR_RETURN(const Level level, FindLevel(name));
+    if (std::ranges::count(levels, level) > 0) return BadInput("--level_name has ", name, " twice");
+    levels.push_back(level);
+    if (level.family != levels[0].family || level.sticky_actions != levels[0].sticky_actions) {
+      return BadInput(
+          "--level_name cannot have both ", suite.levels[0].name, " and ", name,
+          ": a run's levels must be of one family, all with sticky actions or all without");
+    }
+    suite.levels.push_back(Scored(name, level));
+  }
+  if (levels.empty()) return BadInput("--level_name names no level");
+  const auto scored = [](const SuiteLevel& level) { return level.Normalize(0).has_value(); };
+  if (levels.size() > 1 && std::ranges::all_of(suite.levels, scored)) {
+    suite.summary =
+        levels[0].family == Family::kAtari ? Summary::kMedianAndMean : Summary::kMeanAndCapped;
+  }
+  return suite;
+}
+
 }  // namespace
 
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
-  std::vector<std::string> known;
+  if (const auto script = dmlab::ScriptOf(name)) return Level{Family::kDmlab, *script};
+  std::vector<std::string> known = dmlab::KnownNames();
+  known.insert(known.end(), {"atari57", "dmlab30"});
   for (const auto& [toy, make] : Toys()) known.push_back(toy);
   for (const atari::Name& atari : atari::Names()) {
     if (atari.id == name) return Level{Family::kAtari, atari.game, atari.sticky_actions};
@@ -63,20 +139,42 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   std::string nearest = Nearest(name, known);
   if (nearest.empty()) nearest = Nearest(name.substr(0, name.rfind("-v")), known);
   return BadInput("--level_name=", Printable(name), " is not a known level; ",
-                  nearest.empty()
-                      ? "use catch, cartpole or an Atari game such as pong or ALE/Breakout-v5"
-                      : "did you mean " + nearest + "?");
+                  nearest.empty() ? "use catch, cartpole, tmaze, an Atari game such as pong or "
+                                    "ALE/Breakout-v5, atari57, dmlab30 or dmlab:NAME"
+                                  : "did you mean " + nearest + "?");
+}
+
+absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing) {
+  if (names == "atari57") return Suite{names, atari::Atari57(), Summary::kMedianAndMean};
+  if (names != "dmlab30") return ListedSuite(names);
+  Suite suite = {names, dmlab::Dmlab30(), Summary::kMeanAndCapped};
+  for (SuiteLevel& level : suite.levels)
+    level.name = testing ? dmlab::HeldOut(level.name) : level.name;
+  return suite;
 }
 
 bool IsSameLevel(const std::string& a, const std::string& b) {
-  const absl::StatusOr<Level> level = FindLevel(a);
-  return level.ok() && level == FindLevel(b);
+  const absl::StatusOr<std::vector<Level>> levels = FindLevels(a);
+  return levels.ok() && levels == FindLevels(b);
+}
+
+void ConfigureEnvironments() {
+  // Actors are one to a core, so Mesa's threads would only be in the way.
+  setenv("LP_NUM_THREADS", "0", 0);
+  // A game's last words must reach a pipe in order, and before an abort.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // Each instance of DeepMind Lab leaves a few descriptors behind.
+  if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
   if (level.family == Family::kAtari) return MakeAtari(level.game, options, seed);
+  if (level.family == Family::kDmlab) return MakeDmlab(level.game, options, seed);
   return Toys().at(level.game)(options, seed);
 }
 

@@ -4,17 +4,18 @@
 #include <memory>
 #include <string>
 
+#include "common/suite.h"
 #include "envs/environment.h"
 #include "envs/options.h"
 
 namespace springbok {
 
 // Levels of one family share their default settings.
-enum class Family { kAtari, kToy };
+enum class Family { kAtari, kDmlab, kToy };
 
 struct Level {
   Family family = Family::kToy;
-  std::string game;             // As in "space_invaders" or "catch".
+  std::string game;             // As in "space_invaders" or "catch"; DMLab's script.
   bool sticky_actions = false;  // Whether the name asks for them, as "ALE/Pong-v5" does.
 
   bool operator==(const Level&) const = default;
@@ -23,9 +24,17 @@ struct Level {
 // Needs no game installed. For an unknown name, suggests the nearest.
 absl::StatusOr<Level> FindLevel(const std::string& name);
 
-// Whether two names mean one level, as "pong" and "PongNoFrameskip-v4" do.
+// One level, several with commas between them, or the name of a suite. They are of one family, and
+// agree on sticky actions. For `testing`, DMLab-30 has its held-out levels.
+absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing = false);
+
+// Whether two such names mean the same, as "pong" and "PongNoFrameskip-v4" do.
 bool IsSameLevel(const std::string& a, const std::string& b);
 
+// Call before there are other threads.
+void ConfigureEnvironments();
+
+// Of one level. Bad input means that the level cannot load here.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed);
 

@@ -19,6 +19,18 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeCatch(const EnvironmentOptions&
 absl::StatusOr<std::unique_ptr<Environment>> MakeCartPole(const EnvironmentOptions& options,
                                                           uint64_t seed);
 
+// A cue at the start of a corridor tells which arm at its end is the right one. The return is 1 for
+// that arm, and -1 for the other or for dawdling.
+absl::StatusOr<std::unique_ptr<Environment>> MakeTMaze(const EnvironmentOptions& options,
+                                                       uint64_t seed);
+
+// Ten times, name the first of two digits, for a return of -1 to 1. In the large one, name the
+// second, for 1,000 times the reward.
+absl::StatusOr<std::unique_ptr<Environment>> MakeLookup(const EnvironmentOptions& options,
+                                                        uint64_t seed);
+absl::StatusOr<std::unique_ptr<Environment>> MakeLargeLookup(const EnvironmentOptions& options,
+                                                             uint64_t seed);
+
 // A task with one observation and one categorical head. Does the action repeats.
 class ToyEnvironment : public Environment {
  protected:

@@ -42,6 +42,16 @@ std::vector<ReceivedEpisode> Inbox::TakeEpisodes() {
   return std::exchange(episodes_, {});
 }
 
+std::map<int, std::string> Inbox::TakeLeftOut() {
+  const absl::MutexLock lock(mutex_);
+  return std::exchange(left_out_, {});
+}
+
+absl::Status Inbox::CheckHasActors() const {
+  const absl::MutexLock lock(mutex_);
+  return traffic_.actors > 0 ? absl::OkStatus() : given_up_;
+}
+
 void Inbox::Publish(Publication weights) {
   const absl::MutexLock lock(mutex_);
   if (weights_.bytes == nullptr) Wake();  // Only the first can unblock a credit.
@@ -53,10 +63,10 @@ Traffic Inbox::traffic() const {
   return traffic_;
 }
 
-ActorRecord Inbox::record(int actor) const {
+absl::Status Inbox::failure(int actor) const {
   const absl::MutexLock lock(mutex_);
-  const auto found = records_.find(actor);
-  return found == records_.end() ? ActorRecord() : found->second;
+  const auto found = failures_.find(actor);
+  return found == failures_.end() ? absl::OkStatus() : found->second;
 }
 
 void Inbox::Refuse(std::string_view what, std::string_view why) {
@@ -87,19 +97,31 @@ void Inbox::Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t byte
   }
   for (const wire::Episode& episode : rollout.episodes()) {
     if (std::isfinite(episode.score())) {
-      episodes_.push_back({actor, episode.seed(), episode.score(), episode.steps()});
+      episodes_.push_back(
+          {actor, episode.task_id(), episode.seed(), episode.score(), episode.steps()});
     }
   }
   traffic_.unrolls += rollout.unrolls_size();
   traffic_.bytes += static_cast<int64_t>(bytes);
   traffic_.actor_busy_seconds += SaneSeconds(rollout.busy_seconds());
   traffic_.actor_idle_seconds += SaneSeconds(rollout.idle_seconds());
-  records_[actor] = {records_[actor].rollouts + 1};
+  given_up_ = absl::OkStatus();
 }
 
-void Inbox::RecordFailure(int actor, absl::Status failure) {
+void Inbox::LeaveOut(int task, std::string reason) {
   const absl::MutexLock lock(mutex_);
-  records_[actor].failure = std::move(failure);
+  left_out_[task] = std::move(reason);
+}
+
+void Inbox::CountHeartbeat() {
+  const absl::MutexLock lock(mutex_);
+  ++traffic_.heartbeats;
+}
+
+void Inbox::RecordFailure(int actor, absl::Status failure, bool for_good) {
+  const absl::MutexLock lock(mutex_);
+  if (for_good) given_up_ = failure;
+  failures_[actor] = std::move(failure);
 }
 
 void Inbox::SetActors(int connected, int playing) {

@@ -29,24 +29,21 @@ struct ReceivedUnroll {
 
 struct ReceivedEpisode {
   int actor = 0;
+  int task = 0;
   uint64_t seed = 0;
   double score = 0;
   int64_t steps = 0;
 };
 
 struct Traffic {
-  int actors = 0;       // Connected now,
-  int playing = 0;      // and with credit. The rest are totals since the learner started.
-  int64_t refused = 0;  // Messages and unrolls.
+  int actors = 0;          // Connected now,
+  int playing = 0;         // and with credit. The rest are totals since the learner started.
+  int64_t refused = 0;     // Messages and unrolls.
+  int64_t heartbeats = 0;  // From actors whose environments are slow.
   int64_t unrolls = 0;
   int64_t bytes = 0;  // Of the messages that held those.
   double actor_busy_seconds = 0;
   double actor_idle_seconds = 0;
-};
-
-struct ActorRecord {
-  int64_t rollouts = 0;
-  absl::Status failure;  // What it last said before exiting, since its last rollout.
 };
 
 // All that the learner's threads share. Thread-safe.
@@ -59,9 +56,14 @@ class Inbox {
   // Returns `count` unrolls, oldest first, or none if there are fewer after `seconds`.
   std::vector<ReceivedUnroll> Take(int count, double seconds);
   std::vector<ReceivedEpisode> TakeEpisodes();
+  // By task id, levels that an actor has said it cannot load, and why.
+  std::map<int, std::string> TakeLeftOut();
+  // An error once an actor has failed for good, while no other is connected.
+  absl::Status CheckHasActors() const;
   void Publish(Publication weights);
   Traffic traffic() const;
-  ActorRecord record(int actor) const;
+  // What the actor said before exiting, since it last joined.
+  absl::Status failure(int actor) const;
 
   // For any. Counts something that was refused, and warns of the first few.
   void Refuse(std::string_view what, std::string_view why);
@@ -74,7 +76,9 @@ class Inbox {
   // The first spec becomes the run's. Returns the run's.
   Spec Agree(const Spec& spec);
   void Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes);
-  void RecordFailure(int actor, absl::Status failure);
+  void LeaveOut(int task, std::string reason);
+  void CountHeartbeat();
+  void RecordFailure(int actor, absl::Status failure, bool for_good);
   void SetActors(int connected, int playing);
   int64_t queued() const;
   Publication weights() const;
@@ -86,9 +90,11 @@ class Inbox {
   std::optional<Spec> spec_ ABSL_GUARDED_BY(mutex_);
   std::deque<ReceivedUnroll> unrolls_ ABSL_GUARDED_BY(mutex_);
   std::vector<ReceivedEpisode> episodes_ ABSL_GUARDED_BY(mutex_);
+  std::map<int, std::string> left_out_ ABSL_GUARDED_BY(mutex_);
+  absl::Status given_up_ ABSL_GUARDED_BY(mutex_);
   Publication weights_ ABSL_GUARDED_BY(mutex_);
   Traffic traffic_ ABSL_GUARDED_BY(mutex_);
-  std::map<int, ActorRecord> records_ ABSL_GUARDED_BY(mutex_);
+  std::map<int, absl::Status> failures_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace springbok

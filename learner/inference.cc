@@ -50,7 +50,8 @@ class Responder {
   StagedBatch& BatchOf(int rows) {
     if (const auto found = batches_.find(rows); found != batches_.end()) return found->second;
     const Plan& plan = network_.plan();
-    Batch host(plan.spec, {0, rows, plan.state_size()}, StagedBatch::Allocator(compute_));
+    Batch host(plan.spec, {0, rows, plan.state_size(), plan.options.tasks},
+               StagedBatch::Allocator(compute_));
     return batches_.try_emplace(rows, std::move(host), compute_, /*own_stream=*/false)
         .first->second;
   }

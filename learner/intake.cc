@@ -17,6 +17,7 @@ namespace springbok {
 namespace {
 
 constexpr double kProbeSeconds = 2;
+constexpr size_t kLongestReason = 1000;
 constexpr int kMaxEnvironments = 1 << 16;
 
 uint64_t NewRunId() {
@@ -90,11 +91,13 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
   if (message.has_ready()) return Admit(id, peer, message.ready());
   if (message.has_rollout()) return Accept(id, peer, *message.mutable_rollout(), frame.size());
   if (message.has_query()) return Ask(id, peer, *message.mutable_query());
+  if (message.has_working()) return inbox_.CountHeartbeat();
   if (message.has_failed()) {
-    const std::string reason = Printable(message.failed().reason());
+    const std::string reason = Printable(message.failed().reason(), kLongestReason);
     LOG(WARNING) << "actor " << peer.task << " failed: " << reason;
     inbox_.RecordFailure(peer.task,
-                         message.failed().bad_input() ? BadInput(reason) : Failure(reason));
+                         message.failed().bad_input() ? BadInput(reason) : Failure(reason),
+                         message.failed().for_good());
     return Forget(id);
   }
   reply.mutable_alive();
@@ -106,6 +109,7 @@ void Intake::Welcome(const std::string& id, int task) {
   // An actor repeats its Hello until it is answered. Every other Hello gets seeds of its own.
   if (const auto known = peers_.find(id); known == peers_.end() || known->second.environments > 0) {
     Forget(id);
+    inbox_.RecordFailure(task, absl::OkStatus(), /*for_good=*/false);
     peers_[id] = {.task = task,
                   .seed = MixSeed({options_.seed, static_cast<uint64_t>(task), joins_[task]++}),
                   .contacted = Now()};
@@ -130,6 +134,9 @@ void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::
     return Reject(id, absl::StrCat("its environment has [", Describe(*spec),
                                    "] but the run's has [", Describe(ours), "]"));
   }
+  for (const auto& [task, reason] : ready.left_out()) {
+    inbox_.LeaveOut(task, Printable(reason, kLongestReason));
+  }
   peer.environments = ready.environments();
   credits_.Join(id, peer.environments);
 }
@@ -152,6 +159,7 @@ void Intake::Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& q
       query.observations_size() != peer.environments) {
     return Reject(id, "it sent a query that it had no credit for");
   }
+  inbox_.CountHeartbeat();
   inbox_.queries().Push({id, std::move(query)});
 }
 

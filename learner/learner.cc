@@ -23,10 +23,27 @@ constexpr int kMaxSkippedInARow = 10;
 // How long a finished learner waits for actors that were started apart and have not yet called.
 constexpr double kLateActorSeconds = 5;
 
-absl::Status Starved(const LearnerOptions& options) {
-  return Failure("no actor delivered a batch for ", options.timeout_seconds,
-                 " seconds (--peer_timeout_secs)");
-}
+// Tells actors that are gone from those whose games are only slow.
+class Hunger {
+ public:
+  Hunger(const Inbox& inbox, double timeout_seconds)
+      : inbox_(inbox), timeout_seconds_(timeout_seconds) {}
+
+  void Feed() { clock_.Reset(); }
+  absl::Status Check() {
+    const int64_t heartbeats = inbox_.traffic().heartbeats;
+    if (std::exchange(heartbeats_, heartbeats) != heartbeats) Feed();
+    if (clock_.Seconds() <= timeout_seconds_) return inbox_.CheckHasActors();
+    return Failure("no actor delivered a batch for ", timeout_seconds_,
+                   " seconds (--peer_timeout_secs)");
+  }
+
+ private:
+  const Inbox& inbox_;
+  double timeout_seconds_;
+  WaitClock clock_;
+  int64_t heartbeats_ = 0;
+};
 
 class Learner {
  public:
@@ -41,7 +58,8 @@ class Learner {
         updater_(plan, setup.compute, options.update),
         batcher_(inbox, options.replay,
                  MixSeed({options.seed, static_cast<uint64_t>(counters_.frames)})),
-        clock_origin_(started - counters_.seconds) {
+        clock_origin_(started - counters_.seconds),
+        hunger_(inbox, options.timeout_seconds) {
     if (options.inference)
       inference_.emplace(plan, setup.compute, *options.inference, threads, inbox);
   }
@@ -99,8 +117,8 @@ class Learner {
       SB_RETURN_IF_ERROR(FinishUpdate());
     }
     update_seconds_ += Now() - start;
-    if (full) hunger_.Reset();
-    if (hunger_.Seconds() > options_.timeout_seconds) return Starved(options_);
+    if (full) hunger_.Feed();
+    SB_RETURN_IF_ERROR(hunger_.Check());
     if (full && Now() - saved_at_ >= options_.checkpoint_seconds) {
       SB_RETURN_IF_ERROR(FinishAll());
       SB_RETURN_IF_ERROR(Save().status());
@@ -149,6 +167,7 @@ class Learner {
 
   absl::Status Report(bool last) {
     counters_.seconds = Now() - clock_origin_;
+    metrics_.LeaveOut(inbox_.TakeLeftOut());
     metrics_.AddEpisodes(inbox_.TakeEpisodes(), counters_);
     return metrics_.Report({counters_, inbox_.traffic(), LearningRateAt(counters_.frames),
                             batcher_.busy_seconds(), update_seconds_},
@@ -177,16 +196,16 @@ class Learner {
   int skipped_in_a_row_ = 0;
   double clock_origin_;
   double saved_at_ = 0;
-  WaitClock hunger_;
+  Hunger hunger_;
   double update_seconds_ = 0;
 };
 
 absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const Compute& compute,
                                const Inbox& inbox) {
   std::optional<Spec> spec;
-  for (WaitClock waited; !(spec = inbox.AwaitSpec(kPollSeconds));) {
+  for (Hunger hunger(inbox, options.timeout_seconds); !(spec = inbox.AwaitSpec(kPollSeconds));) {
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    if (waited.Seconds() > options.timeout_seconds) return Starved(options);
+    SB_RETURN_IF_ERROR(hunger.Check());
   }
   SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
   SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.update, options.replay, options.local_actors,
@@ -209,7 +228,7 @@ absl::Status Train(const LearnerOptions& options, LearnerSetup& setup, Inbox& in
   }
   SB_ASSIGN_OR_RETURN(Metrics metrics,
                       Metrics::Open(setup.directory.path(),
-                                    {options.level_name, options.num_action_repeats,
+                                    {options.suite, options.num_action_repeats,
                                      options.total_frames, options.update.loss, options.quiet},
                                     counters));
   try {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/socket.h"
+#include "common/suite.h"
 #include "learner/batcher.h"
 #include "learner/inbox.h"
 #include "learner/inference.h"
@@ -17,7 +18,7 @@
 namespace springbok {
 
 struct LearnerOptions {
-  std::string level_name;  // A label for the logs.
+  Suite suite;
   int num_action_repeats = 1;
   int64_t total_frames = 0;
   uint64_t seed = 1;
@@ -30,7 +31,7 @@ struct LearnerOptions {
   int threads = 0;               // 0: chosen from the model and the cores.
   double checkpoint_seconds = 60;
   int keep_checkpoints = 3;
-  double timeout_seconds = 300;  // Without a whole batch, before the run is given up.
+  double timeout_seconds = 300;  // Without a batch or a heartbeat, before giving up.
   int num_actors = 1;
   LocalActors local_actors;
   bool quiet = false;  // No progress goes to the console.

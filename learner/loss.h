@@ -41,7 +41,9 @@ class Loss {
   }
 
   // Row t + 1 of a batch holds what followed the action at observation t.
-  void Run(const BatchView& batch, const Network::Outputs& outputs) {
+  void Run(const BatchView& batch, const Network::Outputs& outputs,
+           const at::Tensor& value_scales) {
+    args_.value_scales = value_scales.defined() ? value_scales.data_ptr<float>() : nullptr;
     args_.logits = outputs.logits.data_ptr<float>();
     args_.values = outputs.values.data_ptr<float>();
     args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
@@ -52,6 +54,7 @@ class Loss {
   }
 
   at::Tensor final_values() const { return per_step_[kFinalValues]; }
+  at::Tensor targets() const { return per_step_[kTargets]; }
   const at::Tensor& d_logits() const { return d_logits_; }
   at::Tensor d_values() const { return per_step_[kValueGradients]; }
 

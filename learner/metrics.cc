@@ -53,6 +53,7 @@ absl::StatusOr<Metrics> Metrics::Open(const fs::path& logdir, const MetricsOptio
                                       const Counters& counters) {
   Metrics metrics;
   metrics.options_ = options;
+  metrics.scoreboard_ = Scoreboard(options.suite);
   metrics.terminal_ = ConsoleIsTerminal();
   SB_ASSIGN_OR_RETURN(metrics.rows_, OpenLog(logdir / "metrics.jsonl", counters.frames));
   SB_ASSIGN_OR_RETURN(metrics.episodes_, OpenLog(logdir / "episodes.jsonl", counters.frames));
@@ -82,20 +83,44 @@ void Metrics::AddUpdate(const UpdateResult& result, std::span<const int64_t> lag
   window_.max_abs_log_rho = std::max<double>(window_.max_abs_log_rho, result.max_abs_log_rho);
 }
 
+void Metrics::LeaveOut(const std::map<int, std::string>& reasons) {
+  for (const auto& [task, reason] : reasons) {
+    if (IsTask(task) && scoreboard_.LeaveOut(task))
+      WarnLeftOut(options_.suite.levels[task], reason);
+  }
+}
+
+BoardWriter::Scalars Metrics::SuiteScalars() const {
+  const Suite& suite = options_.suite;
+  const std::vector<double>& scores = scoreboard_.scores();
+  BoardWriter::Scalars scalars;
+  for (const std::string& name : suite.ScoreNames()) {
+    scalars.emplace_back(absl::StrCat(suite.name, "/training_", name),
+                         scores.empty() ? NAN : scores[scalars.size()]);
+  }
+  if (!scalars.empty()) scalars.emplace_back(suite.name + "/partial", scoreboard_.partial());
+  return scalars;
+}
+
 void Metrics::AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& counters) {
   std::vector<double>& returns = counters.recent_returns;
   for (const ReceivedEpisode& episode : episodes) {
+    if (!IsTask(episode.task)) continue;
+    const std::string& level = options_.suite.levels[episode.task].name;
     ++counters.episodes;
     returns.push_back(episode.score);
-    const Json row = {{"frames", counters.frames},    {"seconds", Milliseconds(counters.seconds)},
-                      {"level", options_.level_name}, {"actor", episode.actor},
-                      {"seed", episode.seed},         {"return", episode.score},
+    const Json row = {{"frames", counters.frames},
+                      {"seconds", Milliseconds(counters.seconds)},
+                      {"level", level},
+                      {"actor", episode.actor},
+                      {"seed", episode.seed},
+                      {"return", episode.score},
                       {"length", episode.steps}};
     unwritten_episodes_.append(row.dump()).push_back('\n');
-    board_.Add(counters.frames,
-               {{options_.level_name + "/episode_return", episode.score},
-                {options_.level_name + "/episode_frames",
-                 static_cast<double>(episode.steps) * options_.num_action_repeats}});
+    board_.Add(counters.frames, {{level + "/episode_return", episode.score},
+                                 {level + "/episode_frames", static_cast<double>(episode.steps) *
+                                                                 options_.num_action_repeats}});
+    if (scoreboard_.Add(episode.task, episode.score)) board_.Add(counters.frames, SuiteScalars());
   }
   if (returns.size() > kRecentReturns)
     returns.erase(returns.begin(), returns.end() - kRecentReturns);
@@ -138,38 +163,39 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
   const double acting = traffic.actor_busy_seconds - before.traffic.actor_busy_seconds + idle;
   frames_per_second_ = (counters.frames - before.frames) / seconds;
   bottleneck_ = acting > 0 && idle / acting > wait_share ? "learner" : "actors";
-  const Json row = {{"frames", counters.frames},
-                    {"steps", counters.steps},
-                    {"updates", counters.updates},
-                    {"episodes", counters.episodes},
-                    {"seconds", Milliseconds(counters.seconds)},
-                    {"frames_per_second", frames_per_second_},
-                    {"episode_return", MeanReturn(counters)},
-                    {"learning_rate", standing.learning_rate},
-                    {"policy_lag", Ratio(window.lag, window.unrolls)},
-                    {"max_policy_lag", window.unrolls > 0 ? Json(window.max_lag) : Json()},
-                    {"max_abs_log_rho", window.applied > 0 ? Json(window.max_abs_log_rho) : Json()},
-                    {"total_loss", Ratio(window.total, window.applied)},
-                    {"policy_loss", Ratio(window.policy, window.applied)},
-                    {"baseline_loss", Ratio(window.baseline, window.applied)},
-                    {"entropy_loss", Ratio(window.entropy, window.applied)},
-                    {"grad_norm", Ratio(window.grad_norm, window.applied)},
-                    {"learner_update_share", update_share},
-                    {"learner_batch_share", batch_share},
-                    {"learner_wait_share", wait_share},
-                    {"actor_wait_share", Ratio(idle, acting)},
-                    {"bottleneck", bottleneck_},
-                    {"actors", traffic.actors},
-                    {"bytes_per_unroll", Ratio(traffic.bytes - before.traffic.bytes,
-                                               traffic.unrolls - before.traffic.unrolls)},
-                    {"refused", traffic.refused},
-                    {"skipped_updates", skipped_updates_}};
+  Json row = {{"frames", counters.frames},
+              {"steps", counters.steps},
+              {"updates", counters.updates},
+              {"episodes", counters.episodes},
+              {"seconds", Milliseconds(counters.seconds)},
+              {"frames_per_second", frames_per_second_},
+              {"episode_return", MeanReturn(counters)},
+              {"learning_rate", standing.learning_rate},
+              {"policy_lag", Ratio(window.lag, window.unrolls)},
+              {"max_policy_lag", window.unrolls > 0 ? Json(window.max_lag) : Json()},
+              {"max_abs_log_rho", window.applied > 0 ? Json(window.max_abs_log_rho) : Json()},
+              {"total_loss", Ratio(window.total, window.applied)},
+              {"policy_loss", Ratio(window.policy, window.applied)},
+              {"baseline_loss", Ratio(window.baseline, window.applied)},
+              {"entropy_loss", Ratio(window.entropy, window.applied)},
+              {"grad_norm", Ratio(window.grad_norm, window.applied)},
+              {"learner_update_share", update_share},
+              {"learner_batch_share", batch_share},
+              {"learner_wait_share", wait_share},
+              {"actor_wait_share", Ratio(idle, acting)},
+              {"bottleneck", bottleneck_},
+              {"actors", traffic.actors},
+              {"bytes_per_unroll", Ratio(traffic.bytes - before.traffic.bytes,
+                                         traffic.unrolls - before.traffic.unrolls)},
+              {"refused", traffic.refused},
+              {"skipped_updates", skipped_updates_}};
   BoardWriter::Scalars scalars;
   for (const auto& [name, value] : row.items()) {
     if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
   }
   board_.Add(counters.frames, scalars);
   SB_RETURN_IF_ERROR(board_.Flush());
+  for (const auto& [name, value] : SuiteScalars()) row[name] = value;  // A NaN is written as null.
   return rows_.Append(row.dump() + "\n");
 }
 
@@ -180,6 +206,10 @@ std::string Metrics::ProgressLine(const Counters& counters) const {
       "%3.0f%%  %s frames  return %s", std::floor(100 - 100 * left / options_.total_frames),
       HumanCount(counters.frames),
       mean.is_null() ? "-" : absl::StrFormat("%.2f", mean.get<double>()));
+  if (!scoreboard_.scores().empty()) {
+    absl::StrAppendFormat(&line, "  score %.1f%s", scoreboard_.scores()[0],
+                          scoreboard_.partial() ? " (partial)" : "");
+  }
   if (frames_per_second_ <= 0) return line;
   absl::StrAppend(&line, "  ", HumanCount(frames_per_second_), " frames/s  ",
                   HumanDuration(left / frames_per_second_), " left  bottleneck: ", bottleneck_);

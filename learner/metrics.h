@@ -6,13 +6,14 @@
 
 #include "learner/board.h"
 #include "learner/inbox.h"
+#include "learner/scoreboard.h"
 #include "learner/training_state.h"
 #include "learner/updater.h"
 
 namespace springbok {
 
 struct MetricsOptions {
-  std::string level_name;
+  Suite suite;
   int num_action_repeats = 1;
   int64_t total_frames = 0;
   kernels::LossOptions loss;
@@ -37,6 +38,8 @@ class Metrics {
                                       const Counters& counters);
 
   void AddUpdate(const UpdateResult& result, std::span<const int64_t> lags);
+  // Warns of each level once.
+  void LeaveOut(const std::map<int, std::string>& reasons);
   // Also counts them, and keeps the latest returns, in `counters`.
   void AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& counters);
   // Writes and shows what is due, or with `last` everything.
@@ -58,6 +61,9 @@ class Metrics {
     Traffic traffic;
   };
 
+  bool IsTask(int task) const { return task >= 0 && task < std::ssize(options_.suite.levels); }
+  // The suite's scores, and whether they are partial. NaN before there are any.
+  BoardWriter::Scalars SuiteScalars() const;
   absl::Status WriteRow(const Standing& standing);
   std::string ProgressLine(const Counters& counters) const;
 
@@ -65,6 +71,7 @@ class Metrics {
   AppendFile rows_;
   AppendFile episodes_;
   BoardWriter board_;
+  Scoreboard scoreboard_;
   std::string unwritten_episodes_;
   Window window_;
   int64_t skipped_updates_ = 0;

@@ -11,7 +11,6 @@ namespace {
 
 // Rough figures from Atari on a recent server core.
 constexpr double kProcessBytes = 60e6;
-constexpr double kEnvironmentBytes = 0.5e6;
 constexpr double kCompression = 20;
 constexpr double kEnvironmentSeconds = 250e-6;
 constexpr double kBfloat16Flops = 350e9;
@@ -60,7 +59,7 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
 absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActors& actors,
                             double memory_bytes) {
   const double environment =
-      kEnvironmentBytes + Batch::BytesFor(plan.spec, {unroll_length, 1, plan.state_size()});
+      actors.environment_bytes + Batch::BytesFor(plan.spec, {unroll_length, 1, plan.state_size()});
   const std::string each = absl::StrCat("--envs_per_actor=", actors.environments);
   return CheckNeed(
       actors.count > 1 ? absl::StrCat("--num_actors=", actors.count, " with ", each) : each,

@@ -10,6 +10,7 @@ namespace springbok {
 struct LocalActors {
   int count = 0;
   int environments = 0;  // Of each.
+  double environment_bytes = 0.5e6;
 };
 
 // Refuses a run that cannot fit in `memory_bytes`, or whose unrolls or weights exceed a message.

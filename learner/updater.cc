@@ -20,7 +20,9 @@ constexpr int64_t kFigures = 5;  // The loss's, then the gradient's norm.
 // What one update in flight needs.
 struct Slot {
   Slot(const Plan& plan, const Compute& compute, const UpdateOptions& options, int64_t weight_bytes)
-      : batch(Batch(plan.spec, {options.unroll_length, options.batch_size, plan.state_size()},
+      : batch(Batch(plan.spec,
+                    {options.unroll_length, options.batch_size, plan.state_size(),
+                     plan.options.tasks},
                     StagedBatch::Allocator(compute)),
               compute, /*own_stream=*/true),
         figures(HostTensor(compute, {kFigures}, at::kFloat)),
@@ -41,6 +43,7 @@ class Updater::Implementation {
  public:
   Implementation(const Plan& plan, const Compute& compute, const UpdateOptions& options)
       : compute_(compute),
+        popart_rate_(options.popart_rate),
         network_(plan, compute),
         loss_(plan.spec, compute, options),
         optimizer_(plan.trained_size, compute, options.optimizer) {
@@ -55,11 +58,16 @@ class Updater::Implementation {
     const BatchView& batch = slot.batch.Upload();
     const Network::Outputs outputs = network_.Forward(batch, /*training=*/true);
     if (!slot.batch.host().finals().empty()) ValueFinalObservations(slot, outputs);
-    loss_.Run(batch, outputs);
+    const at::Tensor scales = network_.value_head().Scales(batch);
+    loss_.Run(batch, outputs, scales);
     network_.Backward(loss_.d_logits(), loss_.d_values());
     optimizer_.Step(parameters, learning_rate);
     // Only now, so that the statistics which the actors get belong to the weights which they get.
     if (statistics_share > 0) network_.UpdateInputStatistics(batch, statistics_share);
+    if (scales.defined()) {
+      network_.value_head().UpdateStatistics(batch, loss_.targets(), popart_rate_,
+                                             optimizer_.grad_norm());
+    }
     parameters.Commit();
 
     slot.figures.copy_(at::cat({loss_.Figures(), optimizer_.grad_norm()}), /*non_blocking=*/true);
@@ -119,6 +127,7 @@ class Updater::Implementation {
   }
 
   Compute compute_;
+  double popart_rate_;
   Network network_;
   Loss loss_;
   Optimizer optimizer_;

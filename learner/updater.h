@@ -17,6 +17,7 @@ struct UpdateOptions {
   int batch_size = 32;
   kernels::LossOptions loss;
   kernels::OptimizerOptions optimizer;
+  double popart_rate = 3e-4;  // How far one unroll moves its task's statistics.
 };
 
 struct UpdateResult {

@@ -1,15 +1,17 @@
 #pragma once
 
-#include "common/batch.h"
+#include "common/step.h"
 #include "model/parameters.h"
 
 namespace springbok {
 
-// The recurrent core: LibTorch's matrix products around our fused cell.
+// LibTorch's matrix products around our fused cell.
 class Lstm {
  public:
-  // All of a forward pass. Tensors are [rows, ...], with rows as in the batch.
+  // All of a forward pass. Tensors are [steps * columns, ...], step by step.
   struct Trace {
+    int columns = 0;
+    const Outcome* outcomes = nullptr;
     at::Tensor input;
     at::Tensor gates;
     at::Tensor hidden;
@@ -19,16 +21,19 @@ class Lstm {
     at::Tensor cell_in;
   };
 
-  Lstm(const Plan& plan, const Compute& compute, Parameters& parameters)
+  Lstm(const LstmPlan& plan, const Compute& compute, Parameters& parameters)
       : plan_(plan), compute_(compute), parameters_(parameters) {}
 
-  Trace Forward(const at::Tensor& input, const BatchView& batch) const;
-  // Takes the gradient of the first T steps' hidden states, overwrites the LSTM's own gradients,
-  // and returns that of those steps' inputs. Uses up the trace.
-  at::Tensor Backward(const Trace& trace, const BatchView& batch, const at::Tensor& d_hidden);
+  // `state` and `outcomes` are as in a batch. Null is a state of 0, and no episode that ends.
+  Trace Forward(const at::Tensor& input, int columns, const float* state,
+                const Outcome* outcomes) const;
+  // Takes the gradient of the first steps' hidden states, overwrites the LSTM's own gradients, and
+  // returns that of those steps' inputs. With `outcomes`, the last step is not among them. Uses up
+  // the trace.
+  at::Tensor Backward(const Trace& trace, const at::Tensor& d_hidden);
 
  private:
-  const Plan& plan_;
+  const LstmPlan& plan_;
   Compute compute_;
   Parameters& parameters_;
 };

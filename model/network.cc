@@ -11,11 +11,15 @@ Network::Network(Plan plan, const Compute& compute)
     : plan_(std::move(plan)),
       compute_(compute),
       parameters_(plan_, compute),
-      lstm_(plan_, compute, parameters_) {
+      lstm_(plan_.lstm, compute, parameters_),
+      value_head_(plan_, compute, parameters_) {
   const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
   for (const TorsoPlan& torso : plan_.torsos) {
     inputs_.emplace_back(plan_, torso, compute, parameters_);
     torsos_.push_back(make_torso(torso, compute, parameters_));
+  }
+  for (const ReaderPlan& reader : plan_.readers) {
+    readers_.emplace_back(plan_, reader, compute, parameters_);
   }
   std::vector<int32_t> heads;
   std::vector<int32_t> choices;
@@ -31,21 +35,23 @@ Network::Network(Plan plan, const Compute& compute)
 
 Network::Outputs Network::Forward(const BatchView& batch, bool training) {
   std::vector<at::Tensor> parts;
-  parts.reserve(torsos_.size() + 2);
+  parts.reserve(torsos_.size() + readers_.size() + 2);
   for (size_t i = 0; i < torsos_.size(); ++i) {
     parts.push_back(torsos_[i]->Forward(inputs_[i].Args(batch), training));
   }
+  for (Reader& reader : readers_) parts.push_back(reader.Forward(batch, training));
   if (plan_.options.use_last_action_reward) AppendLastStep(batch, parts);
   at::Tensor core = parts.size() == 1 ? parts[0] : at::cat(parts, 1);
   Outputs outputs;
   if (plan_.options.use_lstm) {
-    Lstm::Trace trace = lstm_.Forward(core, batch);
+    Lstm::Trace trace = lstm_.Forward(core, batch.columns, batch.state, batch.outcomes);
     core = trace.hidden;
     outputs.state = at::cat({trace.hidden, trace.cell}, 1);
     if (training) trace_ = std::move(trace);
   }
-  outputs.logits = Apply(plan_.policy, core);
-  outputs.values = Apply(plan_.value, core).view({-1});
+  outputs.logits = at::linear(core, parameters_.Weight(plan_.policy.weight),
+                              parameters_.Weight(plan_.policy.bias));
+  outputs.values = value_head_.Forward(core, batch);
   ApplyMasks(batch, outputs.logits);
   if (training) {
     batch_ = batch;
@@ -56,16 +62,17 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
 
 void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   const at::Tensor core = core_output_.narrow(0, 0, d_logits.size(0));
-  const at::Tensor d_value_column = d_values.view({-1, 1});
   parameters_.StoreLinearGradients(plan_.policy, core, d_logits);
-  parameters_.StoreLinearGradients(plan_.value, core, d_value_column);
   at::Tensor d_core = d_logits.mm(parameters_.Weight(plan_.policy.weight));
-  d_core.addcmul_(d_value_column, parameters_.Weight(plan_.value.weight));
-  if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, batch_, d_core);
-  for (int64_t i = 0, first = 0; const TorsoPlan& torso : plan_.torsos) {
-    torsos_[i++]->Backward(d_core.narrow(1, first, torso.features()));
-    first += torso.features();
-  }
+  value_head_.Backward(core, batch_, d_values, d_core);
+  if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, d_core);
+  int64_t used = 0;
+  const auto next = [&](int64_t features) {
+    return d_core.narrow(1, std::exchange(used, used + features), features);
+  };
+  for (size_t i = 0; i < torsos_.size(); ++i)
+    torsos_[i]->Backward(next(plan_.torsos[i].features()));
+  for (Reader& reader : readers_) reader.Backward(next(kReaderUnits));
 }
 
 void Network::UpdateInputStatistics(const BatchView& batch, double share) {
@@ -99,10 +106,6 @@ void Network::ApplyMasks(const BatchView& batch, const at::Tensor& logits) const
     }
     first += head.size;
   }
-}
-
-at::Tensor Network::Apply(const Linear& linear, const at::Tensor& x) const {
-  return at::linear(x, parameters_.Weight(linear.weight), parameters_.Weight(linear.bias));
 }
 
 }  // namespace springbok

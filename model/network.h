@@ -7,7 +7,9 @@
 #include "model/input.h"
 #include "model/lstm.h"
 #include "model/parameters.h"
+#include "model/reader.h"
 #include "model/torso.h"
+#include "model/value_head.h"
 
 namespace springbok {
 
@@ -29,6 +31,7 @@ class Network {
 
   const Plan& plan() const { return plan_; }
   Parameters& parameters() { return parameters_; }
+  ValueHead& value_head() { return value_head_; }
 
   // With `training`, the batch must stay as it is until Backward. Other passes may come between.
   Outputs Forward(const BatchView& batch, bool training);
@@ -42,14 +45,15 @@ class Network {
  private:
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;
   void ApplyMasks(const BatchView& batch, const at::Tensor& logits) const;
-  at::Tensor Apply(const Linear& linear, const at::Tensor& x) const;
 
   Plan plan_;
   Compute compute_;
   Parameters parameters_;
   std::vector<Input> inputs_;
   std::vector<std::unique_ptr<Torso>> torsos_;
+  std::vector<Reader> readers_;
   Lstm lstm_;
+  ValueHead value_head_;
   // For each logit: its head, and its number within that head.
   at::Tensor logit_heads_;
   at::Tensor logit_choices_;

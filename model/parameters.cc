@@ -52,8 +52,11 @@ void Parameters::Initialize(uint64_t seed) {
     weight.view({rows, -1}).copy_(Orthogonal(rows, info.size() / rows, generator).mul(info.gain));
   }
   // The forget gates start open, as in scalable_agent.
-  if (plan_.options.use_lstm)
-    Weight(plan_.lstm_input.bias).narrow(0, kLstmUnits, kLstmUnits).fill_(1);
+  const auto open = [&](const LstmPlan& lstm) {
+    Weight(lstm.input.bias).narrow(0, lstm.units, lstm.units).fill_(1);
+  };
+  if (plan_.options.use_lstm) open(plan_.lstm);
+  for (const ReaderPlan& reader : plan_.readers) open(reader.lstm);
   Commit();
 }
 

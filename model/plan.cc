@@ -1,6 +1,7 @@
 #include "model/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numbers>
 #include <numeric>
@@ -25,6 +26,25 @@ Linear AddLinear(Plan& plan, const std::string& name, std::vector<int64_t> shape
   const int64_t outputs = shape[0];
   return {AddParameter(plan, {name + ".weight", std::move(shape), role, gain}),
           AddParameter(plan, {name + ".bias", {outputs}})};
+}
+
+LstmPlan AddLstm(Plan& plan, const std::string& name, int64_t inputs, int units) {
+  const int64_t gates = int64_t{4} * units;
+  return {units, AddLinear(plan, name + ".input", {gates, inputs}, Role::kTrained, 1),
+          AddParameter(plan, {name + ".recurrent.weight", {gates, units}, Role::kTrained, 1})};
+}
+
+void AddReader(Plan& plan, int observation) {
+  const ObservationSpec& spec = plan.spec.observations[observation];
+  const std::string prefix = "reader." + spec.name;
+  // Orthogonal columns this long have elements of about 1.
+  const float gain = std::sqrt(static_cast<float>(std::max(spec.vocabulary, kEmbeddingWidth)));
+  const int embedding = AddParameter(
+      plan,
+      {prefix + ".embedding.weight", {spec.vocabulary, kEmbeddingWidth}, Role::kTrained, gain});
+  plan.readers.push_back(
+      {observation, embedding, AddLstm(plan, prefix + ".lstm", kEmbeddingWidth, kReaderUnits)});
+  plan.core_input += kReaderUnits;
 }
 
 class TorsoBuilder {
@@ -144,8 +164,7 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
   const auto has = [&](ObservationKind kind) {
     return std::ranges::count(spec.observations, kind, &ObservationSpec::kind) > 0;
   };
-  if (has(ObservationKind::kTokens) || has(ObservationKind::kEntities) ||
-      spec.action_values() > 0 ||
+  if (has(ObservationKind::kEntities) || spec.action_values() > 0 ||
       !(has(ObservationKind::kImage) || has(ObservationKind::kVector))) {
     return BadInput("--model needs images or vectors, and categorical actions, but the level has ",
                     Describe(spec));
@@ -161,15 +180,16 @@ void AddCoreAndHeads(Plan& plan) {
   if (plan.options.use_last_action_reward) plan.core_input += 1 + plan.spec.logits();
   int64_t features = plan.core_input;
   if (plan.options.use_lstm) {
-    constexpr int64_t kGates = int64_t{4} * kLstmUnits;
-    plan.lstm_input = AddLinear(plan, "lstm.input", {kGates, features}, Role::kTrained, 1);
-    plan.lstm_recurrent =
-        AddParameter(plan, {"lstm.recurrent.weight", {kGates, kLstmUnits}, Role::kTrained, 1});
+    plan.lstm = AddLstm(plan, "lstm", features, kLstmUnits);
     features = kLstmUnits;
   }
   plan.policy =
       AddLinear(plan, "policy", {plan.spec.logits(), features}, Role::kTrained, kPolicyGain);
-  plan.value = AddLinear(plan, "value", {1, features}, Role::kTrained, 1);
+  const int64_t values = plan.options.popart ? plan.options.tasks : 1;
+  plan.value = AddLinear(plan, "value", {values, features}, Role::kTrained, 1);
+  if (!plan.options.popart) return;
+  plan.value_mean = AddParameter(plan, {"value.mean", {values}, Role::kStatistic});
+  plan.value_variance = AddParameter(plan, {"value.variance", {values}, Role::kStatistic, 0, 1});
 }
 
 int64_t PlaceRole(Plan& plan, Role role, int64_t offset) {
@@ -191,7 +211,11 @@ absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options) {
   SB_RETURN_IF_ERROR(CheckSupported(spec, options));
   Plan plan = {spec, options};
   for (int i = 0; i < std::ssize(spec.observations); ++i) {
-    if (spec.observations[i].kind != ObservationKind::kMask) SB_RETURN_IF_ERROR(AddTorso(plan, i));
+    if (spec.observations[i].kind == ObservationKind::kTokens) {
+      AddReader(plan, i);
+    } else if (spec.observations[i].kind != ObservationKind::kMask) {
+      SB_RETURN_IF_ERROR(AddTorso(plan, i));
+    }
   }
   AddCoreAndHeads(plan);
   plan.matrices_size = PlaceRole(plan, Role::kMatrix, 0);
@@ -215,7 +239,9 @@ Cost CostOf(const Plan& plan) {
     }
   }
   for (const ParameterInfo& info : plan.parameters) {
-    if (info.role != Role::kTrained || info.shape.size() < 2) continue;
+    // What a reader costs depends on the text, and is left out.
+    if (info.role != Role::kTrained || info.shape.size() < 2 || info.name.starts_with("reader."))
+      continue;
     cost.forward_flops += 2.0 * info.size();
     cost.backward_flops += 4.0 * info.size();
     cost.activations += info.shape[0] + info.shape[1];

@@ -17,6 +17,8 @@ struct ModelOptions {
   bool use_lstm = false;
   bool use_last_action_reward = true;
   bool normalize_input = false;
+  bool popart = false;
+  int tasks = 1;
 };
 
 // Of one row's activations, which are channels-last. A dense layer's are 1 x 1.
@@ -77,19 +79,36 @@ struct Linear {
   int bias = -1;
 };
 
-inline constexpr int kLstmUnits = 256;
+struct LstmPlan {
+  int units = 0;
+  Linear input;
+  int recurrent = -1;
+};
 
-// The torsos' features, then the last reward and action, make the core's input. The core is an
-// LSTM or nothing. The policy and value heads are linear.
+// Turns one observation's tokens into features.
+struct ReaderPlan {
+  int observation = 0;
+  int embedding = -1;
+  LstmPlan lstm;
+};
+
+inline constexpr int kLstmUnits = 256;
+inline constexpr int kEmbeddingWidth = 20;
+inline constexpr int kReaderUnits = 64;
+
+// The torsos' features, the readers', then the last reward and action, make the core's input. The
+// core is an LSTM or nothing. The policy and value heads are linear.
 struct Plan {
   Spec spec;
   ModelOptions options;
   std::vector<TorsoPlan> torsos;
+  std::vector<ReaderPlan> readers;
   int core_input = 0;
-  Linear lstm_input;
-  int lstm_recurrent = -1;
+  LstmPlan lstm;
   Linear policy;
   Linear value;
+  int value_mean = -1;  // Of each task's returns, with PopArt.
+  int value_variance = -1;
 
   std::vector<ParameterInfo> parameters;
   // Where the roles end in the flat buffer. Parameters start at multiples of 16 floats.

@@ -10,6 +10,7 @@ wire::Spec EncodeSpec(const Spec& spec) {
     out.set_kind(static_cast<int>(observation.kind));
     out.mutable_shape()->Assign(observation.shape.begin(), observation.shape.end());
     out.set_stack(observation.stack);
+    out.set_vocabulary(observation.vocabulary);
   }
   for (const HeadSpec& head : spec.heads) {
     wire::Spec::Head& out = *message.add_heads();
@@ -28,7 +29,8 @@ absl::StatusOr<Spec> DecodeSpec(const wire::Spec& message) {
     spec.observations.push_back({in.name(),
                                  static_cast<ObservationKind>(in.kind()),
                                  {in.shape().begin(), in.shape().end()},
-                                 in.stack()});
+                                 in.stack(),
+                                 in.vocabulary()});
   }
   for (const wire::Spec::Head& in : message.heads()) {
     spec.heads.push_back({in.name(),

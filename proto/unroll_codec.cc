@@ -52,9 +52,9 @@ bool AllFinite(const Floats& values) {
   return std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
 }
 
-bool FramesAreFinite(const ObservationSpec& spec, std::span<const std::byte> frames) {
-  return !spec.holds_floats() || AllFinite(std::span(reinterpret_cast<const float*>(frames.data()),
-                                                     frames.size() / sizeof(float)));
+absl::Status CheckFrames(const ObservationSpec& spec, std::span<const std::byte> frames) {
+  if (spec.Allows(frames)) return absl::OkStatus();
+  return BadInput(spec.holds_floats() ? "an observation is not finite" : "a token is out of range");
 }
 
 absl::Status CheckSizes(const wire::Unroll& unroll, const Batch& batch) {
@@ -69,6 +69,9 @@ absl::Status CheckSizes(const wire::Unroll& unroll, const Batch& batch) {
       unroll.state_size() != batch.shape().state_size ||
       unroll.frames_size() != std::ssize(spec.observations)) {
     return BadInput("its arrays do not have the sizes of this run");
+  }
+  if (unroll.task_id() < 0 || unroll.task_id() >= batch.shape().tasks) {
+    return BadInput("its task id is out of range");
   }
   return absl::OkStatus();
 }
@@ -132,7 +135,7 @@ absl::StatusOr<std::vector<FinalObservation>> DecodeFinals(const wire::Unroll& u
       const auto bytes = std::as_bytes(std::span(next->frames(i++)));
       const auto& frame = last.frames.emplace_back(bytes.begin(), bytes.end());
       if (frame.size() != observation.frame_bytes()) return mismatch();
-      if (!FramesAreFinite(observation, frame)) return BadInput("an observation is not finite");
+      SB_RETURN_IF_ERROR(CheckFrames(observation, frame));
     }
     ++next;
   }
@@ -145,6 +148,7 @@ absl::StatusOr<std::vector<FinalObservation>> DecodeFinals(const wire::Unroll& u
 void EncodeUnroll(const Batch& batch, int column, wire::Unroll& out) {
   const Spec& spec = batch.spec();
   const BatchView& view = batch.view();
+  out.set_task_id(view.tasks[column]);
   out.clear_frames();
   for (int i = 0; i < std::ssize(spec.observations); ++i) {
     Compress(batch.Frames(i, column), *out.add_frames());
@@ -176,15 +180,14 @@ absl::Status DecodeUnroll(const wire::Unroll& unroll, int column, Batch& batch) 
     if (!Decompress(unroll.frames(i), batch.Frames(i, column))) {
       return BadInput("its frames are damaged or of another size");
     }
-    if (!FramesAreFinite(spec.observations[i], batch.Frames(i, column))) {
-      return BadInput("an observation is not finite");
-    }
+    SB_RETURN_IF_ERROR(CheckFrames(spec.observations[i], batch.Frames(i, column)));
   }
   WriteColumn(unroll.choices(), view.columns, column, spec.heads.size(), view.choices);
   WriteColumn(unroll.values(), view.columns, column, spec.action_values(), view.values);
   WriteColumn(unroll.rewards(), view.columns, column, 1, view.rewards);
   WriteColumn(unroll.outcomes(), view.columns, column, 1, view.outcomes);
   WriteColumn(unroll.log_probs(), view.columns, column, 1, view.log_probs);
+  view.tasks[column] = unroll.task_id();
   std::ranges::copy(unroll.state(), batch.State(column).begin());
   for (int t = 0; t <= view.steps; ++t) batch.LinkStacks(t, column);
   SB_RETURN_IF_ERROR(CheckMasks(batch, column));

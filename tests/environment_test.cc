@@ -19,6 +19,10 @@ TEST(ConformanceTest, LargeCatchWithRepeats) {
 
 TEST(ConformanceTest, CartPole) { CheckConformance({.level_name = "cartpole"}); }
 
+TEST(ConformanceTest, TMaze) { CheckConformance({.level_name = "tmaze"}); }
+
+TEST(ConformanceTest, Lookup) { CheckConformance({.level_name = "lookup_x1000"}); }
+
 TEST(CatchTest, FollowingTheBallWinsAndFleeingItLoses) {
   Driver driver({.level_name = "catch", .width = 5, .height = 10}, 1);
   for (int game = 0; game < 40; ++game) {
@@ -41,6 +45,24 @@ std::array<float, 4> StateOf(const std::string& frame) {
   std::array<float, 4> state;
   std::memcpy(state.data(), frame.data(), sizeof state);
   return state;
+}
+
+TEST(TMazeTest, OnlyTheFirstPlaceShowsTheRightArm) {
+  Driver driver({.level_name = "tmaze"}, 1);
+  int lefts = 0;
+  for (int game = 0; game < 40; ++game) {
+    const int cue = StateOf(driver.Reset())[0] == 1 ? 0 : 1;
+    lefts += 1 - cue;
+    do {
+      ASSERT_EQ(driver.Step(2).reward, 0);
+      ASSERT_EQ(StateOf(driver.frame())[0] + StateOf(driver.frame())[1], 0);
+    } while (StateOf(driver.frame())[3] == 0);
+    const bool obey = game % 2 == 0;
+    const StepResult result = driver.Step(obey ? cue : 1 - cue);
+    EXPECT_EQ(result.outcome, Outcome::kTerminated);
+    EXPECT_EQ(result.reward, obey ? 1 : -1);
+  }
+  EXPECT_NEAR(lefts, 20, 10);
 }
 
 TEST(CartPoleTest, ABalancedPoleIsTruncatedAt500AndAPushedOneFalls) {

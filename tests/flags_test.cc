@@ -91,6 +91,31 @@ TEST(DefaultsTest, AtarisAreThePapers) {
   EXPECT_EQ(usual.environment.max_episode_frames, 108000);
 }
 
+TEST(DefaultsTest, DmlabsAreScalableAgents) {
+  const Options options = OptionsOf({"--level_name=explore_goal_locations_small"});
+  EXPECT_THAT(options.settings,
+              testing::IsSupersetOf(Settings{{"total_environment_frames", "1000000000"},
+                                             {"num_actors", "4"},
+                                             {"batch_size", "2"},
+                                             {"unroll_length", "100"},
+                                             {"num_action_repeats", "4"},
+                                             {"entropy_cost", "0.00025"},
+                                             {"baseline_cost", "0.5"},
+                                             {"discounting", "0.99"},
+                                             {"width", "96"},
+                                             {"height", "72"},
+                                             {"learning_rate", "0.00048"},
+                                             {"decay", "0.99"},
+                                             {"momentum", "0"},
+                                             {"epsilon", "0.1"},
+                                             {"model", "deep"},
+                                             {"use_lstm", "true"},
+                                             {"envs_per_actor", "1"}}));
+  EXPECT_EQ(OptionsOf({"--level_name=dmlab30", "--optimizer=adam"}).settings.at("epsilon"),
+            "1e-08");
+  EXPECT_EQ(OptionsOf({"--level_name=dmlab30"}).acting.environments, 8);
+}
+
 TEST(DefaultsTest, FollowTheLevelAndTheOptimizerButYieldToFlags) {
   EXPECT_EQ(OptionsOf({"--level_name=ALE/Pong-v5"}).environment.sticky_action_probability, 0.25);
   EXPECT_EQ(OptionsOf({"--level_name=catch"}).learner.num_action_repeats, 1);
@@ -126,9 +151,13 @@ TEST(OptionsTest, ChoicesReachTheirEnums) {
 }
 
 TEST(OptionsTest, NoPathComesFromAPeerOrACheckpoint) {
-  const Options options = OptionsOf(
-      {}, {{"rom_path", "/theirs"}, {"logdir", "/theirs"}, {"later_flag", "1"}, {"seed", "9"}});
+  const Options options = OptionsOf({}, {{"rom_path", "/theirs"},
+                                         {"dmlab_path", "/theirs"},
+                                         {"logdir", "/theirs"},
+                                         {"later_flag", "1"},
+                                         {"seed", "9"}});
   EXPECT_EQ(options.environment.rom_path, "");
+  EXPECT_EQ(options.environment.dmlab_path, "");
   EXPECT_EQ(options.logdir, "");
   EXPECT_EQ(options.learner.seed, 9);
 }

@@ -21,6 +21,27 @@ double RelativeError(const std::vector<float>& got, const std::vector<double>& w
   return std::sqrt(error / size);
 }
 
+// For the second rollout of a pipeline, after its third has been played.
+std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
+                                           const wire::ActorMessage::Rollout& rollout) {
+  std::vector<ReferenceUnroll> unrolls;
+  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
+    const int steps = unroll.log_probs_size();
+    unrolls.push_back(
+        {std::span(pipeline.environment(column++).history()).subspan(steps, steps + 1),
+         {unroll.state().begin(), unroll.state().end()},
+         {unroll.log_probs().begin(), unroll.log_probs().end()},
+         unroll.task_id()});
+  }
+  return unrolls;
+}
+
+std::map<std::string, StoredTensor> TensorsOf(Pipeline& pipeline) {
+  Checkpoint named;
+  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
+  return named.tensors;
+}
+
 class GradientTest : public testing::TestWithParam<Variant> {};
 
 // The second unroll of 12 begins within an episode, and has a termination and a truncation. Its 39
@@ -32,11 +53,13 @@ TEST_P(GradientTest, MatchesAutogradInFloat64) {
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
   const PipelineOptions options = {
       .model = {architecture, lstm, lstm || architecture == Architecture::kNature,
-                /*normalize_input=*/!lstm},
+                /*normalize_input=*/!lstm,
+                /*popart=*/lstm == (architecture != Architecture::kNature), 3},
       .update = {kSteps,
                  3,
                  {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
-                 kRevealing},
+                 kRevealing,
+                 /*popart_rate=*/0},
       .compute = *compute,
       .reward_offset = 4.6F};
   Pipeline pipeline(options);
@@ -48,29 +71,68 @@ TEST_P(GradientTest, MatchesAutogradInFloat64) {
   EXPECT_GT(result.max_abs_log_rho, 0.01) << "the batch should be off-policy";
 
   pipeline.Play();
-  std::vector<ReferenceUnroll> unrolls;
-  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
-    unrolls.push_back(
-        {std::span(pipeline.environment(column++).history()).subspan(kSteps, kSteps + 1),
-         {unroll.state().begin(), unroll.state().end()},
-         {unroll.log_probs().begin(), unroll.log_probs().end()}});
-  }
-  Checkpoint named;
-  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
-  const ReferenceResult want =
-      ReferenceGradients(named.tensors, options.model, options.update.loss, unrolls);
+  const auto tensors = TensorsOf(pipeline);
+  const ReferenceResult want = ReferenceGradients(tensors, options.model, options.update.loss,
+                                                  SecondUnrolls(pipeline, rollout));
   // In bfloat16 some ReLUs and maxima fall the other way, and each of those is a whole term.
   const double tolerance = compute->bfloat16 ? 0.25 : 1e-4;
   EXPECT_NEAR(result.losses.Total(options.update.loss), want.loss,
               tolerance * (1 + std::abs(want.loss)));
   ASSERT_GE(want.gradients.size(), 12);
   for (const auto& [name, gradient] : want.gradients) {
-    EXPECT_LE(RelativeError(named.tensors.at("mean_gradient/" + name).values, gradient), tolerance)
+    EXPECT_LE(RelativeError(tensors.at("mean_gradient/" + name).values, gradient), tolerance)
         << name;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(, GradientTest, EveryVariant(), VariantName);
+
+// Hessel et al.'s equations 6 and 13, with their second moment, in float64.
+TEST(PopArtTest, StatisticsFollowEachTasksTargetsAndOutputsArePreserved) {
+  constexpr double kRate = 0.3;
+  for (const Path path : {Path::kCpu, Path::kDeviceOnCpu, Path::kGpu}) {
+    const std::optional<Compute> compute = ComputeFor(path);
+    if (!compute) continue;
+    const PipelineOptions options = {
+        .model = {.architecture = Architecture::kMlp, .popart = true, .tasks = 3},
+        .update = {.unroll_length = 12, .batch_size = 3, .popart_rate = kRate},
+        .compute = *compute};
+    Pipeline pipeline(options);
+    pipeline.Play();
+    const wire::ActorMessage::Rollout rollout = pipeline.Play();
+    pipeline.Play();
+    const std::vector<ReferenceUnroll> unrolls = SecondUnrolls(pipeline, rollout);
+    const auto before = TensorsOf(pipeline);
+    const ReferenceResult want = ReferenceGradients(before, options.model, {}, unrolls);
+    pipeline.Receive(rollout);
+    pipeline.Learn();
+    const auto after = TensorsOf(pipeline);
+
+    for (int task = 0; task < 3; ++task) {
+      std::vector<double> targets;
+      for (size_t i = 0; i < unrolls.size(); ++i) {
+        if (unrolls[i].task == task)
+          std::ranges::copy(want.targets[i], std::back_inserter(targets));
+      }
+      ASSERT_EQ(targets.size(), (std::array{24U, 0U, 12U}[task]));
+      const double kept = std::pow(1 - kRate, targets.size() / 12.0);
+      const double old_mean = before.at("weights/value.mean").values[task];
+      double mean = kept * old_mean;
+      double moment =
+          kept * (before.at("weights/value.variance").values[task] + old_mean * old_mean);
+      for (const double target : targets) {
+        mean += (1 - kept) * target / targets.size();
+        moment += (1 - kept) * target * target / targets.size();
+      }
+      EXPECT_NEAR(after.at("weights/value.mean").values[task], mean, 1e-4);
+      EXPECT_NEAR(after.at("weights/value.variance").values[task], moment - mean * mean, 1e-3);
+    }
+    const ReferenceResult again = ReferenceGradients(after, options.model, {}, unrolls);
+    for (size_t i = 0; i < unrolls.size(); ++i) {
+      EXPECT_THAT(again.targets[i], testing::Pointwise(testing::DoubleNear(1e-5), want.targets[i]));
+    }
+  }
+}
 
 TEST(LossScaleTest, TwiceTheBatchIsTwiceTheLossesAndTheGradient) {
   const Compute compute = *ComputeFor(Path::kCpu);

@@ -101,7 +101,8 @@ TEST(StatisticsTest, AreTheMeanAndVarianceOfAllThatWasSeen) {
 }
 
 TEST(UpdaterTest, PublishesNothingOfAGradientThatIsNotFinite) {
-  Pipeline pipeline({.update = {5, 3, {kernels::RewardClipping::kNone}},
+  Pipeline pipeline({.model = {.architecture = Architecture::kMlp, .popart = true, .tasks = 3},
+                     .update = {5, 3, {kernels::RewardClipping::kNone}},
                      .compute = *ComputeFor(Path::kCpu),
                      .reward_scale = 1e37F});
   const std::string before = *pipeline.updater().PackWeights();

@@ -63,12 +63,12 @@ TEST(UnrollTest, TheLearnerSeesTheStacksThatTheActorSaw) {
 }
 
 TEST(UnrollTest, CarriesEveryKindOfObservationAndAction) {
-  const Spec spec = {
-      {{"words", ObservationKind::kTokens, {5}}, {"units", ObservationKind::kEntities, {3, 2}, 2}},
-      {{.name = "verb", .size = 2}, {"aim", HeadKind::kGaussian, 2, "", {1}}}};
+  const Spec spec = {{{"words", ObservationKind::kTokens, {5}, 1, 1 << 24},
+                      {"units", ObservationKind::kEntities, {3, 2}, 2}},
+                     {{.name = "verb", .size = 2}, {"aim", HeadKind::kGaussian, 2, "", {1}}}};
   EXPECT_EQ(Must(DecodeSpec(EncodeSpec(spec))), spec);
   const Batch sent(spec, {1, 1});
-  sent.Frame(0, 1, 0)[3] = std::byte{7};
+  sent.Frame(0, 1, 0)[2] = std::byte{7};
   sent.Frame(1, 1, 0)[20] = std::byte{9};
   std::ranges::copy(std::array{1, kUnused}, sent.view().choices + 2);
   std::ranges::copy(std::array{0.5F, -2.0F}, sent.view().values + 2);
@@ -102,6 +102,8 @@ TEST(UnrollTest, RefusesWhatCannotBeLearntFrom) {
          u.set_choices(2, forbidden);
          u.set_choices(3, forbidden % 3 == 0 ? kUnused : 0);
        }},
+      {"task id", [](auto& u) { u.set_task_id(1); }},
+      {"token is out of range", [](auto& u) { u.mutable_finals(0)->mutable_frames(3)->at(0) = 9; }},
       {"unknown outcome", [](auto& u) { u.set_outcomes(2, 3); }},
       {"frames are damaged", [](auto& u) { u.mutable_frames(0)->pop_back(); }},
       {"frames are damaged", [](auto& u) { u.set_frames(1, u.frames(0)); }},
@@ -142,7 +144,7 @@ TEST(RolloutTest, ReportsWholeGamesAndTrainsOnLives) {
                   7, 0);
   UniformPolicy policy;
   Must(rollout.Run(policy));
-  const auto game = testing::FieldsAre(0, testing::_, 60, 3);
+  const auto game = testing::FieldsAre(0, 0, testing::_, 60, 3);
   EXPECT_THAT(rollout.episodes(), ElementsAre(game, game));
   EXPECT_THAT(std::span(rollout.batch().view().outcomes + 1, 7),
               testing::Each(Outcome::kTerminated));

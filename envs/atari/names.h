@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "common/suite.h"
+
 namespace springbok::atari {
 
 struct Name {
@@ -13,5 +15,7 @@ struct Name {
 
 // Every single-player game of ALE 0.9, under each id that Gym and Gymnasium gave it.
 const std::vector<Name>& Names();
+
+const std::vector<SuiteLevel>& Atari57();
 
 }  // namespace springbok::atari

@@ -58,7 +58,10 @@ std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options
     environments_.push_back(made.get());
     return made;
   };
-  return Must(MakePlayers(make, options.update.batch_size, 1));
+  std::vector<Player> players = Must(MakePlayers(make, options.update.batch_size, 1));
+  // With three tasks and three columns, one task has two unrolls and one has none.
+  for (int i = 0; Player& player : players) player.task = i++ % 2 * (options.model.tasks - 1);
+  return players;
 }
 
 void Pipeline::Randomize(uint64_t seed) {
@@ -70,6 +73,8 @@ void Pipeline::Randomize(uint64_t seed) {
       const auto uniform = static_cast<float>(random.Uniform());
       if (info.name == "policy.weight") weight *= plan_.options.use_lstm ? 500 : 150;
       if (info.name.ends_with(".bias")) weight += 0.2F * uniform - 0.1F;
+      if (info.name == "value.mean") weight = 4 * uniform - 2;
+      if (info.name == "value.variance") weight = 0.3F + 5 * uniform;
       if (info.name == "torso.image.mean") weight = 255 * uniform;
       if (info.name == "torso.image.variance") weight = 20000 * uniform * uniform;
       if (info.name.starts_with("torso.vector") && info.role == Role::kStatistic)

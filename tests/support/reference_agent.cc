@@ -27,6 +27,7 @@ class Agent {
   struct Output {
     Tensor verbs, objects;  // Log-probabilities.
     Tensor value;
+    double scale = 1;  // Of the task's values.
     Tensor state;
   };
 
@@ -42,7 +43,7 @@ class Agent {
 
   const std::map<std::string, Tensor>& weights() const { return weights_; }
 
-  Output Step(const Sight& sight, const Tensor& state) const {
+  Output Step(const Sight& sight, const Tensor& state, int task) const {
     Tensor image = Doubles(sight.image)
                        .view({1, -1, ScriptedEnvironment::kHeight, ScriptedEnvironment::kWidth});
     Tensor vector = Doubles(sight.vector).view({1, -1});
@@ -52,7 +53,8 @@ class Agent {
     last[0] = std::clamp(sight.last_reward, -1.0F, 1.0F);
     if (sight.last_choices[0] != kUnused) last[1 + sight.last_choices[0]] = 1;
     if (sight.last_choices[1] != kUnused) last[6 + sight.last_choices[1]] = 1;
-    std::vector<Tensor> parts = {ImageTorso(image), Mlp(vector, "torso.vector.")};
+    std::vector<Tensor> parts = {ImageTorso(image), Mlp(vector, "torso.vector."),
+                                 Read(sight.words)};
     if (model_.use_last_action_reward) parts.push_back(Doubles(last).view({1, -1}));
     Tensor core = at::cat(parts, 1);
     Output out;
@@ -67,7 +69,11 @@ class Agent {
     const Tensor logits = Dense(core, "policy")[0];
     out.verbs = logits.narrow(0, 0, 5).masked_fill(Doubles(sight.mask).eq(0), -1e4).log_softmax(0);
     out.objects = logits.narrow(0, 5, 3).log_softmax(0);
-    out.value = Dense(core, "value").sum();
+    out.value = Dense(core, "value")[0][model_.popart ? task : 0];
+    if (model_.popart) {
+      out.scale = std::sqrt(W("value.variance")[task].item<double>());
+      out.value = out.value.mul(out.scale).add(W("value.mean")[task]);
+    }
     return out;
   }
 
@@ -88,6 +94,18 @@ class Agent {
     const std::string name = "torso.image.conv" + std::to_string(number);
     return at::conv2d(x, W(name + ".weight").permute({0, 3, 1, 2}), W(name + ".bias"),
                       at::IntArrayRef(stride), at::IntArrayRef(padding));
+  }
+
+  Tensor Read(const std::vector<int32_t>& words) const {
+    Tensor hidden = at::zeros({1, 64}, at::kDouble);
+    Tensor cell = hidden;
+    for (const int32_t word : words) {
+      std::tie(hidden, cell) = at::lstm_cell(
+          W("reader.words.embedding.weight").narrow(0, word, 1), {hidden, cell},
+          W("reader.words.lstm.input.weight"), W("reader.words.lstm.recurrent.weight"),
+          W("reader.words.lstm.input.bias"), at::zeros({256}, at::kDouble));
+    }
+    return hidden;
   }
 
   Tensor ImageTorso(Tensor x) const {
@@ -112,11 +130,11 @@ class Agent {
 };
 
 Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
-                  const ReferenceUnroll& unroll) {
+                  const ReferenceUnroll& unroll, std::vector<double>& targets) {
   std::vector<Agent::Output> outputs;
   for (const Move& move : unroll.moves) {
-    outputs.push_back(
-        agent.Step(move.before, outputs.empty() ? Doubles(unroll.state) : outputs.back().state));
+    outputs.push_back(agent.Step(
+        move.before, outputs.empty() ? Doubles(unroll.state) : outputs.back().state, unroll.task));
   }
   Tensor loss = at::zeros({}, at::kDouble);
   double next_target = outputs.back().value.item<double>();
@@ -132,7 +150,8 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
     double next_value = outputs[t + 1].value.item<double>();
     if (move.result.outcome == Outcome::kTerminated) next_target = next_value = 0;
     if (move.result.outcome == Outcome::kTruncated) {
-      next_target = next_value = agent.Step(move.after, out.state).value.item<double>();
+      next_target = next_value =
+          agent.Step(move.after, out.state, unroll.task).value.item<double>();
     }
     const double rho =
         std::min(std::exp(log_prob.item<double>() - unroll.behaviour_log_probs[t]), 1.0);
@@ -141,8 +160,9 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
     const double advantage = rho * (reward + options.discounting * next_target - value);
     next_target = value + rho * (reward + options.discounting * next_value - value) +
                   options.discounting * options.lambda * rho * (next_target - next_value);
-    loss = loss.sub(log_prob.mul(advantage))
-               .add(out.value.sub(next_target).square(), 0.5 * options.baseline_cost)
+    targets.push_back(next_target);
+    loss = loss.sub(log_prob.mul(advantage / out.scale))
+               .add(out.value.sub(next_target).div(out.scale).square(), 0.5 * options.baseline_cost)
                .add(negative_entropy, options.entropy_cost);
   }
   return loss;
@@ -156,7 +176,7 @@ ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& te
   const Agent agent(tensors, model);
   ReferenceResult result;
   for (const ReferenceUnroll& unroll : unrolls) {
-    const Tensor part = UnrollLoss(agent, loss, unroll);
+    const Tensor part = UnrollLoss(agent, loss, unroll, result.targets.emplace_back());
     part.backward();
     result.loss += part.item<double>();
   }

@@ -16,11 +16,13 @@ struct ReferenceUnroll {
   std::span<const Move> moves;  // T + 1: of the last, only what was seen before it is used.
   std::vector<float> state;
   std::vector<float> behaviour_log_probs;
+  int task = 0;
 };
 
 struct ReferenceResult {
   double loss = 0;
   std::map<std::string, std::vector<double>> gradients;
+  std::vector<std::vector<double>> targets;  // Of each unroll.
 };
 
 // The agent and IMPALA's loss, written out again one step at a time, and differentiated by

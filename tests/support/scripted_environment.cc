@@ -7,7 +7,8 @@ namespace springbok {
 ScriptedEnvironment::ScriptedEnvironment(uint64_t seed, float reward_scale, float reward_offset)
     : Environment({{{"image", ObservationKind::kImage, {kHeight, kWidth, 1}, kStack},
                     {"vector", ObservationKind::kVector, {3}},
-                    {"allowed", ObservationKind::kMask, {5}}},
+                    {"allowed", ObservationKind::kMask, {5}},
+                    {"words", ObservationKind::kTokens, {4}, 1, 9}},
                    {{.name = "verb", .size = 5, .mask = "allowed"},
                     {.name = "object", .size = 3, .used_with = {1, 2, 4}}}}),
       random_(seed),
@@ -48,6 +49,12 @@ void ScriptedEnvironment::Show(ObservationView out) {
     sight_.vector.push_back(static_cast<float>(4 * random_.Uniform() - 1));
   sight_.mask.assign(5, 1);
   for (int i = 0; i < 2; ++i) sight_.mask[random_.Below(5)] = 0;
+  sight_.words.resize(random_.Below(5));
+  for (int32_t& word : sight_.words) word = 1 + random_.Below(8);
+  // What follows the first 0 must not matter.
+  std::vector<int32_t> tokens = sight_.words;
+  tokens.insert(tokens.end(), {0, 3, 0, 5});
+  std::memcpy(out[3], tokens.data(), 4 * sizeof(int32_t));
   std::memcpy(out[0], frame.data(), frame.size());
   std::memcpy(out[1], sight_.vector.data(), 3 * sizeof(float));
   std::memcpy(out[2], sight_.mask.data(), 5);

@@ -13,6 +13,7 @@ struct Sight {
   std::vector<uint8_t> image;  // [stack][height][width]
   std::vector<float> vector;
   std::vector<uint8_t> mask;
+  std::vector<int32_t> words;  // Up to 4, and perhaps none.
   bool first = true;
   float last_reward = 0;
   std::vector<int32_t> last_choices = {kUnused, kUnused};
@@ -25,9 +26,9 @@ struct Move {
   Sight after;  // Of the same episode, even if that has ended.
 };
 
-// Noise to look at, and all that a spec can hold for today's models: a stacked image, a vector, a
-// masked head, and a second head that only some actions use. Episodes last 7 steps, and are
-// terminated and truncated in turn. Step n of its life earns n * `reward_scale`, less
+// Noise to look at, and all that a spec can hold for today's models: a stacked image, a vector,
+// words, a masked head, and a second head that only some actions use. Episodes last 7 steps, and
+// are terminated and truncated in turn. Step n of its life earns n * `reward_scale`, less
 // `reward_offset`.
 class ScriptedEnvironment final : public Environment {
  public:

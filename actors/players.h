@@ -1,0 +1,51 @@
+// Making an actor's environments.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/random.h"
+#include "common/signals.h"
+#include "envs/environment.h"
+
+namespace springbok {
+
+using EnvironmentFactory =
+    std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed)>;
+
+struct LevelFactory {
+  std::string name;
+  EnvironmentFactory make;
+};
+
+// Called before each thing that an environment may be slow to do. An error stops the work.
+using Heartbeat = std::function<absl::Status()>;
+
+// One environment, and the random stream that its actions are drawn from.
+struct Player {
+  std::unique_ptr<Environment> environment;
+  int task = 0;
+  uint64_t seed = 0;
+  Random random{0};
+};
+
+struct Roster {
+  std::vector<Player> players;
+  std::map<int, std::string> left_out;  // By task id: why that level cannot load.
+};
+
+// Deals the levels out in turn, from number `first` on, passing over those that cannot load. Fails
+// if none can. Each player has its own seed, derived from `seed`.
+absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t first, int count,
+                                  uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
+
+// The same for one level.
+absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
+                                                uint64_t seed);
+
+}  // namespace springbok

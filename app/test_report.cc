@@ -1,0 +1,80 @@
+#include "app/test_report.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_format.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void PrintTable(const Suite& suite, const std::vector<std::optional<double>>& means) {
+  int width = 0;
+  for (const SuiteLevel& level : suite.levels) width = std::max<int>(width, level.name.size());
+  const bool scored = suite.summary != Summary::kNone;
+  LOG(INFO) << absl::StrFormat("%-*s %12s%s", width, "level", "mean return",
+                               scored ? "  % of human" : "");
+  for (size_t i = 0; const SuiteLevel& level : suite.levels) {
+    const std::optional<double>& mean = means[i++];
+    const std::optional<double> score = mean && scored ? level.Normalize(*mean) : std::nullopt;
+    LOG(INFO) << absl::StrFormat("%-*s %12s%s", width, level.name,
+                                 mean ? absl::StrFormat("%.2f", *mean) : "left out",
+                                 score ? absl::StrFormat("%12.1f", *score) : "");
+  }
+}
+
+}  // namespace
+
+double Mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / values.size();
+}
+
+absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& results, int64_t frames,
+                        const fs::path& logdir) {
+  Json report = {{"mean_return", 0}, {"frames", frames}};
+  std::vector<double> all;
+  std::vector<std::optional<double>> means;
+  for (const LevelResult& result : results) {
+    const SuiteLevel& level = suite.levels[means.size()];
+    if (result.returns.empty()) {
+      means.emplace_back();
+      report["left_out"][level.name] = result.left_out;
+      continue;
+    }
+    const double mean = Mean(result.returns);
+    means.emplace_back(mean);
+    all.insert(all.end(), result.returns.begin(), result.returns.end());
+    Json& entry =
+        report["levels"][level.name] = {{"mean_return", mean}, {"returns", result.returns}};
+    if (const std::optional<double> score = level.Normalize(mean))
+      entry["human_normalized"] = *score;
+  }
+  report["mean_return"] = Mean(all);
+  const auto played = std::ssize(report["levels"]);
+  const bool partial = played < std::ssize(results);
+  if (results.size() > 1) {
+    PrintTable(suite, means);
+    report["partial"] = partial;
+  }
+  LOG(INFO) << absl::StrFormat("mean return %.2f over %s (lowest %g, highest %g)", Mean(all),
+                               Plural(std::ssize(all), "game"), std::ranges::min(all),
+                               std::ranges::max(all));
+  const std::vector<double> scores = suite.Scores(means);
+  for (size_t i = 0; const std::string& name : suite.ScoreNames()) {
+    const double score = scores[i++];
+    report["scores"][name] = score;
+    LOG(INFO) << absl::StrFormat("human-normalised score, %s: %.1f", name, score)
+              << (partial ? absl::StrFormat(" (PARTIAL: %d of %d levels)", played, results.size())
+                          : "");
+  }
+  const std::string text = report.dump(2, ' ', false, Json::error_handler_t::replace);
+  return WriteFileAtomically(logdir / "eval.json", text + "\n");
+}
+
+}  // namespace springbok

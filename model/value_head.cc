@@ -1,0 +1,80 @@
+#include "model/value_head.h"
+
+#include <ATen/ops/arange.h>
+#include <ATen/ops/linear.h>
+
+#include <cmath>
+
+namespace springbok {
+namespace {
+
+constexpr double kLeastDeviation = 1e-4;
+constexpr double kMostDeviation = 1e6;
+
+}  // namespace
+
+ValueHead::ValueHead(const Plan& plan, const Compute& compute, Parameters& parameters)
+    : plan_(plan),
+      compute_(compute),
+      parameters_(parameters),
+      tasks_(at::arange(plan.options.tasks, Floats(compute).dtype(at::kInt))) {}
+
+at::Tensor ValueHead::Forward(const at::Tensor& core, const BatchView& batch) const {
+  const at::Tensor outputs = at::linear(core, parameters_.Weight(plan_.value.weight),
+                                        parameters_.Weight(plan_.value.bias));
+  if (!popart()) return outputs.view({-1});
+  return outputs.mul_(Deviations())
+      .add_(parameters_.Weight(plan_.value_mean))
+      .view({-1, batch.columns, plan_.options.tasks})
+      .mul_(OneHot(batch))
+      .sum(2)
+      .view({-1});
+}
+
+at::Tensor ValueHead::Scales(const BatchView& batch) const {
+  return popart() ? OneHot(batch).mv(Deviations()) : at::Tensor();
+}
+
+void ValueHead::Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
+                         const at::Tensor& d_core) {
+  const at::Tensor d_outputs =
+      popart() ? d_values.view({-1, batch.columns, 1}).mul(OneHot(batch)).flatten(0, 1)
+               : d_values.view({-1, 1});
+  parameters_.StoreLinearGradients(plan_.value, core, d_outputs);
+  d_core.addmm_(d_outputs, parameters_.Weight(plan_.value.weight));
+}
+
+// The variance is kept, not the second moment, which would lose it in float32 beside a large mean.
+void ValueHead::UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
+                                 const at::Tensor& grad_norm) {
+  const at::Tensor& mean = parameters_.Weight(plan_.value_mean);
+  const at::Tensor& variance = parameters_.Weight(plan_.value_variance);
+  const at::Tensor applied = grad_norm.isfinite();
+  const at::Tensor members = OneHot(batch).mul_(applied);
+  const at::Tensor unrolls = members.sum(0);
+  const at::Tensor averaging = members.div(unrolls.clamp_min(1)).t();
+  const at::Tensor offsets = targets.view({-1, batch.columns})
+                                 .sub(members.mv(mean))
+                                 .masked_fill_(applied.logical_not(), 0);
+  const at::Tensor share = unrolls.mul(std::log1p(-rate)).expm1_().neg_();
+  const at::Tensor shift = averaging.mv(offsets.mean(0)).mul_(share);
+  const at::Tensor spread = averaging.mv(offsets.square().mean(0));
+
+  const at::Tensor before = Deviations();
+  mean.add_(shift);
+  variance.addcmul_(share, spread.sub(variance)).sub_(shift.square()).clamp_min_(0);
+  const at::Tensor after = Deviations();
+  const at::Tensor ratio = before.div(after);
+  parameters_.Weight(plan_.value.weight).mul_(ratio.view({-1, 1}));
+  parameters_.Weight(plan_.value.bias).mul_(ratio).sub_(shift.div(after));
+}
+
+at::Tensor ValueHead::OneHot(const BatchView& batch) const {
+  return Borrow(batch.tasks, {batch.columns, 1}, DeviceOf(compute_)).eq(tasks_).to(at::kFloat);
+}
+
+at::Tensor ValueHead::Deviations() const {
+  return parameters_.Weight(plan_.value_variance).sqrt().clamp_(kLeastDeviation, kMostDeviation);
+}
+
+}  // namespace springbok

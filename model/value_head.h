@@ -1,0 +1,40 @@
+#pragma once
+
+#include "common/batch.h"
+#include "model/parameters.h"
+
+namespace springbok {
+
+// From the core's output to values. With PopArt (Hessel et al. 2018, arXiv:1809.04474) each task
+// has a linear output of its own, in units of that task's standard deviation around its mean.
+class ValueHead {
+ public:
+  ValueHead(const Plan& plan, const Compute& compute, Parameters& parameters);
+
+  // [rows], in the units of the rewards.
+  at::Tensor Forward(const at::Tensor& core, const BatchView& batch) const;
+  // The standard deviation for each column. Undefined without PopArt.
+  at::Tensor Scales(const BatchView& batch) const;
+  // `d_values` is of the linear outputs. Overwrites the head's gradients, and adds to `d_core`.
+  void Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
+                const at::Tensor& d_core);
+
+  // Moves each task's statistics towards those of its `targets`, [T * B], by `rate` for each of its
+  // unrolls, and changes the weights so that no value does. Nothing moves unless `grad_norm` is
+  // finite. The caller commits the parameters.
+  void UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
+                        const at::Tensor& grad_norm);
+
+ private:
+  bool popart() const { return plan_.options.popart; }
+  // [B, tasks]. The row of a task that the model does not have is 0.
+  at::Tensor OneHot(const BatchView& batch) const;
+  at::Tensor Deviations() const;
+
+  const Plan& plan_;
+  Compute compute_;
+  Parameters& parameters_;
+  at::Tensor tasks_;
+};
+
+}  // namespace springbok
