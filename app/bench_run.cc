@@ -68,9 +68,8 @@ class Stopwatch {
       SB_RETURN_IF_ERROR(CheckNotStopped());
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    SB_ASSIGN_OR_RETURN(const Floor floor,
-                        MeasureFloor(options_.acting.levels[0].make, bfloat16_, UsableCores(),
-                                     options_.bench_seconds / rounds_ / 3));
+    SB_ASSIGN_OR_RETURN(const Floor floor, MeasureFloor(options_, bfloat16_, UsableCores(),
+                                                        options_.bench_seconds / rounds_ / 3));
     floor_.emulator_seconds += floor.emulator_seconds / rounds_;
     floor_.matrix_rate += floor.matrix_rate / rounds_;
     return absl::OkStatus();

@@ -50,24 +50,29 @@ class TimedPolicy final : public Policy {
   std::vector<double> times_;
 };
 
-absl::Status PlayBlind(Player& player, int steps) {
+absl::Status PlayAtRandom(Player& player, int steps, ObservationView out) {
   Environment& environment = *player.environment;
   const std::vector<float> uniform(environment.spec().logits());
   std::vector<int32_t> choices(environment.spec().heads.size());
   for (int i = 0; i < steps; ++i) {
     SB_RETURN_IF_ERROR(SampleAction(environment.spec(), uniform, player.random, choices).status());
-    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices}, {}));
-    if (result.outcome != Outcome::kRunning) SB_RETURN_IF_ERROR(environment.Reset({}));
+    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices}, out));
+    if (result.outcome != Outcome::kRunning) SB_RETURN_IF_ERROR(environment.Reset(out));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Floor> FloorOfOneCore(Player& player, bool bfloat16, double seconds) {
+absl::StatusOr<Floor> FloorOfOneCore(Player& player, Family family, bool bfloat16, double seconds) {
   constexpr int kSteps = 100;
-
-  SB_RETURN_IF_ERROR(player.environment->Reset({}));
+  // DeepMind Lab draws only when it is looked at. In the others, looking is our own work.
+  const Batch seen(player.environment->spec(), {});
+  std::vector<std::byte*> out;
+  for (int i = 0; family == Family::kDmlab && i < std::ssize(seen.spec().observations); ++i) {
+    out.push_back(seen.Frame(i, 0, 0).data());
+  }
+  SB_RETURN_IF_ERROR(player.environment->Reset(out));
   SB_ASSIGN_OR_RETURN(const double emulator,
-                      Time(0.7 * seconds, [&] { return PlayBlind(player, kSteps); }));
+                      Time(0.7 * seconds, [&] { return PlayAtRandom(player, kSteps, out); }));
   return Floor{emulator / kSteps, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
 }
 
@@ -85,14 +90,15 @@ absl::Status Replay(const std::string& recorded, Batch& batch) {
 
 }  // namespace
 
-absl::StatusOr<Floor> MeasureFloor(const EnvironmentFactory& make, bool bfloat16, int cores,
+absl::StatusOr<Floor> MeasureFloor(const Options& options, bool bfloat16, int cores,
                                    double seconds) {
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players, MakePlayers(make, cores, 1));
+  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
+                      MakePlayers(options.acting.levels[0].make, cores, 1));
   std::vector<std::future<absl::StatusOr<Floor>>> results;
   results.reserve(cores);
   for (Player& player : players) {
-    results.push_back(
-        std::async(std::launch::async, FloorOfOneCore, std::ref(player), bfloat16, seconds));
+    results.push_back(std::async(std::launch::async, FloorOfOneCore, std::ref(player),
+                                 options.family, bfloat16, seconds));
   }
   Floor mean;
   for (auto& result : results) {

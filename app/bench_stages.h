@@ -10,7 +10,7 @@ struct Floor {
   double emulator_seconds = 0;  // Of an agent step, without its observation.
   double matrix_rate = 0;       // Operations a second.
 };
-absl::StatusOr<Floor> MeasureFloor(const EnvironmentFactory& make, bool bfloat16, int cores,
+absl::StatusOr<Floor> MeasureFloor(const Options& options, bool bfloat16, int cores,
                                    double seconds);
 
 // Seconds for each agent step.

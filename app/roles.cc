@@ -42,9 +42,13 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
   return past;
 }
 
-// From the first level that loads.
+// From the first level that loads. The others are tried too, where their specs may differ.
 absl::StatusOr<Plan> PlanFor(const Options& options) {
-  SB_ASSIGN_OR_RETURN(const Roster roster, MakeRoster(options.acting.levels, 0, 1, 0));
+  const std::vector<LevelFactory>& levels = options.acting.levels;
+  const bool alike = options.family == Family::kDmlab ||
+                     (options.family == Family::kAtari && options.environment.full_action_space);
+  SB_ASSIGN_OR_RETURN(const Roster roster,
+                      MakeRoster(levels, 0, alike ? 1 : static_cast<int>(levels.size()), 0));
   return MakePlan(roster.players[0].environment->spec(), options.learner.model);
 }
 

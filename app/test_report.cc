@@ -74,6 +74,9 @@ absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& resu
                           : "");
   }
   const std::string text = report.dump(2, ' ', false, Json::error_handler_t::replace);
+  std::error_code ignored;
+  fs::copy_file(logdir / "eval.json", logdir / "eval.previous.json",
+                fs::copy_options::overwrite_existing, ignored);
   return WriteFileAtomically(logdir / "eval.json", text + "\n");
 }
 

@@ -107,10 +107,11 @@ absl::StatusOr<Suite> ListedSuite(const std::string& names) {
     SB_ASSIGN_OR_RETURN(const Level level, FindLevel(name));
     if (std::ranges::count(levels, level) > 0) return BadInput("--level_name has ", name, " twice");
     levels.push_back(level);
-    if (level.family != levels[0].family || level.sticky_actions != levels[0].sticky_actions) {
-      return BadInput(
-          "--level_name cannot have both ", suite.levels[0].name, " and ", name,
-          ": a run's levels must be of one family, all with sticky actions or all without");
+    const bool same_family = level.family == levels[0].family;
+    if (!same_family || level.sticky_actions != levels[0].sticky_actions) {
+      return BadInput("--level_name cannot have both ", suite.levels[0].name, " and ", name,
+                      same_family ? ": only one has sticky actions"
+                                  : ": a run is all Atari, all DeepMind Lab or all toy tasks");
     }
     suite.levels.push_back(Scored(name, level));
   }
@@ -128,6 +129,11 @@ absl::StatusOr<Suite> ListedSuite(const std::string& names) {
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
   if (const auto script = dmlab::ScriptOf(name)) return Level{Family::kDmlab, *script};
+  if (name.starts_with("dmlab:")) {
+    return BadInput("--level_name=", Printable(name),
+                    " is not a known level; name a script under game_scripts/levels, without .lua, "
+                    "as in dmlab:demos/extra_entities");
+  }
   std::vector<std::string> known = dmlab::KnownNames();
   known.insert(known.end(), {"atari57", "dmlab30"});
   for (const auto& [toy, make] : Toys()) known.push_back(toy);

@@ -98,7 +98,7 @@ BoardWriter::Scalars Metrics::SuiteScalars() const {
     scalars.emplace_back(absl::StrCat(suite.name, "/training_", name),
                          scores.empty() ? NAN : scores[scalars.size()]);
   }
-  if (!scalars.empty()) scalars.emplace_back(suite.name + "/partial", scoreboard_.partial());
+  if (suite.levels.size() > 1) scalars.emplace_back(suite.name + "/partial", scoreboard_.partial());
   return scalars;
 }
 

@@ -83,7 +83,7 @@ class TorsoBuilder {
   absl::Status Finish() {
     if (too_small_) {
       return BadInput("--model cannot take an image as small as ", spec_.shape[1], " by ",
-                      spec_.shape[0], "; use --model=mlp, or a --width and --height of 36 or more");
+                      spec_.shape[0], "; use --model=mlp, or a larger --width and --height");
     }
     if (plan_.options.normalize_input) {
       // Until there are statistics, the input is scaled as it is without them.

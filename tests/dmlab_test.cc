@@ -222,6 +222,7 @@ TEST(LevelCacheTest, AReaderSeesAWholeMapWhileOthersWriteIt) {
   };
   const std::future<void> other = std::async(std::launch::async, share, "theirs");
   share("ours");
+  other.wait();
 }
 
 // FNV-1a's published values for "a" and "foobar" end in 996 and 968, in decimal.

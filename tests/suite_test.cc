@@ -76,6 +76,7 @@ TEST(RosterTest, DealsLevelsInTurnAndPassesOverThoseThatCannotLoad) {
   const std::vector levels = {level("lookup"), level("missing"), level("lookup_x1000")};
   const Roster roster = Must(MakeRoster(levels, /*first=*/4, 3, 1));
   std::vector<int> tasks;
+  tasks.reserve(3);
   for (const Player& player : roster.players) tasks.push_back(player.task);
   EXPECT_THAT(tasks, ElementsAre(2, 0, 2));
   EXPECT_THAT(roster.left_out, ElementsAre(testing::Pair(1, testing::HasSubstr("missing"))));

@@ -28,6 +28,7 @@ def test_only_popart_learns_a_task_beside_one_with_1000_times_its_rewards(spring
     if popart:
         assert levels["lookup_x1000"]["mean_return"] >= 900
         assert evaluate(springbok, "--level_name=lookup")["mean_return"] >= 0.8
+        assert json.loads((springbok.logdir / "eval.previous.json").read_text())["levels"] == levels
 
 
 def test_atari57_on_two_actors(springbok):
@@ -45,4 +46,9 @@ def test_atari57_on_two_actors(springbok):
 
 
 def test_levels_with_two_specs_are_refused(springbok):
-    assert "must have one spec" in springbok.train("--level_name=tmaze,cartpole").wait(2).err
+    for levels in [
+        ["--level_name=tmaze,cartpole"],
+        ["--level_name=pong,boxing", "--nofull_action_space"],
+    ]:
+        assert "must have one spec" in springbok.train(*levels).wait(2).err
+        assert not springbok.logdir.exists()

@@ -85,7 +85,8 @@ absl::StatusOr<fs::path> Search(const std::string& given) {
   for (const fs::path& folder : PackageFolders()) {
     if (const std::optional<fs::path> found = RunfilesAt(folder)) return *found;
   }
-  return BadInput("this --level_name needs DeepMind Lab, and none is installed", kHowToGetIt);
+  return BadInput("this --level_name needs DeepMind Lab, and none was found", kHowToGetIt,
+                  ", also to resume or test a run");
 }
 
 bool CanRun(const fs::path& program) { return access(program.c_str(), X_OK) == 0; }

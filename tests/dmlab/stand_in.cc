@@ -51,6 +51,7 @@ constexpr std::array kObservations = {"RGB", "RGB_INTERLEAVED", "VEL.TRANS", "IN
   std::exit(1);
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each episode seeds it.
 class Engine {
  public:
   Launch launch = {};
