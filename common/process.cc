@@ -77,9 +77,9 @@ std::optional<int> Process::Poll() {
 }
 
 std::string Process::TakeOutput() {
-  std::string output(size_t{1} << 16, '\0');
-  output.resize(std::max<ssize_t>(read(output_.get(), output.data(), output.size()), 0));
-  return output;
+  std::array<char, 65536> block;
+  const ssize_t count = read(output_.get(), block.data(), block.size());
+  return {block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
 }
 
 std::string DescribeExit(int status) {

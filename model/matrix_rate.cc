@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "model/compute.h"
+#include "model/dnnl_context.h"
 
 namespace springbok {
 namespace {
@@ -22,7 +23,7 @@ memory Filled(const memory::desc& layout, const dnnl::engine& engine) {
 
 // The median over many products, with the right-hand matrix packed beforehand.
 double RateOf(int64_t m, int64_t k, int64_t n, memory::data_type type, double seconds) {
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  const dnnl::engine& engine = CpuEngine();
   dnnl::stream stream(engine);
   const dnnl::matmul::primitive_desc product(engine, {{m, k}, type, memory::format_tag::ab},
                                              {{k, n}, type, memory::format_tag::any},

@@ -55,7 +55,7 @@ TEST(AleTest, GamesMadeAtOnceEqualThoseMadeInTurn) {
 }
 
 TEST(AleTest, AMissingOrWrongRomIsAnErrorAndNoExit) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   EnvironmentOptions options = Atari("pong");
   options.rom_path = folder.path();
   EXPECT_THAT(ErrorOf(MakeEnvironment(options, 1)), IsBadInput("cannot read the ROM"));

@@ -20,7 +20,7 @@ Checkpoint Small(int64_t frames, int actions = 6) {
 }
 
 TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   for (int kind = 0; kind < 4; ++kind) {
     const PipelineOptions options = {
         .model = {Architecture::kShallow, true, true, true},
@@ -48,7 +48,7 @@ TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
 }
 
 TEST(CheckpointTest, AnyFlippedBitOrCutIsRefused) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   const fs::path path = folder.path() / "c";
   Must(WriteCheckpoint(path, Small(1)));
   EXPECT_EQ(Must(ReadCheckpoint(path)).settings, Small(1).settings);
@@ -71,13 +71,13 @@ TEST(CheckpointTest, AnotherModelIsRefusedWithBothShapes) {
 }
 
 TEST(CheckpointTest, ANewerFormatIsNotTakenForDamage) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   Must(WriteTensorFile(folder.path() / "c", {{{"format_version", "2"}}}));
   EXPECT_THAT(ErrorOf(ReadCheckpoint(folder.path() / "c")), IsBadInput("needs a newer Springbok"));
 }
 
 TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   const RunDirectory run = Must(RunDirectory::Open(folder.path()));
   EXPECT_FALSE(Must(LoadNewestCheckpoint(run.path())));
   std::vector<fs::path> files;
@@ -91,7 +91,7 @@ TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
 }
 
 TEST(RunDirectoryTest, AFailedSaveLeavesTheLastGoodOne) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   const RunDirectory run = Must(RunDirectory::Open(folder.path()));
   Must(run.Save(Small(1), 1));
   Checkpoint poisoned = Small(2);

@@ -16,7 +16,7 @@ void Write(const fs::path& path, std::string_view text) {
 }
 
 TEST(MachineTest, TakesTheTightestLimitOfAGroupAndItsParents) {
-  const TemporaryFolder mount;
+  const ScratchFolder mount = TemporaryFolder();
   Write(mount.path() / "pod/cpu.max", "150000 100000\n");
   Write(mount.path() / "pod/memory.max", "max\n");
   Write(mount.path() / "pod/task/cpu.max", "max 100000\n");

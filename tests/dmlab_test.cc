@@ -50,7 +50,7 @@ class DmlabTest : public testing::TestWithParam<std::string> {
             .dmlab_cache = cache_.path()};
   }
 
-  TemporaryFolder cache_;
+  ScratchFolder cache_ = TemporaryFolder();
   Variable zip_{"PATH", absl::StrCat(std::getenv("PATH"), ":", (StandIn("29") / "bin").string())};
 };
 
@@ -188,7 +188,7 @@ TEST(DmlabStandInTest, AnotherVersionIsRefused) {
 }
 
 TEST(DmlabInstallTest, IsFoundUnaidedOrSaysHowToGetIt) {
-  const TemporaryFolder home;
+  const ScratchFolder home = TemporaryFolder();
   const Variable none[] = {{"DMLAB_PATH", ""},    {"PYTHONPATH", ""},
                            {"VIRTUAL_ENV", ""},   {"CONDA_PREFIX", ""},
                            {"HOME", home.path()}, {"PATH", home.path() / "env/bin"}};
@@ -209,7 +209,7 @@ TEST(DmlabInstallTest, IsFoundUnaidedOrSaysHowToGetIt) {
 }
 
 TEST(LevelCacheTest, AReaderSeesAWholeMapWhileOthersWriteIt) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   const std::string map(100000, 'm');
   Must(WriteFileAtomically(folder.path() / "made", map));
   const auto share = [&](const char* own) {

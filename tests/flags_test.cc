@@ -15,7 +15,7 @@ Options OptionsOf(const Arguments& arguments, const Settings& inherited = {}) {
 }
 
 absl::StatusOr<Settings> ParseFile(std::string_view text) {
-  const TemporaryFolder folder;
+  const ScratchFolder folder = TemporaryFolder();
   Must(WriteFileAtomically(folder.path() / "a.flags", text));
   return ParseArguments(Arguments{"--flagfile", folder.path() / "a.flags"});
 }

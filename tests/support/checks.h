@@ -2,13 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-#include <filesystem>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "common/files.h"
 
 namespace springbok {
 
@@ -33,23 +32,6 @@ inline auto IsBadInput(const std::string& text) {
   return testing::AllOf(testing::StartsWith("INVALID_ARGUMENT"), testing::HasSubstr(text));
 }
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string name = testing::TempDir() + "springbok-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
+inline ScratchFolder TemporaryFolder() { return Must(ScratchFolder::Make(testing::TempDir())); }
 
 }  // namespace springbok
