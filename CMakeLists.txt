@@ -24,7 +24,7 @@ include_directories("${PROJECT_SOURCE_DIR}")
 include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 
 # Each folder is a library that links only what it may use.
-foreach(folder common proto kernels envs model actors learner app)
+foreach(folder common proto kernels envs sc2 levels model actors learner app)
   add_subdirectory(${folder})
 endforeach()
 

@@ -12,10 +12,12 @@ dependencies:
   - cuda-cudart-dev=12.9
   - cuda-cudart-static=12.9
   - cuda-nvcc=12.9
+  - giflib=5.2.2
   - gmock=1.17.0
   - gtest=1.17.0
   - gxx=14
   - libabseil=20260107
+  - libboost-headers=1.91.0
   - libhwy=1.4.0
   - libprotobuf=6.33
   - libtorch=2.10.0=cuda129_mkl*

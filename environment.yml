@@ -10,10 +10,12 @@ dependencies:
   - cmake=4.4.4
   - cppzmq=4.11.0
   - cxx-compiler=2.0.0
+  - giflib=5.2.2
   - gmock=1.17.0
   - gtest=1.17.0
   - gxx=15.3.0
   - libabseil=20260526.0
+  - libboost-headers=1.91.0
   - libhwy=1.4.0
   - libprotobuf=7.35.1
   - libtorch=2.14.1=cpu_mkl*

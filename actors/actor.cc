@@ -73,6 +73,7 @@ void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
 void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
   out.Clear();
   for (int column = 0; column < rollout.batch().shape().columns; ++column) {
+    if (rollout.broken(column)) continue;
     wire::Unroll& unroll = *out.add_unrolls();
     EncodeUnroll(rollout.batch(), column, unroll);
     unroll.set_weights_version(version);

@@ -13,7 +13,8 @@ absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t 
     if (roster.left_out.contains(task)) continue;
     SB_RETURN_IF_ERROR(heartbeat());
     const uint64_t own = MixSeed({seed, roster.players.size()});
-    absl::StatusOr<std::unique_ptr<Environment>> made = levels[task].make(own);
+    absl::StatusOr<std::unique_ptr<Environment>> made =
+        levels[task].make(own, first + std::ssize(roster.players));
     if (absl::IsInvalidArgument(made.status())) {
       roster.left_out[task] = made.status().message();
       continue;

@@ -15,8 +15,9 @@
 
 namespace springbok {
 
+// `number` is the environment's among all those of the run.
 using EnvironmentFactory =
-    std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed)>;
+    std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed, int64_t number)>;
 
 struct LevelFactory {
   std::string name;

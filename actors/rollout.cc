@@ -3,9 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/log/log.h"
 #include "actors/sampler.h"
 
 namespace springbok {
+namespace {
+
+constexpr int kMaxLosses = 6;
+constexpr double kFirstPauseSeconds = 0.1;
+
+}  // namespace
 
 Rollout::Rollout(std::vector<Player> players, int steps, int state_size, Heartbeat heartbeat)
     : players_(std::move(players)),
@@ -14,6 +21,7 @@ Rollout::Rollout(std::vector<Player> players, int steps, int state_size, Heartbe
              {steps, static_cast<int>(players_.size()), state_size}),
       state_(players_.size() * state_size),
       logits_(players_.size() * batch_.spec().logits()),
+      health_(players_.size()),
       slot_(batch_.spec().observations.size()) {
   for (int i = 0; const Player& player : players_) {
     batch_.view().tasks[i] = player.task;
@@ -29,37 +37,53 @@ absl::Status Rollout::Run(Policy& policy) {
   started_ = true;
   for (int t = 0; t < shape.steps; ++t) {
     SB_RETURN_IF_ERROR(policy.Evaluate(batch_, t, state_, logits_));
-    for (int column = 0; column < shape.columns; ++column)
+    for (int column = 0; column < shape.columns; ++column) SB_RETURN_IF_ERROR(Choose(t, column));
+    for (int column = 0; column < shape.columns; ++column) {
       SB_RETURN_IF_ERROR(StepColumn(t, column));
+    }
   }
+  for (Health& health : health_) health.losses = health.broken ? health.losses : 0;
   return absl::OkStatus();
 }
 
 absl::Status Rollout::BeginColumn(int column) {
+  health_[column].broken = false;
   if (started_) {
     batch_.CopyStep(batch_, batch_.shape().steps, column, column);
     std::ranges::copy(RunningState(column), batch_.State(column).begin());
   } else {
-    SB_RETURN_IF_ERROR(heartbeat_());
-    SB_RETURN_IF_ERROR(players_[column].environment->Reset(Slot(0, column)));
+    SB_RETURN_IF_ERROR(Reset(0, column));
     batch_.BeginEpisode(column);
   }
   return absl::OkStatus();
 }
 
+absl::Status Rollout::Choose(int t, int column) {
+  const size_t heads = batch_.spec().heads.size();
+  const BatchView& view = batch_.view();
+  const size_t width = logits_.size() / players_.size();
+  Player& player = players_[column];
+  SB_ASSIGN_OR_RETURN(
+      view.log_probs[view.row(t, column)],
+      SampleAction(batch_.spec(), std::span(logits_).subspan(column * width, width), player.random,
+                   {view.choices + view.row(t + 1, column) * heads, heads}));
+  player.environment->Foretell(ActionAt(t, column));
+  return absl::OkStatus();
+}
+
 absl::Status Rollout::StepColumn(int t, int column) {
   SB_RETURN_IF_ERROR(heartbeat_());
-  const Spec& spec = batch_.spec();
+  absl::StatusOr<StepResult> stepped =
+      players_[column].environment->Step(ActionAt(t, column), Slot(t + 1, column));
+  if (absl::IsUnavailable(stepped.status())) {
+    SB_RETURN_IF_ERROR(CountLoss(column, stepped.status()));
+    health_[column].broken = true;
+    games_[column] = {column, games_[column].task, games_[column].seed, 0, /*steps=*/-1};
+    stepped = StepResult{0, Outcome::kTerminated, /*game_continues=*/true};
+  }
+  SB_ASSIGN_OR_RETURN(const StepResult result, stepped);
   const BatchView& view = batch_.view();
   const int64_t next = view.row(t + 1, column);
-  const size_t width = logits_.size() / players_.size();
-  const std::span<int32_t> choices(view.choices + next * spec.heads.size(), spec.heads.size());
-  Player& player = players_[column];
-  SB_ASSIGN_OR_RETURN(view.log_probs[view.row(t, column)],
-                      SampleAction(spec, std::span(logits_).subspan(column * width, width),
-                                   player.random, choices));
-  SB_ASSIGN_OR_RETURN(const StepResult result,
-                      player.environment->Step({choices}, Slot(t + 1, column)));
   view.rewards[next] = result.reward;
   view.outcomes[next] = result.outcome;
   games_[column].score += result.reward;
@@ -82,7 +106,31 @@ absl::Status Rollout::EndEpisode(int t, int column, const StepResult& result) {
     episodes_.push_back(std::exchange(game, {column, game.task, game.seed}));
   }
   std::ranges::fill(RunningState(column), 0.0F);
-  return players_[column].environment->Reset(Slot(t + 1, column));
+  return Reset(t + 1, column);
+}
+
+absl::Status Rollout::Reset(int t, int column) {
+  while (true) {
+    SB_RETURN_IF_ERROR(heartbeat_());
+    absl::Status status = players_[column].environment->Reset(Slot(t, column));
+    if (!absl::IsUnavailable(status)) return status;
+    SB_RETURN_IF_ERROR(CountLoss(column, status));
+  }
+}
+
+absl::Status Rollout::CountLoss(int column, const absl::Status& cause) {
+  const int losses = ++health_[column].losses;
+  if (losses >= kMaxLosses) {
+    return Failure("a game was lost ", losses, " times in a row: ", cause.message());
+  }
+  LOG(WARNING) << cause.message() << "; starting a new game";
+  return Pause(kFirstPauseSeconds * ((1 << (losses - 1)) - 1));
+}
+
+ActionView Rollout::ActionAt(int t, int column) const {
+  const size_t heads = batch_.spec().heads.size();
+  const BatchView& view = batch_.view();
+  return {{view.choices + view.row(t + 1, column) * heads, heads}};
 }
 
 ObservationView Rollout::Slot(int t, int column) {

@@ -32,11 +32,23 @@ class Rollout {
   // Of the last Run: a column for each player, and the games that ended.
   const Batch& batch() const { return batch_; }
   std::span<const Episode> episodes() const { return episodes_; }
+  // Whether that column's game was lost on the way. Its unroll then tells of steps that never were.
+  bool broken(int column) const { return health_[column].broken; }
 
  private:
+  struct Health {
+    bool broken = false;
+    int losses = 0;  // Since its last whole unroll.
+  };
+
   absl::Status BeginColumn(int column);
+  absl::Status Choose(int t, int column);
   absl::Status StepColumn(int t, int column);
   absl::Status EndEpisode(int t, int column, const StepResult& result);
+  absl::Status Reset(int t, int column);
+  // Waits longer each time, and fails once that column has lost too many games.
+  absl::Status CountLoss(int column, const absl::Status& cause);
+  ActionView ActionAt(int t, int column) const;
   ObservationView Slot(int t, int column);
   std::span<float> RunningState(int column);
 
@@ -46,6 +58,7 @@ class Rollout {
   bool started_ = false;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
   std::vector<float> logits_;
+  std::vector<Health> health_;
   std::vector<std::byte*> slot_;
   std::vector<Episode> games_;  // In progress.
   std::vector<Episode> episodes_;

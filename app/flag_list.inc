@@ -22,7 +22,7 @@ SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the new
 SB_GROUP("Environment")
 SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
         "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a DeepMind Lab level, "
-        "several with commas between them, atari57 or dmlab30.")
+        "sc2:MAP, several with commas between them, atari57 or dmlab30.")
 SB_FLAG(Count, num_action_repeats, 4, kFixed, Range(1, 1000), "Frames that each action is held for.")
 SB_FLAG(Count, width, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
@@ -38,23 +38,50 @@ SB_FLAG(bool, life_loss_ends_episode, true, kAgreed, Any(),
 SB_FLAG(bool, full_action_space, false, kFixed, Any(), "All 18 actions, not the game's minimal set.")
 SB_FLAG(Count, max_episode_frames, 108000, kAgreed, Range(1, 2e9),
         "Emulator frames after which a game is truncated.")
-SB_FLAG(Text, rom_path, "", kLocal, Any(),
+SB_FLAG(Text, rom_path, "", kHandedOn, Any(),
         "A folder of ROMs named like pong.bin, or one ROM. Without it: $ALE_ROMS_DIR, or else the "
         "ROMs that scripts/build fetched.")
 
 SB_GROUP("DeepMind Lab")
-SB_FLAG(Text, dmlab_path, "", kLocal, Any(),
+SB_FLAG(Text, dmlab_path, "", kHandedOn, Any(),
         "An installed deepmind_lab package, or a runfiles folder. Without it: $DMLAB_PATH, or else "
         "the package of a Python on PATH.")
-SB_FLAG(Text, dataset_path, "", kLocal, Any(),
+SB_FLAG(Text, dataset_path, "", kHandedOn, Any(),
         "The folder of images that two psychlab levels need; dummy runs them on plain colours.")
 SB_FLAG(Text, dmlab_action_set, "9", kFixed, OneOf("9|15"),
         "The paper's 9 actions, or 15 with finer turns and looking up and down.")
-SB_FLAG(Text, dmlab_cache, "", kLocal, Any(),
+SB_FLAG(Text, dmlab_cache, "", kHandedOn, Any(),
         "Where compiled maps are kept. Without it: ~/.cache/springbok/dmlab_levels.")
 SB_FLAG(Count, dmlab_episode_seeds, 0, kAgreed, Range(0, 2e9),
         "Training draws its episodes from only this many seeds, so that their maps come from the "
         "cache; 0 is no limit.")
+
+SB_GROUP("StarCraft II")
+SB_FLAG(Text, sc2_path, "", kHandedOn, Any(),
+        "The game's folder, from which each environment launches its own. Without it: $SC2PATH, "
+        "or else ~/StarCraftII.")
+SB_FLAG(Text, sc2_port, "", kHandedOn, Any(),
+        "Attaches to games that are already running, one for each environment, as in 5000 or "
+        "5000,5002-5005.")
+SB_FLAG(Text, sc2_host, "127.0.0.1", kHandedOn, Any(), "Where those games are.")
+SB_FLAG(double, sc2_timeout_secs, 120, kHandedOn, Range(0.1, 1e6),
+        "How long a game may take to start, or to answer, before it is given up.")
+SB_FLAG(Text, sc2_race, "terran", kFixed, OneOf("terran|zerg|protoss"), "Ours, against the bot.")
+SB_FLAG(Text, sc2_bot_race, "random", kAgreed, OneOf("terran|zerg|protoss|random"), "The bot's.")
+SB_FLAG(Text, sc2_difficulty, "very_easy", kAgreed,
+        OneOf("very_easy|easy|medium|medium_hard|hard|harder|very_hard|cheat_vision|cheat_money|"
+              "cheat_insane"),
+        "The bot's.")
+SB_FLAG(Count, sc2_max_episode_loops, 0, kAgreed, Range(0, 524000),
+        "Game loops after which an episode is truncated; 0 is 28800 against the bot, and twice a "
+        "mini-game's own time.")
+SB_FLAG(Count, sc2_relaunch_episodes, 200, kSuggested, Range(0, 1e9),
+        "A launched game is replaced after this many episodes, to free what it leaks; 0 is never.")
+SB_FLAG(Text, sc2_replay_dir, "", kHandedOn, Any(), "Saves replays in this folder.")
+SB_FLAG(Count, sc2_replay_every, 1, kSuggested, Range(1, 1e9),
+        "Of each environment's episodes, one in this many is saved.")
+SB_FLAG(Text, sc2_map, "MoveToBeacon", kProcess, Any(),
+        "The map, or map file, on which sc2-probe creates a game.")
 
 SB_GROUP("Model")
 SB_FLAG(Text, model, "nature", kFixed, OneOf("shallow|nature|deep|mlp"), "The network's torso.")
@@ -125,10 +152,10 @@ SB_FLAG(double, inference_timeout_ms, 2, kStored, Range(0, 1e4),
         "The longest that the learner waits for one to fill.")
 SB_FLAG(Count, learner_threads, 0, kLocal, Range(0, 1024),
         "CPU threads of the learner; 0 chooses them from the model and the cores.")
-SB_FLAG(double, peer_timeout_secs, 300, kLocal, Range(0.5, 1e9),
+SB_FLAG(double, peer_timeout_secs, 300, kHandedOn, Range(0.5, 1e9),
         "How long an actor waits for a silent learner, and a learner for a sign of work, before "
         "failing.")
 
-SB_GROUP("springbok bench")
-SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long the end-to-end run is timed.")
-SB_FLAG(bool, json, false, kProcess, Any(), "Prints one line of JSON instead of a table.")
+SB_GROUP("Commands")
+SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long bench times a whole run.")
+SB_FLAG(bool, json, false, kProcess, Any(), "Prints one line of JSON instead of text.")

@@ -26,11 +26,13 @@ enum Scope : unsigned {
   kInConfig = 1,  // The run's config.flags.
   kInCheckpoint = 2,
   kToActors = 4,
-  kBindsActors = 8,  // An actor that was given another value refuses to start.
-  kUnchanging = 16,  // A resumed run may not change it.
+  kBindsActors = 8,   // An actor that was given another value refuses to start.
+  kUnchanging = 16,   // A resumed run may not change it.
+  kToOwnActors = 32,  // Those that this process starts get it on their command line.
 
   kProcess = 0,
   kLocal = kInConfig,  // Paths and hardware: never taken from a peer or a checkpoint.
+  kHandedOn = kLocal | kToOwnActors,
   kStored = kInConfig | kInCheckpoint,
   kSuggested = kStored | kToActors,
   kAgreed = kSuggested | kBindsActors,

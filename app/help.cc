@@ -16,6 +16,7 @@ Usage:
   springbok [flags]                  trains, with a learner and its actors on this machine
   springbok --mode=test [flags]      plays whole games with a run's newest checkpoint
   springbok bench [flags]            measures each stage, the floor and the whole
+  springbok sc2-probe [flags]        reaches StarCraft II and says what it sees
   springbok --help | --version
 
 Examples:
@@ -88,7 +89,7 @@ std::string HelpMarkdown() {
     absl::StrAppend(&text, "| `--", flag.name, "` | ", DescribeDefault(std::string(flag.name)),
                     " | ", values, " | ", flag.help(),
                     (flag.scope & kUnchanging) != 0 ? " *Fixed.*" : "",
-                    flag.scope == kLocal ? " *Local.*" : "", " |\n");
+                    (flag.scope & kStored) == kLocal ? " *Local.*" : "", " |\n");
   }
   return text;
 }

@@ -1,9 +1,7 @@
 #include "app/launcher.h"
 
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <thread>
 #include <utility>
 
 #include "absl/log/log.h"
@@ -128,7 +126,6 @@ absl::Status Launcher::Supervise(const Inbox& inbox) {
 
 absl::Status SuperviseActor(int task, const Settings& flags) {
   for (SupervisedActor actor(task, flags);;) {
-    SB_RETURN_IF_ERROR(CheckNotStopped());
     const bool delivered = actor.delivered();
     SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status, actor.Poll());
     if (actor.delivered() && !delivered) LOG(INFO) << kDelivering;
@@ -137,7 +134,7 @@ absl::Status SuperviseActor(int task, const Settings& flags) {
       return absl::DeadlineExceededError(actor.last_words());
     }
     if (exit_status) SB_RETURN_IF_ERROR(actor.Bury(*exit_status, absl::OkStatus()));
-    std::this_thread::sleep_for(std::chrono::duration<double>(kPollSeconds));
+    SB_RETURN_IF_ERROR(Pause(kPollSeconds));
   }
 }
 

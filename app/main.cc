@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_join.h"
 #include "app/bench.h"
 #include "app/help.h"
 #include "app/roles.h"
+#include "app/sc2_probe.h"
 #include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 
 namespace springbok {
 namespace {
@@ -23,20 +25,28 @@ absl::Status Print(const std::string& text) {
   return absl::OkStatus();
 }
 
+absl::Status RunVerb(const std::string& verb, std::span<const std::string> arguments) {
+  const std::map<std::string, absl::Status (*)(const Settings&)> verbs = {
+      {"bench", RunBench}, {"sc2-probe", RunSc2Probe}};
+  if (!verbs.contains(verb)) {
+    const auto name = [](std::string* out, const auto& entry) { *out += entry.first; };
+    return BadInput("'", Printable(verb), "' is not a known command; there are ",
+                    absl::StrJoin(verbs, ", ", name), ", and flags look like --name=value");
+  }
+  SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
+  return verbs.at(verb)(given);
+}
+
 absl::Status Dispatch(std::span<const std::string> arguments) {
   const auto has = [&](std::string_view word) { return std::ranges::count(arguments, word) > 0; };
   if (has("--help") || has("-help") || has("-h") || has("--helpfull")) return Print(HelpText());
   if (has("--help=markdown")) return Print(HelpMarkdown());
   if (has("--version") || has("-version")) return Print("springbok " SPRINGBOK_VERSION "\n");
 
-  const bool has_verb = !arguments.empty() && !arguments[0].starts_with('-');
-  if (has_verb && arguments[0] != "bench") {
-    return BadInput("'", Printable(arguments[0]),
-                    "' is not a known command; there is bench, and "
-                    "flags look like --name=value");
+  if (!arguments.empty() && !arguments[0].starts_with('-')) {
+    return RunVerb(arguments[0], arguments.subspan(1));
   }
-  SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments.subspan(has_verb ? 1 : 0)));
-  if (has_verb) return RunBench(given);
+  SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
   if (options.mode == Mode::kTest) return RunTestMode(given);
   return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);

@@ -20,6 +20,20 @@ Enum Choice(const absl::Flag<Text>& flag) {
   return static_cast<Enum>(ChoiceIndex(absl::GetFlagReflectionHandle(flag).Name()));
 }
 
+Sc2Options ReadSc2() {
+  return {.path = GetFlag(FLAGS_sc2_path),
+          .ports = GetFlag(FLAGS_sc2_port),
+          .host = GetFlag(FLAGS_sc2_host),
+          .timeout_seconds = GetFlag(FLAGS_sc2_timeout_secs),
+          .race = Choice<Sc2Race>(FLAGS_sc2_race),
+          .bot_race = Choice<Sc2Race>(FLAGS_sc2_bot_race),
+          .difficulty = 1 + Choice<int>(FLAGS_sc2_difficulty),
+          .max_episode_loops = Int(FLAGS_sc2_max_episode_loops),
+          .relaunch_episodes = Int(FLAGS_sc2_relaunch_episodes),
+          .replay_dir = GetFlag(FLAGS_sc2_replay_dir),
+          .replay_every = Int(FLAGS_sc2_replay_every)};
+}
+
 EnvironmentOptions ReadEnvironment() {
   return {.level_name = GetFlag(FLAGS_level_name),
           .num_action_repeats = Int(FLAGS_num_action_repeats),
@@ -37,15 +51,17 @@ EnvironmentOptions ReadEnvironment() {
           .dmlab_cache = GetFlag(FLAGS_dmlab_cache),
           .dataset_path = GetFlag(FLAGS_dataset_path),
           .dmlab_action_set = std::stoi(GetFlag(FLAGS_dmlab_action_set)),
-          .dmlab_episode_seeds = Int(FLAGS_dmlab_episode_seeds)};
+          .dmlab_episode_seeds = Int(FLAGS_dmlab_episode_seeds),
+          .sc2 = ReadSc2()};
 }
 
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment) {
   std::vector<LevelFactory> factories;
   for (const SuiteLevel& level : suite.levels) {
     environment.level_name = level.name;
-    factories.push_back(
-        {level.name, [environment](uint64_t seed) { return MakeEnvironment(environment, seed); }});
+    factories.push_back({level.name, [environment](uint64_t seed, int64_t number) {
+                           return MakeEnvironment(environment, seed, number);
+                         }});
   }
   return factories;
 }
@@ -87,6 +103,7 @@ std::optional<InferenceOptions> ReadInference() {
 LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family family) {
   LocalActors actors = {Int(FLAGS_task) < 0 ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)};
   if (family == Family::kDmlab) actors.environment_bytes = 150e6;
+  if (family == Family::kSc2 && GetFlag(FLAGS_sc2_port).empty()) actors.environment_bytes = 500e6;
   return {.suite = suite,
           .num_action_repeats = Int(FLAGS_num_action_repeats),
           .total_frames = GetFlag(FLAGS_total_environment_frames).value,

@@ -5,8 +5,8 @@
 
 #include "actors/actor.h"
 #include "app/arguments.h"
-#include "envs/registry.h"
 #include "learner/learner.h"
+#include "levels/registry.h"
 
 namespace springbok {
 

@@ -10,7 +10,8 @@
 #include "app/settings.h"
 #include "common/machine.h"
 #include "common/text.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
+#include "sc2/install.h"
 
 namespace springbok {
 namespace {
@@ -61,6 +62,18 @@ absl::Status CheckEveryLevelIsPlayed(const Options& options) {
                   " levels; use --envs_per_actor=", (levels + actors - 1) / actors);
 }
 
+// A game takes one client.
+absl::Status CheckEnoughGames(const Options& options, int actors) {
+  SB_ASSIGN_OR_RETURN(const std::vector<int> ports, sc2::ParsePorts(options.environment.sc2.ports));
+  const int64_t needed = int64_t{actors} * options.acting.environments;
+  if (options.family != Family::kSc2 || ports.empty() || needed <= std::ssize(ports)) {
+    return absl::OkStatus();
+  }
+  return BadInput("--sc2_port names ", Plural(std::ssize(ports), "game"),
+                  ", but --num_actors=", actors,
+                  " with --envs_per_actor=", options.acting.environments, " needs ", needed);
+}
+
 absl::StatusOr<RunDirectory> OpenDirectory(const Options& options, Past& past) {
   if (past.directory) return *std::move(past.directory);
   if (!options.logdir.empty()) return RunDirectory::Open(options.logdir);
@@ -93,6 +106,7 @@ void Announce(const Options& options, const LearnerSetup& setup) {
 }  // namespace
 
 absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) {
+  SB_RETURN_IF_ERROR(CheckEnoughGames(options, options.learner.local_actors.count));
   SB_ASSIGN_OR_RETURN(Plan plan, PlanFor(options));
   SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.replay,
                                options.learner.local_actors, UsableMemoryBytes()));
@@ -109,6 +123,7 @@ absl::Status RunActorRole(const Settings& given) {
     // DeepMind Lab can abort its process, so it gets another.
     needs_supervisor = options.family == Family::kDmlab && !IsSupervised();
     if (needs_supervisor) return absl::CancelledError();
+    SB_RETURN_IF_ERROR(CheckEnoughGames(options, 1));
     SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options));
     LocalActors alone = options.learner.local_actors;
     alone.count = 1;
@@ -144,11 +159,8 @@ absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
                       Socket::Listen(any_port ? "127.0.0.1:0" : options.learner_address));
   SB_ASSIGN_OR_RETURN(RunDirectory directory, OpenDirectory(options, past));
 
-  Settings actor_flags = {{"learner_address", socket->address()}};
-  for (const char* name :
-       {"rom_path", "dmlab_path", "dmlab_cache", "dataset_path", "peer_timeout_secs"}) {
-    if (given.contains(name)) actor_flags[name] = options.settings.at(name);
-  }
+  Settings actor_flags = Select(given, kToOwnActors);
+  actor_flags["learner_address"] = socket->address();
   Launcher launcher(options.learner.local_actors.count, actor_flags);
   const auto watch = [&](const Inbox& inbox, const Counters& counters) {
     SB_RETURN_IF_ERROR(launcher.Supervise(inbox));

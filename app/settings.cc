@@ -6,27 +6,59 @@
 #include "absl/strings/str_join.h"
 #include "app/flags.h"
 #include "common/text.h"
-#include "envs/registry.h"
 #include "learner/batcher.h"
+#include "levels/registry.h"
+#include "sc2/install.h"
 
 namespace springbok {
 namespace {
 
-const Settings& ToyDefaults() {
-  static const Settings kDefaults = {
-      {"model", "mlp"},     {"num_action_repeats", "1"}, {"total_environment_frames", "1000000"},
-      {"batch_size", "16"}, {"unroll_length", "10"},     {"learning_rate", "0.002"}};
-  return kDefaults;
-}
+struct FamilyDefaults {
+  std::string name;
+  Settings settings;
+};
 
-// Those of scalable_agent, which does not clip the gradient.
-const Settings& DmlabDefaults() {
-  static const Settings kDefaults = {
-      {"model", "deep"},        {"use_lstm", "true"},        {"width", "96"},
-      {"height", "72"},         {"num_actors", "4"},         {"batch_size", "2"},
-      {"unroll_length", "100"}, {"entropy_cost", "0.00025"}, {"learning_rate", "0.00048"},
-      {"epsilon", "0.1"},       {"max_grad_norm", "0"}};
-  return kDefaults;
+// Atari's are the flags' own.
+const std::map<Family, FamilyDefaults>& Families() {
+  static const std::map<Family, FamilyDefaults> kFamilies = {
+      {Family::kAtari, {}},
+      // Those of scalable_agent, which does not clip the gradient.
+      {Family::kDmlab,
+       {"DeepMind Lab",
+        {{"model", "deep"},
+         {"use_lstm", "true"},
+         {"width", "96"},
+         {"height", "72"},
+         {"num_actors", "4"},
+         {"batch_size", "2"},
+         {"unroll_length", "100"},
+         {"entropy_cost", "0.00025"},
+         {"learning_rate", "0.00048"},
+         {"epsilon", "0.1"},
+         {"max_grad_norm", "0"}}}},
+      {Family::kSc2,
+       {"StarCraft II",
+        {{"model", "mlp"},
+         {"num_action_repeats", "8"},
+         {"use_last_action_reward", "false"},
+         {"total_environment_frames", "10000000"},
+         {"batch_size", "8"},
+         {"unroll_length", "16"},
+         {"optimizer", "adam"},
+         {"learning_rate", "0.001"},
+         {"entropy_cost", "0.003"},
+         {"reward_clipping", "none"},
+         {"popart", "true"},
+         {"vtrace_lambda", "0.9"}}}},
+      {Family::kToy,
+       {"toy tasks",
+        {{"model", "mlp"},
+         {"num_action_repeats", "1"},
+         {"total_environment_frames", "1000000"},
+         {"batch_size", "16"},
+         {"unroll_length", "10"},
+         {"learning_rate", "0.002"}}}}};
+  return kFamilies;
 }
 
 const std::map<std::string, Settings>& OptimizerDefaults() {
@@ -57,20 +89,41 @@ class Layers {
 
 absl::Status AddLevelDefaults(Layers& layers, const Level& level, int64_t levels) {
   if (level.sticky_actions) SB_RETURN_IF_ERROR(layers.Add({{"sticky_action_probability", "0.25"}}));
-  if (level.family == Family::kDmlab) return layers.Add(DmlabDefaults());
-  if (level.family == Family::kAtari) {
-    return levels > 1 ? layers.Add({{"full_action_space", "true"}}) : absl::OkStatus();
+  const Settings& usual = Families().at(level.family).settings;
+  // An optimizer's own defaults come before the family's.
+  if (usual.contains("optimizer")) SB_RETURN_IF_ERROR(layers.Add({*usual.find("optimizer")}));
+  if (const auto own = OptimizerDefaults().find(layers.Get("optimizer"));
+      own != OptimizerDefaults().end()) {
+    SB_RETURN_IF_ERROR(layers.Add(own->second));
   }
-  SB_RETURN_IF_ERROR(layers.Add(ToyDefaults()));
+  SB_RETURN_IF_ERROR(layers.Add(usual));
+  if (level.family == Family::kAtari && levels > 1)
+    return layers.Add({{"full_action_space", "true"}});
+  if (level.family != Family::kToy) return absl::OkStatus();
   const bool mlp = layers.Get("model") == "mlp";
   return layers.Add({{"width", mlp ? "5" : "40"}, {"height", mlp ? "10" : "40"}});
+}
+
+// As many actors as there are cores and as divide the games evenly.
+absl::Status ShareOutGames(Layers& layers, int64_t games, int cores) {
+  int64_t actors = std::min<int64_t>(games, cores);
+  while (games % actors != 0) --actors;
+  if (layers.values().contains("envs_per_actor")) {
+    actors = std::max<int64_t>(games / std::stoll(layers.Get("envs_per_actor")), 1);
+  }
+  SB_RETURN_IF_ERROR(layers.Add({{"num_actors", absl::StrCat(actors)}}));
+  const int64_t each = std::max<int64_t>(games / std::stoll(layers.Get("num_actors")), 1);
+  return layers.Add({{"envs_per_actor", absl::StrCat(each)}});
 }
 
 // About two batches of environments in all, which keeps the policy lag near 2 on any machine, but
 // at least one for each level.
 absl::Status AddMachineDefaults(Layers& layers, Family family, int64_t levels, int cores) {
-  const int64_t fewest = family == Family::kDmlab ? 1 : 4;
-  const int64_t most = family == Family::kDmlab ? 8 : 32;
+  SB_ASSIGN_OR_RETURN(const std::vector<int> ports, sc2::ParsePorts(layers.Get("sc2_port")));
+  if (family == Family::kSc2 && !ports.empty())
+    return ShareOutGames(layers, std::ssize(ports), cores);
+  const int64_t fewest = IsHeavy(family) ? 1 : 4;
+  const int64_t most = family == Family::kSc2 ? 2 : family == Family::kDmlab ? 8 : 32;
   const ReplayOptions replay = {std::stod(layers.Get("replay_fraction"))};
   const int64_t environments =
       int64_t{2} * replay.FreshUnrolls(std::stoi(layers.Get("batch_size")));
@@ -109,10 +162,6 @@ absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherite
   Layers layers;
   SB_RETURN_IF_ERROR(layers.Add(given));
   SB_RETURN_IF_ERROR(layers.Add(Select(inherited, kInCheckpoint)));
-  if (const auto own = OptimizerDefaults().find(layers.Get("optimizer"));
-      own != OptimizerDefaults().end()) {
-    SB_RETURN_IF_ERROR(layers.Add(own->second));
-  }
   SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(layers.Get("level_name")));
   SB_ASSIGN_OR_RETURN(const Level first, FindLevel(suite.levels[0].name));
   SB_RETURN_IF_ERROR(AddLevelDefaults(layers, first, std::ssize(suite.levels)));
@@ -124,18 +173,20 @@ absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherite
 
 std::string DescribeDefault(const std::string& name) {
   if (name == "envs_per_actor") {
-    return "4 to 32, or 1 to 8 for DeepMind Lab, for about two batches of fresh unrolls in all; "
-           "more if a level would have none";
+    return "4 to 32, 1 to 8 for DeepMind Lab or 1 to 2 for StarCraft II, for about two batches of "
+           "fresh unrolls in all; "
+           "more if a level would have none; with --sc2_port, its games shared out";
   }
   std::vector<std::string> parts = {FindFlag(name)->default_value()};
   if (name == "num_actors") parts = {"one for each core, up to half the fresh unrolls of a batch"};
   if (name == "full_action_space") parts.emplace_back("true for several games");
-  if (DmlabDefaults().contains(name))
-    parts.push_back(DmlabDefaults().at(name) + " for DeepMind Lab");
+  for (const auto& [family, usual] : Families()) {
+    if (usual.settings.contains(name))
+      parts.push_back(usual.settings.at(name) + " for " + usual.name);
+  }
   if (name == "width") parts.emplace_back("for catch 5, or 40 with a convolutional model");
   if (name == "height") parts.emplace_back("for catch 10, or 40 with a convolutional model");
   if (name == "sticky_action_probability") parts.emplace_back("0.25 for ids ending in -v5 or -v0");
-  if (ToyDefaults().contains(name)) parts.push_back(ToyDefaults().at(name) + " for toy tasks");
   for (const auto& [optimizer, defaults] : OptimizerDefaults()) {
     if (defaults.contains(name)) parts.push_back(defaults.at(name) + " for " + optimizer);
   }

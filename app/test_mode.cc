@@ -12,7 +12,7 @@
 #include "common/console.h"
 #include "common/machine.h"
 #include "common/text.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 
 namespace springbok {
 namespace {
@@ -48,8 +48,10 @@ class Tester {
       : options_(options), plan_(plan), weights_(weights), results_(options.acting.levels.size()) {}
 
   absl::StatusOr<std::vector<LevelResult>> Run() {
+    // All would attach to the same game.
+    const bool attached = !options_.environment.sc2.ports.empty();
     std::vector<std::future<absl::Status>> workers(
-        std::min<size_t>(UsableCores(), results_.size()));
+        std::min<size_t>(attached ? 1 : UsableCores(), results_.size()));
     for (auto& worker : workers) worker = std::async(std::launch::async, [this] { return Work(); });
     absl::Status status;
     for (auto& worker : workers) status.Update(worker.get());
@@ -73,7 +75,7 @@ class Tester {
 
   absl::Status Play(const LevelFactory& level, Policy& policy, LevelResult& result) {
     const int count = options_.test_num_episodes;
-    const int most = options_.family == Family::kDmlab ? 1 : kMostPlayers;
+    const int most = IsHeavy(options_.family) ? 1 : kMostPlayers;
     absl::StatusOr<std::vector<Player>> players = MakePlayers(
         level.make, std::min(count, most), MixSeed({kTestStream, options_.learner.seed}));
     if (absl::IsInvalidArgument(players.status())) {

@@ -4,8 +4,11 @@ add_executable(kernels_bench kernels_bench.cc workloads.cc)
 target_link_libraries(kernels_bench PRIVATE springbok_model benchmark::benchmark)
 
 add_executable(dmlab_bench dmlab_bench.cc)
-target_link_libraries(dmlab_bench PRIVATE springbok_envs)
+target_link_libraries(dmlab_bench PRIVATE springbok_levels)
 add_dependencies(dmlab_bench springbok_dmlab_rehearsal)
+
+add_executable(sc2_bench sc2_bench.cc)
+target_link_libraries(sc2_bench PRIVATE springbok_sc2)
 
 if(SPRINGBOK_HAS_NVCC)
   include(gpu/target.cmake)

@@ -10,7 +10,7 @@
 #include "envs/dmlab/game.h"
 #include "envs/dmlab/install.h"
 #include "envs/dmlab/level_cache.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 
 namespace springbok::dmlab {
 namespace {

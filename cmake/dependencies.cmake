@@ -7,6 +7,11 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
 
+# Only Beast's and Asio's headers are needed, and they may come without Boost's CMake package.
+find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE "${BOOST_INCLUDE_DIR}")
+
 find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 add_library(lz4::lz4 UNKNOWN IMPORTED)

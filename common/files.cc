@@ -103,6 +103,15 @@ ScratchFolder::~ScratchFolder() {
   if (!path_.empty()) fs::remove_all(path_, ignored);
 }
 
+std::vector<fs::path> Children(const fs::path& folder) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    children.push_back(it->path());
+  }
+  return children;
+}
+
 fs::path InstallPrefix() { return ExecutablePath().parent_path().parent_path(); }
 
 fs::path ExecutablePath() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/status.h"
 
@@ -67,6 +68,9 @@ class ScratchFolder {
 
   fs::path path_;
 };
+
+// What a folder holds; nothing if it cannot be read.
+std::vector<fs::path> Children(const fs::path& folder);
 
 // The running program's file.
 fs::path ExecutablePath();

@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <ctime>
 #include <limits>
+#include <thread>
+
+#include "common/clock.h"
 
 namespace springbok {
 namespace {
@@ -42,6 +45,13 @@ void CatchStopSignals() {
 }
 
 int StopSignal() { return stop_signal; }
+
+absl::Status Pause(double seconds) {
+  for (const double end = Now() + seconds; stop_signal == 0 && Now() < end;) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::min(end - Now(), kPollSeconds)));
+  }
+  return CheckNotStopped();
+}
 
 absl::Status CheckNotStopped() {
   return stop_signal == 0 ? absl::OkStatus() : absl::CancelledError("stopped by a signal");

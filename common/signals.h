@@ -14,6 +14,9 @@ int StopSignal();
 // kCancelled once one has.
 absl::Status CheckNotStopped();
 
+// Sleeps, unless one comes.
+absl::Status Pause(double seconds);
+
 inline constexpr double kPollSeconds = 0.1;
 
 }  // namespace springbok

@@ -54,17 +54,28 @@ absl::Status ValidateObservation(const ObservationSpec& observation) {
     }
   }
   const bool tokens = observation.kind == ObservationKind::kTokens;
-  if (tokens && (observation.vocabulary < 2 || observation.vocabulary > kMaxElements)) {
+  const bool typed = observation.kind == ObservationKind::kEntities && observation.vocabulary != 0;
+  if ((tokens || typed) && (observation.vocabulary < 2 || observation.vocabulary > kMaxElements)) {
     return BadInput("observation ", name, " must have a vocabulary of 2 to ", kMaxElements);
   }
-  if (!tokens && observation.vocabulary != 0) {
+  if (!tokens && !typed && observation.vocabulary != 0) {
     return BadInput(info.name, " observation ", name, " cannot have a vocabulary");
   }
-  const int most = tokens || observation.kind == ObservationKind::kMask ? 1 : kMaxStack;
+  const int most = tokens || typed || observation.kind == ObservationKind::kMask ? 1 : kMaxStack;
   if (observation.stack < 1 || observation.stack > most) {
     return BadInput("observation ", name, " must have a stack of 1 to ", most);
   }
   return absl::OkStatus();
+}
+
+bool FitsItsTable(const Spec& spec, const HeadSpec& head) {
+  if (head.table.empty()) return head.grid == 0;
+  const int index = spec.Find(head.table);
+  if (index < 0 || head.kind != HeadKind::kCategorical) return false;
+  const ObservationSpec& table = spec.observations[index];
+  if (table.kind != ObservationKind::kEntities) return false;
+  if (head.grid == 0) return head.size >= table.shape[0];
+  return head.grid > 0 && int64_t{head.grid} * head.grid == head.size && table.shape[1] >= 3;
 }
 
 absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
@@ -82,6 +93,9 @@ absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
       return BadInput("action head ", head.name, " needs a mask observation ", head.mask,
                       " with one entry for each of its ", head.size, " choices");
     }
+  }
+  if (!FitsItsTable(spec, head)) {
+    return BadInput("action head ", head.name, " does not fit the entities that it points at");
   }
   const HeadSpec& first = spec.heads[0];
   for (const int choice : head.used_with) {
@@ -119,6 +133,13 @@ bool ObservationSpec::holds_floats() const {
 }
 
 bool ObservationSpec::Allows(std::span<const std::byte> frames) const {
+  if (kind == ObservationKind::kEntities && vocabulary > 0) {
+    const std::span values(reinterpret_cast<const float*>(frames.data()), frames.size() / 4);
+    for (size_t i = 0; i < values.size(); i += shape[1]) {
+      if (values[i] < 0 || values[i] >= vocabulary || values[i] != std::floor(values[i]))
+        return false;
+    }
+  }
   if (holds_floats()) return All<float>(frames, [](float x) { return std::isfinite(x); });
   return kind != ObservationKind::kTokens ||
          All<int32_t>(frames, [&](int32_t id) { return id >= 0 && id < vocabulary; });
@@ -176,6 +197,9 @@ std::string Describe(const Spec& spec) {
     parts.push_back(absl::StrCat(head.name, ": ", head.size,
                                  head.kind == HeadKind::kCategorical ? " choices" : " values"));
     if (!head.mask.empty()) absl::StrAppend(&parts.back(), " masked by ", head.mask);
+    if (!head.table.empty()) {
+      absl::StrAppend(&parts.back(), head.grid > 0 ? " on the grid of " : " among ", head.table);
+    }
     if (!head.used_with.empty()) {
       absl::StrAppend(&parts.back(), " used with ", absl::StrJoin(head.used_with, ","));
     }

@@ -15,7 +15,7 @@ enum class ObservationKind {
   kImage = 1,     // uint8 [height, width, channels]
   kVector = 2,    // float32 [size]
   kTokens = 3,    // int32 [length]; the first 0 ends them
-  kEntities = 4,  // float32 [rows, features]
+  kEntities = 4,  // float32 [rows, features]; feature 0 is a type, or 0 in an empty row
   kMask = 5,      // uint8 [choices]; non-zero allows the choice
 };
 
@@ -24,12 +24,12 @@ struct ObservationSpec {
   ObservationKind kind = ObservationKind::kVector;
   std::vector<int> shape;  // Of one frame: what the environment writes in one step.
   int stack = 1;           // The policy sees this many of the latest frames.
-  int vocabulary = 0;      // Tokens are below this.
+  int vocabulary = 0;      // Tokens, or the types of entities, are below this.
 
   int64_t elements() const;
   size_t frame_bytes() const;
   bool holds_floats() const;
-  // Whether all numbers are finite, and all tokens in the vocabulary.
+  // Whether all numbers are finite, and all tokens and types in the vocabulary.
   bool Allows(std::span<const std::byte> frames) const;
   bool operator==(const ObservationSpec&) const = default;
 };
@@ -43,6 +43,11 @@ struct HeadSpec {
   std::string mask;  // The kMask observation that limits the choices, if any.
   // The choices of the first head with which this head is used. Empty: always.
   std::vector<int> used_with;
+  // The kEntities observation that this head points at, if any. Without a `grid`, the head's first
+  // choices are that table's rows. With one, choice y * grid + x is a cell of the square from -1
+  // to 1, in which features 1 and 2 are each entity's x and y.
+  std::string table;
+  int grid = 0;
 
   bool UsedWith(int first_choice) const;
   bool operator==(const HeadSpec&) const = default;

@@ -1,6 +1,6 @@
 add_library(springbok_envs STATIC atari/names.cc cartpole.cc catch.cc dmlab/game.cc dmlab/install.cc
             dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc dmlab/rehearsal.cc environment.cc
-            lookup.cc plugin.cc registry.cc tmaze.cc)
+            lookup.cc plugin.cc tmaze.cc)
 target_link_libraries(springbok_envs PUBLIC springbok_common PRIVATE absl::crc32c ${CMAKE_DL_LIBS})
 
 add_executable(springbok_dmlab_rehearsal dmlab/rehearsal_main.cc)

@@ -1,10 +1,27 @@
 #include "envs/environment.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 
 #include "absl/strings/str_join.h"
 
 namespace springbok {
+
+void ConfigureEnvironments() {
+  // Actors are one to a core, so Mesa's threads would only be in the way.
+  setenv("LP_NUM_THREADS", "0", 0);
+  // A game's last words must reach a pipe in order, and before an abort.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // Each instance of DeepMind Lab leaves a few descriptors behind.
+  if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
 
 absl::Status Environment::Reset(ObservationView out) {
   absl::Status status = Begin(out);

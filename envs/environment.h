@@ -33,11 +33,18 @@ class Environment {
   virtual ~Environment() = default;
 
   const Spec& spec() const { return spec_; }
+  // Both calls give kUnavailable if the game was lost, as when its process died. Reset may then be
+  // tried again.
+  //
   // Begins an episode and writes its first observation.
   absl::Status Reset(ObservationView out);
   // Needs a running episode and an action that fits the spec. When the episode ends, `out` is its
   // last observation.
   absl::StatusOr<StepResult> Step(ActionView action, ObservationView out);
+
+  // Says what action the next Step will take, so that a game in another process can get to work
+  // while others are told theirs. It need not be called.
+  virtual void Foretell(ActionView /*action*/) {}
 
  protected:
   explicit Environment(Spec spec) : spec_(std::move(spec)) {}
@@ -49,5 +56,8 @@ class Environment {
   Spec spec_;
   bool running_ = false;
 };
+
+// Call before there are other threads.
+void ConfigureEnvironments();
 
 }  // namespace springbok

@@ -5,7 +5,23 @@
 
 namespace springbok {
 
-// docs/flags.md describes each field under its own name.
+enum class Sc2Race { kTerran, kZerg, kProtoss, kRandom };
+
+// docs/flags.md describes each field of these two, the first under sc2_ and its name.
+struct Sc2Options {
+  std::string path;
+  std::string ports;
+  std::string host = "127.0.0.1";
+  double timeout_seconds = 120;
+  Sc2Race race = Sc2Race::kTerran;
+  Sc2Race bot_race = Sc2Race::kRandom;
+  int difficulty = 1;  // As the game numbers them.
+  int max_episode_loops = 0;
+  int relaunch_episodes = 0;
+  std::string replay_dir;
+  int replay_every = 1;
+};
+
 struct EnvironmentOptions {
   std::string level_name;
   int num_action_repeats = 1;
@@ -28,6 +44,8 @@ struct EnvironmentOptions {
   std::string dataset_path;
   int dmlab_action_set = 9;
   int dmlab_episode_seeds = 0;
+
+  Sc2Options sc2;
 };
 
 }  // namespace springbok

@@ -18,11 +18,12 @@ extern "C" {
 #define SPRINGBOK_BAD_INPUT 2
 
 /* Kinds of observation. */
-#define SPRINGBOK_IMAGE 1    /* uint8 [height, width, channels] */
-#define SPRINGBOK_VECTOR 2   /* float32 [size] */
-#define SPRINGBOK_TOKENS 3   /* int32 [length]; the first 0 ends them */
-#define SPRINGBOK_ENTITIES 4 /* float32 [rows, features] */
-#define SPRINGBOK_MASK 5     /* uint8 [choices]; non-zero allows the choice */
+#define SPRINGBOK_IMAGE 1  /* uint8 [height, width, channels] */
+#define SPRINGBOK_VECTOR 2 /* float32 [size] */
+#define SPRINGBOK_TOKENS 3 /* int32 [length]; the first 0 ends them */
+#define SPRINGBOK_ENTITIES \
+  4                      /* float32 [rows, features]; feature 0 is a type, or 0 in an empty row */
+#define SPRINGBOK_MASK 5 /* uint8 [choices]; non-zero allows the choice */
 
 /* Kinds of action head. */
 #define SPRINGBOK_CATEGORICAL 1
@@ -39,7 +40,7 @@ typedef struct SpringbokObservationSpec {
   int32_t rank;
   const int32_t* shape; /* Of one frame. */
   int32_t stack;        /* The policy sees this many of the latest frames; Springbok keeps them. */
-  int32_t vocabulary;   /* Tokens are below this. 0 for the other kinds. */
+  int32_t vocabulary;   /* Tokens, or entities' types, are below this. 0 for the other kinds. */
 } SpringbokObservationSpec;
 
 typedef struct SpringbokHeadSpec {

@@ -14,7 +14,8 @@ namespace springbok {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ObservationSpec, name, kind, shape, stack,
                                                 vocabulary)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HeadSpec, name, kind, size, mask, used_with)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadSpec, name, kind, size, mask, used_with, table,
+                                                grid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, observations, heads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, frames, steps, updates, episodes, starts, seconds,
                                    recent_returns)

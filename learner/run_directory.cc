@@ -15,15 +15,6 @@
 namespace springbok {
 namespace {
 
-std::vector<fs::path> Children(const fs::path& folder) {
-  std::vector<fs::path> children;
-  std::error_code error;
-  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
-    children.push_back(it->path());
-  }
-  return children;
-}
-
 // By frames, newest first.
 std::map<int64_t, fs::path, std::greater<>> ListCheckpoints(const fs::path& logdir) {
   std::map<int64_t, fs::path, std::greater<>> found;

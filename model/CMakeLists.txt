@@ -1,6 +1,6 @@
-add_library(springbok_model STATIC compute.cc dnnl_context.cc dnnl_program.cc dnnl_torso.cc input.cc
-                                   lstm.cc matrix_rate.cc network.cc parameters.cc plan.cc
-                                   policy.cc reader.cc staging.cc torch_torso.cc value_head.cc)
+add_library(springbok_model STATIC compute.cc dnnl_context.cc dnnl_program.cc dnnl_torso.cc
+            encoder.cc input.cc lstm.cc matrix_rate.cc network.cc parameters.cc plan.cc pointers.cc
+            policy.cc reader.cc staging.cc tape.cc torch_torso.cc value_head.cc)
 target_link_libraries(springbok_model PUBLIC springbok_common springbok_kernels libtorch
                                       PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
 if(TORCH_CUDA_LIBRARY)

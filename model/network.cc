@@ -12,6 +12,7 @@ Network::Network(Plan plan, const Compute& compute)
       compute_(compute),
       parameters_(plan_, compute),
       lstm_(plan_.lstm, compute, parameters_),
+      pointers_(plan_, compute, parameters_),
       value_head_(plan_, compute, parameters_) {
   const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
   for (const TorsoPlan& torso : plan_.torsos) {
@@ -20,6 +21,9 @@ Network::Network(Plan plan, const Compute& compute)
   }
   for (const ReaderPlan& reader : plan_.readers) {
     readers_.emplace_back(plan_, reader, compute, parameters_);
+  }
+  for (const EncoderPlan& encoder : plan_.encoders) {
+    encoders_.emplace_back(plan_, encoder, compute, parameters_);
   }
   std::vector<int32_t> heads;
   std::vector<int32_t> choices;
@@ -35,11 +39,17 @@ Network::Network(Plan plan, const Compute& compute)
 
 Network::Outputs Network::Forward(const BatchView& batch, bool training) {
   std::vector<at::Tensor> parts;
-  parts.reserve(torsos_.size() + readers_.size() + 2);
+  parts.reserve(torsos_.size() + readers_.size() + encoders_.size() + 2);
   for (size_t i = 0; i < torsos_.size(); ++i) {
     parts.push_back(torsos_[i]->Forward(inputs_[i].Args(batch), training));
   }
   for (Reader& reader : readers_) parts.push_back(reader.Forward(batch, training));
+  std::vector<Entities> tables;
+  for (Encoder& encoder : encoders_) {
+    const Encoder::Outputs encoded = encoder.Forward(batch, training);
+    parts.push_back(encoded.features);
+    tables.push_back(encoded.entities);
+  }
   if (plan_.options.use_last_action_reward) AppendLastStep(batch, parts);
   at::Tensor core = parts.size() == 1 ? parts[0] : at::cat(parts, 1);
   Outputs outputs;
@@ -51,6 +61,7 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
   }
   outputs.logits = at::linear(core, parameters_.Weight(plan_.policy.weight),
                               parameters_.Weight(plan_.policy.bias));
+  if (!tables.empty()) outputs.logits = pointers_.Forward(outputs.logits, tables, training);
   outputs.values = value_head_.Forward(core, batch);
   ApplyMasks(batch, outputs.logits);
   if (training) {
@@ -62,8 +73,10 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
 
 void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   const at::Tensor core = core_output_.narrow(0, 0, d_logits.size(0));
-  parameters_.StoreLinearGradients(plan_.policy, core, d_logits);
-  at::Tensor d_core = d_logits.mm(parameters_.Weight(plan_.policy.weight));
+  const Pointers::Gradients d_policy =
+      encoders_.empty() ? Pointers::Gradients{d_logits} : pointers_.Backward(d_logits);
+  parameters_.StoreLinearGradients(plan_.policy, core, d_policy.outputs);
+  at::Tensor d_core = d_policy.outputs.mm(parameters_.Weight(plan_.policy.weight));
   value_head_.Backward(core, batch_, d_values, d_core);
   if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, d_core);
   int64_t used = 0;
@@ -73,6 +86,9 @@ void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   for (size_t i = 0; i < torsos_.size(); ++i)
     torsos_[i]->Backward(next(plan_.torsos[i].features()));
   for (Reader& reader : readers_) reader.Backward(next(kReaderUnits));
+  for (size_t i = 0; i < encoders_.size(); ++i) {
+    encoders_[i].Backward(next(kSummaryUnits), d_policy.keys[i]);
+  }
 }
 
 void Network::UpdateInputStatistics(const BatchView& batch, double share) {

@@ -7,6 +7,7 @@
 #include "model/input.h"
 #include "model/lstm.h"
 #include "model/parameters.h"
+#include "model/pointers.h"
 #include "model/reader.h"
 #include "model/torso.h"
 #include "model/value_head.h"
@@ -52,7 +53,9 @@ class Network {
   std::vector<Input> inputs_;
   std::vector<std::unique_ptr<Torso>> torsos_;
   std::vector<Reader> readers_;
+  std::vector<Encoder> encoders_;
   Lstm lstm_;
+  Pointers pointers_;
   ValueHead value_head_;
   // For each logit: its head, and its number within that head.
   at::Tensor logit_heads_;

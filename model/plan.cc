@@ -34,17 +34,36 @@ LstmPlan AddLstm(Plan& plan, const std::string& name, int64_t inputs, int units)
           AddParameter(plan, {name + ".recurrent.weight", {gates, units}, Role::kTrained, 1})};
 }
 
+int AddEmbedding(Plan& plan, const std::string& prefix, int vocabulary, int width) {
+  // Orthogonal columns this long have elements of about 1.
+  const float gain = std::sqrt(static_cast<float>(std::max(vocabulary, width)));
+  return AddParameter(plan,
+                      {prefix + ".embedding.weight", {vocabulary, width}, Role::kTrained, gain});
+}
+
 void AddReader(Plan& plan, int observation) {
   const ObservationSpec& spec = plan.spec.observations[observation];
   const std::string prefix = "reader." + spec.name;
-  // Orthogonal columns this long have elements of about 1.
-  const float gain = std::sqrt(static_cast<float>(std::max(spec.vocabulary, kEmbeddingWidth)));
-  const int embedding = AddParameter(
-      plan,
-      {prefix + ".embedding.weight", {spec.vocabulary, kEmbeddingWidth}, Role::kTrained, gain});
-  plan.readers.push_back(
-      {observation, embedding, AddLstm(plan, prefix + ".lstm", kEmbeddingWidth, kReaderUnits)});
+  plan.readers.push_back({observation, AddEmbedding(plan, prefix, spec.vocabulary, kEmbeddingWidth),
+                          AddLstm(plan, prefix + ".lstm", kEmbeddingWidth, kReaderUnits)});
   plan.core_input += kReaderUnits;
+}
+
+absl::Status AddEncoder(Plan& plan, int observation) {
+  const ObservationSpec& spec = plan.spec.observations[observation];
+  if (spec.vocabulary == 0) {
+    return BadInput("--model needs the entities of ", spec.name, " to have a vocabulary of types");
+  }
+  const std::string prefix = "encoder." + spec.name;
+  const auto dense = [&](const char* name, int64_t outputs, int64_t inputs) {
+    return AddLinear(plan, prefix + name, {outputs, inputs}, Role::kTrained, kReluGain);
+  };
+  plan.encoders.push_back({observation, AddEmbedding(plan, prefix, spec.vocabulary, kTypeWidth),
+                           dense(".dense0", kEntityUnits, kTypeWidth + spec.shape[1] - 1),
+                           dense(".dense1", kEntityUnits, kEntityUnits),
+                           dense(".summary", kSummaryUnits, int64_t{2} * kEntityUnits)});
+  plan.core_input += kSummaryUnits;
+  return absl::OkStatus();
 }
 
 class TorsoBuilder {
@@ -164,10 +183,11 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
   const auto has = [&](ObservationKind kind) {
     return std::ranges::count(spec.observations, kind, &ObservationSpec::kind) > 0;
   };
-  if (has(ObservationKind::kEntities) || spec.action_values() > 0 ||
-      !(has(ObservationKind::kImage) || has(ObservationKind::kVector))) {
-    return BadInput("--model needs images or vectors, and categorical actions, but the level has ",
-                    Describe(spec));
+  const auto is_mask = [](const ObservationSpec& o) { return o.kind == ObservationKind::kMask; };
+  if (spec.action_values() > 0 || std::ranges::all_of(spec.observations, is_mask)) {
+    return BadInput(
+        "--model needs more to see than masks, and categorical actions, but the level has ",
+        Describe(spec));
   }
   if (options.architecture != Architecture::kMlp && !has(ObservationKind::kImage)) {
     return BadInput("this --model needs an image, but the level has ", Describe(spec),
@@ -183,8 +203,9 @@ void AddCoreAndHeads(Plan& plan) {
     plan.lstm = AddLstm(plan, "lstm", features, kLstmUnits);
     features = kLstmUnits;
   }
-  plan.policy =
-      AddLinear(plan, "policy", {plan.spec.logits(), features}, Role::kTrained, kPolicyGain);
+  int64_t outputs = 0;
+  for (const HeadSpec& head : plan.spec.heads) outputs += PolicyOutputs(plan.spec, head);
+  plan.policy = AddLinear(plan, "policy", {outputs, features}, Role::kTrained, kPolicyGain);
   const int64_t values = plan.options.popart ? plan.options.tasks : 1;
   plan.value = AddLinear(plan, "value", {values, features}, Role::kTrained, 1);
   if (!plan.options.popart) return;
@@ -207,12 +228,20 @@ int64_t ParameterInfo::size() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
+int PolicyOutputs(const Spec& spec, const HeadSpec& head) {
+  if (head.table.empty()) return head.size;
+  if (head.grid > 0) return static_cast<int>(kBumpCells.size()) * kEntityUnits + 2 * head.grid;
+  return kEntityUnits + head.size - spec.observations[spec.Find(head.table)].shape[0];
+}
+
 absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options) {
   SB_RETURN_IF_ERROR(CheckSupported(spec, options));
   Plan plan = {spec, options};
   for (int i = 0; i < std::ssize(spec.observations); ++i) {
     if (spec.observations[i].kind == ObservationKind::kTokens) {
       AddReader(plan, i);
+    } else if (spec.observations[i].kind == ObservationKind::kEntities) {
+      SB_RETURN_IF_ERROR(AddEncoder(plan, i));
     } else if (spec.observations[i].kind != ObservationKind::kMask) {
       SB_RETURN_IF_ERROR(AddTorso(plan, i));
     }
@@ -238,13 +267,22 @@ Cost CostOf(const Plan& plan) {
       cost.backward_flops += &layer == torso.layers.data() ? flops : 2 * flops;
     }
   }
-  for (const ParameterInfo& info : plan.parameters) {
-    // What a reader costs depends on the text, and is left out.
-    if (info.role != Role::kTrained || info.shape.size() < 2 || info.name.starts_with("reader."))
-      continue;
-    cost.forward_flops += 2.0 * info.size();
-    cost.backward_flops += 4.0 * info.size();
-    cost.activations += info.shape[0] + info.shape[1];
+  const auto add = [&](int weight, int64_t uses) {
+    const ParameterInfo& info = plan.parameters[weight];
+    cost.forward_flops += 2.0 * uses * info.size();
+    cost.backward_flops += 4.0 * uses * info.size();
+    cost.activations += uses * (info.shape[0] + info.shape[1]);
+  };
+  // What a reader costs depends on the text, and is left out. A table is taken to be full.
+  for (const EncoderPlan& encoder : plan.encoders) {
+    const int entities = plan.spec.observations[encoder.observation].shape[0];
+    add(encoder.first.weight, entities);
+    add(encoder.second.weight, entities);
+    add(encoder.summary.weight, 1);
+  }
+  for (const int weight :
+       {plan.lstm.input.weight, plan.lstm.recurrent, plan.policy.weight, plan.value.weight}) {
+    if (weight >= 0) add(weight, 1);
   }
   return cost;
 }

@@ -1,6 +1,7 @@
 // The one definition of a network: its layers, and where each parameter lies in the flat buffer.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -92,17 +93,35 @@ struct ReaderPlan {
   LstmPlan lstm;
 };
 
+// Turns one entity table into features, and a key for each entity.
+struct EncoderPlan {
+  int observation = 0;
+  int embedding = -1;
+  Linear first;  // These two see one entity.
+  Linear second;
+  Linear summary;  // Of the keys' mean and maximum.
+};
+
 inline constexpr int kLstmUnits = 256;
 inline constexpr int kEmbeddingWidth = 20;
 inline constexpr int kReaderUnits = 64;
+inline constexpr int kTypeWidth = 16;
+inline constexpr int kEntityUnits = 64;
+inline constexpr int kSummaryUnits = 128;
+// Each entity raises or lowers the cells of a grid around it, by Gaussian bumps of these widths.
+inline constexpr std::array<float, 2> kBumpCells = {1, 4};
 
-// The torsos' features, the readers', then the last reward and action, make the core's input. The
-// core is an LSTM or nothing. The policy and value heads are linear.
+// How many outputs of the policy layer a head has: its queries first, if it points.
+int PolicyOutputs(const Spec& spec, const HeadSpec& head);
+
+// The torsos' features, the readers', the encoders', then the last reward and action, make the
+// core's input. The core is an LSTM or nothing. The policy and value layers are linear.
 struct Plan {
   Spec spec;
   ModelOptions options;
   std::vector<TorsoPlan> torsos;
   std::vector<ReaderPlan> readers;
+  std::vector<EncoderPlan> encoders;
   int core_input = 0;
   LstmPlan lstm;
   Linear policy;

@@ -3,10 +3,10 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <vector>
 
+#include "model/tape.h"
 #include "model/torso.h"
 
 namespace springbok {
@@ -15,17 +15,14 @@ namespace {
 class TorchTorso final : public Torso {
  public:
   TorchTorso(const TorsoPlan& plan, const Compute& compute, Parameters& parameters)
-      : plan_(plan), compute_(compute), parameters_(parameters) {}
+      : plan_(plan), compute_(compute), tape_(parameters) {}
 
   at::Tensor Forward(const kernels::InputArgs& input, bool training) override {
     const at::AutoGradMode grad_mode(training);
-    if (training) {
-      leaves_.clear();
-      leaf_indices_.clear();
-    }
+    tape_.Begin(training);
     std::vector<at::Tensor> tensors = {Expand(input)};
     for (const Layer& layer : plan_.layers) {
-      at::Tensor out = Apply(layer, tensors.back(), training);
+      at::Tensor out = Apply(layer, tensors.back());
       if (layer.skip >= 0) out.add_(tensors[layer.skip]);
       if (layer.relu) out.relu_();
       tensors.push_back(std::move(out));
@@ -36,12 +33,7 @@ class TorchTorso final : public Torso {
   }
 
   void Backward(const at::Tensor& d_features) override {
-    const at::AutoGradMode grad_mode(true);
-    const at::Tensor used = std::exchange(features_, {}).narrow(0, 0, d_features.size(0));
-    const std::vector<at::Tensor> gradients = torch::autograd::grad({used}, leaves_, {d_features});
-    for (size_t i = 0; i < gradients.size(); ++i) {
-      parameters_.Gradient(leaf_indices_[i]).copy_(gradients[i]);
-    }
+    tape_.Backward({std::exchange(features_, {})}, {d_features});
   }
 
  private:
@@ -55,22 +47,13 @@ class TorchTorso final : public Torso {
     return out.permute({0, 3, 1, 2});
   }
 
-  at::Tensor Use(int index, bool training) {
-    at::Tensor weight = parameters_.Weight(index).to(TorsoNumbers(compute_));
-
-    if (!training) return weight;
-    leaf_indices_.push_back(index);
-    // Not detach(): a view would share its version counter with the whole flat buffer.
-    return leaves_.emplace_back(weight.variable_data().requires_grad_());
-  }
-
-  at::Tensor Apply(const Layer& layer, const at::Tensor& in, bool training) {
+  at::Tensor Apply(const Layer& layer, const at::Tensor& in) {
     if (layer.kind == LayerKind::kRelu) return in.relu();
     if (layer.kind == LayerKind::kMaxPool) {
       return at::max_pool2d(in, layer.kernel, layer.stride, layer.padding);
     }
-    const at::Tensor weight = Use(layer.weight, training);
-    const at::Tensor bias = Use(layer.bias, training);
+    const at::Tensor weight = tape_.Use(layer.weight, in.scalar_type());
+    const at::Tensor bias = tape_.Use(layer.bias, in.scalar_type());
     if (layer.kind == LayerKind::kConv) {
       const std::array<int64_t, 2> stride = {layer.stride, layer.stride};
       const std::array<int64_t, 2> padding = {layer.padding, layer.padding};
@@ -81,11 +64,8 @@ class TorchTorso final : public Torso {
 
   const TorsoPlan& plan_;
   Compute compute_;
-  Parameters& parameters_;
-  // Of the last training pass.
-  at::Tensor features_;
-  std::vector<at::Tensor> leaves_;
-  std::vector<int> leaf_indices_;
+  Tape tape_;
+  at::Tensor features_;  // Of the last training pass.
 };
 
 }  // namespace

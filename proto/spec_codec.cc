@@ -18,6 +18,8 @@ wire::Spec EncodeSpec(const Spec& spec) {
     out.set_kind(static_cast<int>(head.kind));
     out.set_size(head.size);
     out.set_mask(head.mask);
+    out.set_table(head.table);
+    out.set_grid(head.grid);
     out.mutable_used_with()->Assign(head.used_with.begin(), head.used_with.end());
   }
   return message;
@@ -37,7 +39,9 @@ absl::StatusOr<Spec> DecodeSpec(const wire::Spec& message) {
                           static_cast<HeadKind>(in.kind()),
                           in.size(),
                           in.mask(),
-                          {in.used_with().begin(), in.used_with().end()}});
+                          {in.used_with().begin(), in.used_with().end()},
+                          in.table(),
+                          in.grid()});
   }
   SB_RETURN_IF_ERROR(Validate(spec));
   return spec;

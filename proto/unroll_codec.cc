@@ -54,6 +54,9 @@ bool AllFinite(const Floats& values) {
 
 absl::Status CheckFrames(const ObservationSpec& spec, std::span<const std::byte> frames) {
   if (spec.Allows(frames)) return absl::OkStatus();
+  if (spec.kind == ObservationKind::kEntities) {
+    return BadInput("an entity is not finite, or of a type that is out of range");
+  }
   return BadInput(spec.holds_floats() ? "an observation is not finite" : "a token is out of range");
 }
 

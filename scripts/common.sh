@@ -113,6 +113,16 @@ install_roms() {
 # ensure_roms TOOLCHAIN
 ensure_roms() { install_once "$cache/roms-${rom_wheel##*=}" install_roms "$1"; }
 
+install_sc2_schema() {
+  "$2/bin/python" -m pip install -q --no-deps --root-user-action=ignore --target "$1" \
+    -r "$root/sc2/requirements.txt"
+}
+
+# ensure_sc2_schema TOOLCHAIN
+ensure_sc2_schema() {
+  install_once "$cache/sc2-schema-$(digest "$root/sc2/requirements.txt")" install_sc2_schema "$1"
+}
+
 install_python() {
   say "installing ${3#"$root"/} into $1"
   "$2/bin/python" -m venv "$1"
@@ -128,8 +138,10 @@ ensure_python() {
 
 # build_in FOLDER TOOLCHAIN TARGET [CMAKE_OPTION...]: configures when needed, then builds.
 build_in() {
-  local folder=$1 toolchain=$2 target=$3 roms
+  local folder=$1 toolchain=$2 target=$3 roms schema
   shift 3
+  schema=$(ensure_sc2_schema "$toolchain")
+  set -- "-DSC2_SCHEMA=$schema" "$@"
   roms=$(ensure_roms "$toolchain")
   mkdir -p "$folder/share"
   ln -sfn "$roms" "$folder/share/roms"

@@ -29,14 +29,19 @@ springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_
                                     loss_test.cc optimizer_test.cc workloads_test.cc ../bench/workloads.cc
                LIBRARIES test_backends)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
-               LIBRARIES springbok_envs springbok_atari_game)
-springbok_test(model_test SOURCES alignment_test.cc gradient_test.cc inference_test.cc
-                                  model_test.cc
+               LIBRARIES springbok_levels springbok_atari_game)
+springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gradient_test.cc
+                                  inference_test.cc model_test.cc
                                   support/reference_agent.cc LIBRARIES test_pipeline)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc flags_test.cc intake_test.cc
                                    suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
+springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
+               LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
+
 add_subdirectory(dmlab)
+add_subdirectory(sc2)
+add_dependencies(sc2_test sc2_stand_in)
 add_dependencies(envs_test dmlab_stand_ins springbok_dmlab_rehearsal)
 if(SPRINGBOK_ATARI)
   target_sources(envs_test PRIVATE ale_test.cc)

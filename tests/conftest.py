@@ -71,8 +71,8 @@ class Job:
     def err(self):
         return self.err_path.read_text()
 
-    def wait(self, status=0):
-        assert self.process.wait(PATIENCE) == status, self.err
+    def wait(self, status=0, patience=PATIENCE):
+        assert self.process.wait(patience) == status, self.err
         return self
 
     def actors(self):
@@ -121,9 +121,13 @@ def springbok(tmp_path):
             job.process.wait()
 
 
-@pytest.fixture
-def address():
-    """A flag with a loopback port that was free a moment ago."""
+def free_port():
+    """A loopback port that was free a moment ago."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return f"--learner_address=127.0.0.1:{probe.getsockname()[1]}"
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def address():
+    return f"--learner_address=127.0.0.1:{free_port()}"

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "common/random.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 #include "tests/support/conformance.h"
 
 namespace springbok {

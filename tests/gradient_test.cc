@@ -8,9 +8,6 @@
 namespace springbok {
 namespace {
 
-// Without momentum, Adam's mean gradient is simply the last gradient.
-constexpr kernels::OptimizerOptions kRevealing = {kernels::Optimizer::kAdam, 0.9F, 0, 1e-8F};
-
 double RelativeError(const std::vector<float>& got, const std::vector<double>& want) {
   double error = 0;
   double size = 0;

@@ -31,7 +31,7 @@ TEST_P(InferenceTest, LogProbabilitiesAgreeAtEveryStep) {
 
   const auto play = [&](int environments) {
     Link link = Must(Link::Connect(address, kPatience));
-    const auto make = [](uint64_t seed) {
+    const auto make = [](uint64_t seed, int64_t) {
       return std::make_unique<ScriptedEnvironment>(seed, 0.25F, 2);
     };
     Rollout rollout(Must(MakePlayers(make, environments, Must(link.Join(0)).seed())), 5,

@@ -3,8 +3,8 @@
 
 #include "absl/strings/str_split.h"
 #include "actors/players.h"
-#include "envs/registry.h"
 #include "learner/scoreboard.h"
+#include "levels/registry.h"
 #include "tests/support/checks.h"
 
 namespace springbok {
@@ -70,8 +70,8 @@ TEST(ScoreboardTest, WaitsForEveryLevelAndCapsAfterAveraging) {
 
 TEST(RosterTest, DealsLevelsInTurnAndPassesOverThoseThatCannotLoad) {
   const auto level = [](const std::string& name) {
-    return LevelFactory{name,
-                        [=](uint64_t seed) { return MakeEnvironment({.level_name = name}, seed); }};
+    return LevelFactory{
+        name, [=](uint64_t seed, int64_t) { return MakeEnvironment({.level_name = name}, seed); }};
   };
   const std::vector levels = {level("lookup"), level("missing"), level("lookup_x1000")};
   const Roster roster = Must(MakeRoster(levels, /*first=*/4, 3, 1));

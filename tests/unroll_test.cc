@@ -4,7 +4,7 @@
 #include <set>
 
 #include "actors/evaluate.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 #include "proto/spec_codec.h"
 #include "proto/unroll_codec.h"
 #include "tests/support/pipeline.h"
@@ -140,8 +140,9 @@ class ThreeLives final : public Environment {
 };
 
 TEST(RolloutTest, ReportsWholeGamesAndTrainsOnLives) {
-  Rollout rollout(Must(MakePlayers([](uint64_t) { return std::make_unique<ThreeLives>(); }, 1, 1)),
-                  7, 0);
+  Rollout rollout(
+      Must(MakePlayers([](uint64_t, int64_t) { return std::make_unique<ThreeLives>(); }, 1, 1)), 7,
+      0);
   UniformPolicy policy;
   Must(rollout.Run(policy));
   const auto game = testing::FieldsAre(0, 0, testing::_, 60, 3);
@@ -152,7 +153,7 @@ TEST(RolloutTest, ReportsWholeGamesAndTrainsOnLives) {
 }
 
 EnvironmentFactory CartPole() {
-  return [](uint64_t seed) { return MakeEnvironment({.level_name = "cartpole"}, seed); };
+  return [](uint64_t seed, int64_t) { return MakeEnvironment({.level_name = "cartpole"}, seed); };
 }
 
 TEST(RolloutTest, NoTwoPlayersActAlike) {

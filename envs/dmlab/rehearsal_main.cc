@@ -6,7 +6,6 @@
 
 #include "envs/dmlab/game.h"
 #include "envs/dmlab/install.h"
-#include "envs/registry.h"
 
 namespace springbok::dmlab {
 namespace {

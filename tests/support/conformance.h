@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/random.h"
-#include "envs/registry.h"
+#include "levels/registry.h"
 #include "tests/support/checks.h"
 
 namespace springbok {

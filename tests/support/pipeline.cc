@@ -52,7 +52,7 @@ Pipeline::Pipeline(const PipelineOptions& options)
 }
 
 std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options) {
-  const auto make = [&](uint64_t seed) {
+  const auto make = [&](uint64_t seed, int64_t) {
     auto made =
         std::make_unique<ScriptedEnvironment>(seed, options.reward_scale, options.reward_offset);
     environments_.push_back(made.get());

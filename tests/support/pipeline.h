@@ -16,6 +16,9 @@ namespace springbok {
 inline constexpr float kFloat32Tolerance = 1e-5F;
 inline constexpr float kBfloat16Tolerance = 0.05F;
 
+// Without momentum, Adam's mean gradient is simply the last gradient.
+inline constexpr kernels::OptimizerOptions kRevealing = {kernels::Optimizer::kAdam, 0.9F, 0, 1e-8F};
+
 // How a test's learner computes.
 enum class Path {
   kCpu,

@@ -6,21 +6,17 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/lstm_cell.h>
 #include <ATen/ops/max_pool2d.h>
-#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "tests/support/reference_loss.h"
+
 namespace springbok {
 namespace {
 
 using at::Tensor;
-
-template <typename T>
-Tensor Doubles(const std::vector<T>& values) {
-  return at::tensor(std::vector<double>(values.begin(), values.end()), at::kDouble);
-}
 
 class Agent {
  public:
@@ -32,14 +28,7 @@ class Agent {
   };
 
   Agent(const std::map<std::string, StoredTensor>& tensors, const ModelOptions& model)
-      : model_(model) {
-    for (const auto& [name, tensor] : tensors) {
-      if (!name.starts_with("weights/")) continue;
-      const bool trained = name.ends_with("weight") || name.ends_with("bias");
-      weights_[name.substr(8)] =
-          Doubles(tensor.values).view(tensor.shape).clone().requires_grad_(trained);
-    }
-  }
+      : model_(model), weights_(ReferenceWeights(tensors)) {}
 
   const std::map<std::string, Tensor>& weights() const { return weights_; }
 
@@ -136,9 +125,8 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
     outputs.push_back(agent.Step(
         move.before, outputs.empty() ? Doubles(unroll.state) : outputs.back().state, unroll.task));
   }
-  Tensor loss = at::zeros({}, at::kDouble);
-  double next_target = outputs.back().value.item<double>();
-  for (int t = static_cast<int>(outputs.size()) - 2; t >= 0; --t) {
+  std::vector<ReferenceStep> steps;
+  for (size_t t = 0; t + 1 < outputs.size(); ++t) {
     const Move& move = unroll.moves[t];
     const Agent::Output& out = outputs[t];
     Tensor log_prob = out.verbs[move.choices[0]];
@@ -147,25 +135,13 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
       log_prob = log_prob.add(out.objects[move.choices[1]]);
       negative_entropy = negative_entropy.add(out.objects.exp().mul(out.objects).sum());
     }
-    double next_value = outputs[t + 1].value.item<double>();
-    if (move.result.outcome == Outcome::kTerminated) next_target = next_value = 0;
-    if (move.result.outcome == Outcome::kTruncated) {
-      next_target = next_value =
-          agent.Step(move.after, out.state, unroll.task).value.item<double>();
-    }
-    const double rho =
-        std::min(std::exp(log_prob.item<double>() - unroll.behaviour_log_probs[t]), 1.0);
-    const double reward = std::clamp(move.result.reward, -1.0F, 1.0F);
-    const double value = out.value.item<double>();
-    const double advantage = rho * (reward + options.discounting * next_target - value);
-    next_target = value + rho * (reward + options.discounting * next_value - value) +
-                  options.discounting * options.lambda * rho * (next_target - next_value);
-    targets.push_back(next_target);
-    loss = loss.sub(log_prob.mul(advantage / out.scale))
-               .add(out.value.sub(next_target).div(out.scale).square(), 0.5 * options.baseline_cost)
-               .add(negative_entropy, options.entropy_cost);
+    const Tensor next_value = move.result.outcome == Outcome::kTruncated
+                                  ? agent.Step(move.after, out.state, unroll.task).value
+                                  : outputs[t + 1].value;
+    steps.push_back({log_prob, negative_entropy, out.value, out.scale,
+                     unroll.behaviour_log_probs[t], move.result, next_value.item<double>()});
   }
-  return loss;
+  return ReferenceLoss(steps, options, targets);
 }
 
 }  // namespace

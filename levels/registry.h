@@ -11,11 +11,14 @@
 namespace springbok {
 
 // Levels of one family share their default settings.
-enum class Family { kAtari, kDmlab, kToy };
+enum class Family { kAtari, kDmlab, kSc2, kToy };
+
+// Whether one environment takes hundreds of megabytes, and milliseconds a step.
+inline bool IsHeavy(Family family) { return family == Family::kDmlab || family == Family::kSc2; }
 
 struct Level {
   Family family = Family::kToy;
-  std::string game;             // As in "space_invaders" or "catch"; DMLab's script.
+  std::string game;             // As in "space_invaders" or "catch"; DMLab's script; a map.
   bool sticky_actions = false;  // Whether the name asks for them, as "ALE/Pong-v5" does.
 
   bool operator==(const Level&) const = default;
@@ -31,11 +34,9 @@ absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing = false);
 // Whether two such names mean the same, as "pong" and "PongNoFrameskip-v4" do.
 bool IsSameLevel(const std::string& a, const std::string& b);
 
-// Call before there are other threads.
-void ConfigureEnvironments();
-
-// Of one level. Bad input means that the level cannot load here.
+// Of one level. Bad input means that the level cannot load here. `number` is the
+// environment's among those of the run.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
-                                                             uint64_t seed);
+                                                             uint64_t seed, int64_t number = 0);
 
 }  // namespace springbok

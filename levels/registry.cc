@@ -1,13 +1,11 @@
-#include "envs/registry.h"
-
-#include <sys/resource.h>
+#include "levels/registry.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/files.h"
@@ -19,6 +17,8 @@
 #include "envs/dmlab/rehearsal.h"
 #include "envs/plugin.h"
 #include "envs/toy.h"
+#include "sc2/game.h"
+#include "sc2/scenarios.h"
 
 namespace springbok {
 namespace {
@@ -77,6 +77,29 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeDmlab(const std::string& script
   return dmlab::MakeGame(runfiles, script, options, seed);
 }
 
+// The name may come from a peer, so it cannot lead out of the game's Maps folder.
+absl::StatusOr<Level> FindSc2Level(const std::string& name) {
+  fs::path map = name.substr(name.find(':') + 1);
+  if (map.empty() || map.is_absolute() || absl::StrContains(name, "..")) {
+    return BadInput("--level_name=", Printable(name),
+                    " must name a map under the game's Maps folder, as in sc2:MoveToBeacon");
+  }
+  if (absl::EqualsIgnoreCase(map.extension().string(), ".SC2Map")) map.replace_extension();
+  std::vector<std::string> mini_games;
+  for (const sc2::Scenario& game : sc2::MiniGames()) {
+    if (absl::EqualsIgnoreCase(game.map, map.filename().string()))
+      return Level{Family::kSc2, game.map};
+    mini_games.push_back(game.map);
+  }
+  if (const std::string nearest = Nearest(map.string(), mini_games);
+      !nearest.empty() && !map.has_parent_path()) {
+    return BadInput("--level_name=", Printable(name),
+                    " is not a mini-game; did you mean sc2:", nearest,
+                    "? A map of that name is sc2:./", Printable(map.string()));
+  }
+  return Level{Family::kSc2, map.lexically_normal().string()};
+}
+
 // With the level's scores, if it is one of its family's suite.
 SuiteLevel Scored(const std::string& name, const Level& level) {
   const bool atari = level.family == Family::kAtari;
@@ -111,7 +134,7 @@ absl::StatusOr<Suite> ListedSuite(const std::string& names) {
     if (!same_family || level.sticky_actions != levels[0].sticky_actions) {
       return BadInput("--level_name cannot have both ", suite.levels[0].name, " and ", name,
                       same_family ? ": only one has sticky actions"
-                                  : ": a run is all Atari, all DeepMind Lab or all toy tasks");
+                                  : ": a run's levels are of one game, or all toy tasks");
     }
     suite.levels.push_back(Scored(name, level));
   }
@@ -128,6 +151,7 @@ absl::StatusOr<Suite> ListedSuite(const std::string& names) {
 
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
+  if (name.starts_with("sc2:")) return FindSc2Level(name);
   if (const auto script = dmlab::ScriptOf(name)) return Level{Family::kDmlab, *script};
   if (name.starts_with("dmlab:")) {
     return BadInput("--level_name=", Printable(name),
@@ -136,6 +160,7 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   }
   std::vector<std::string> known = dmlab::KnownNames();
   known.insert(known.end(), {"atari57", "dmlab30"});
+  for (const sc2::Scenario& game : sc2::MiniGames()) known.push_back("sc2:" + game.map);
   for (const auto& [toy, make] : Toys()) known.push_back(toy);
   for (const atari::Name& atari : atari::Names()) {
     if (atari.id == name) return Level{Family::kAtari, atari.game, atari.sticky_actions};
@@ -146,7 +171,7 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (nearest.empty()) nearest = Nearest(name.substr(0, name.rfind("-v")), known);
   return BadInput("--level_name=", Printable(name), " is not a known level; ",
                   nearest.empty() ? "use catch, cartpole, tmaze, an Atari game such as pong or "
-                                    "ALE/Breakout-v5, atari57, dmlab30 or dmlab:NAME"
+                                    "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME or sc2:MAP"
                                   : "did you mean " + nearest + "?");
 }
 
@@ -164,21 +189,10 @@ bool IsSameLevel(const std::string& a, const std::string& b) {
   return levels.ok() && levels == FindLevels(b);
 }
 
-void ConfigureEnvironments() {
-  // Actors are one to a core, so Mesa's threads would only be in the way.
-  setenv("LP_NUM_THREADS", "0", 0);
-  // A game's last words must reach a pipe in order, and before an abort.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  // Each instance of DeepMind Lab leaves a few descriptors behind.
-  if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-}
-
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
-                                                             uint64_t seed) {
+                                                             uint64_t seed, int64_t number) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
+  if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
   if (level.family == Family::kAtari) return MakeAtari(level.game, options, seed);
   if (level.family == Family::kDmlab) return MakeDmlab(level.game, options, seed);
   return Toys().at(level.game)(options, seed);

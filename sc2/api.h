@@ -1,0 +1,11 @@
+// Blizzard's messages, generated at build time.
+#pragma once
+
+#include "s2clientprotocol/sc2api.pb.h"
+
+namespace springbok::sc2 {
+
+// Never to be opened with `using`: it has names such as free and quit.
+namespace api = SC2APIProtocol;
+
+}  // namespace springbok::sc2

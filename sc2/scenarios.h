@@ -1,0 +1,56 @@
+// What can be played, and the commands that each game needs. Ids are the game's own.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/spec.h"
+#include "envs/options.h"
+
+namespace springbok::sc2 {
+
+// In map cells, with y upwards.
+struct Area {
+  float x0 = 0, y0 = 0, x1 = 1, y1 = 1;
+
+  float size() const { return (x1 - x0) * (y1 - y0); }
+};
+
+enum class Target { kNone, kPoint, kEnemy, kResource, kGeyser };
+
+// One choice of the function head. The first of a scenario does nothing.
+struct Function {
+  std::string name;
+  int ability = 0;
+  Target target = Target::kNone;
+  uint32_t actor = 0;    // The type of unit that can do it. 0: any that moves.
+  uint32_t product = 0;  // What it builds or trains, if anything.
+  uint32_t minerals = 0;
+  uint32_t supply = 0;
+  uint32_t needs = 0;  // A type that we must have, finished.
+};
+
+struct Scenario {
+  std::string map;
+  bool melee = false;  // Against the bot, for the game's outcome.
+  int rows = 64;
+  int loops = 0;             // Of a whole game.
+  std::optional<Area> area;  // Where the map's script keeps the play.
+  std::vector<Function> functions;
+};
+
+inline constexpr int kGrid = 32;
+
+std::span<const Scenario> MiniGames();
+// Null for any other map.
+const Scenario* FindMiniGame(std::string_view map);
+// A mini-game, or else a game against the bot.
+Scenario ScenarioOf(const std::string& map, Sc2Race race);
+
+// Of those that a scenario's functions can give us.
+bool IsStructure(uint32_t type);
+
+}  // namespace springbok::sc2

@@ -1,0 +1,162 @@
+#include "sc2/session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/clock.h"
+#include "common/listener.h"
+#include "common/signals.h"
+#include "common/text.h"
+
+namespace springbok::sc2 {
+namespace {
+
+// For a game that the user has only just started, or that has yet to notice its last client left.
+constexpr double kAttachSeconds = 4;
+constexpr double kHandshakeSeconds = 10;
+constexpr size_t kMaxMapBytes = size_t{256} << 20;
+
+template <typename Reply>
+std::string Reason(const Reply& reply) {
+  const std::string& details = reply.error_details();
+  return absl::StrCat(Reply::Error_Name(reply.error()), details.empty() ? "" : ": ",
+                      Printable(details));
+}
+
+api::Race RaceOf(Sc2Race race) { return static_cast<api::Race>(static_cast<int>(race) + 1); }
+
+}  // namespace
+
+absl::Status Session::CheckFiles(const std::string& map) const {
+  if (launches()) SB_RETURN_IF_ERROR(FindInstall(options_.path).status());
+  return FindMap(options_.path, map, /*optional=*/!launches()).status();
+}
+
+absl::Status Session::Connect() {
+  Disconnect();
+  if (launches()) {
+    SB_ASSIGN_OR_RETURN(const Install install, FindInstall(options_.path));
+    SB_ASSIGN_OR_RETURN(process_, GameProcess::Launch(install));
+  }
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<WebSocket> socket, Open());
+  if (process_) process_->EndTurn();
+  client_.emplace(std::move(socket), options_.timeout_seconds);
+  api::Request ping;
+  ping.mutable_ping();
+  const absl::StatusOr<const api::Response*> reply = client_->Call(ping);
+  if (!reply.ok()) return Explain(reply.status());
+  version_ = (*reply)->ping();
+  reached_before_ = true;
+  return absl::OkStatus();
+}
+
+void Session::Disconnect() {
+  client_.reset();
+  process_.reset();
+}
+
+absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
+  const auto watch = [this] { return process_ ? process_->Check() : absl::OkStatus(); };
+  const double began = Now();
+  while (true) {
+    auto socket = std::make_unique<WebSocket>(watch);
+    absl::Status status =
+        socket->Open(port_ ? options_.host : "127.0.0.1", port_ ? *port_ : process_->port(),
+                     std::min(kHandshakeSeconds, options_.timeout_seconds));
+    if (status.ok()) return socket;
+    if (absl::IsCancelled(status)) return status;
+    if (const absl::Status alive = watch(); !alive.ok()) return Explain(alive);
+    const bool starting = launches() || reached_before_ || absl::IsFailedPrecondition(status);
+    const double patience = std::min(options_.timeout_seconds, starting ? 1e9 : kAttachSeconds);
+    if (absl::IsUnknown(status) || Now() - began > patience) return WhyUnreachable(status);
+    SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
+  }
+}
+
+absl::Status Session::WhyUnreachable(const absl::Status& error) const {
+  if (launches()) {
+    return absl::UnavailableError(absl::StrCat(Name(), " was not ready in ",
+                                               options_.timeout_seconds,
+                                               " seconds (--sc2_timeout_secs): ", error.message()));
+  }
+  const std::string where = HostPort{options_.host, *port_}.ToString();
+  std::string message = absl::StrCat(where, " ", error.message(), "; is it StarCraft II?");
+  if (absl::IsNotFound(error)) {
+    message = absl::StrCat("cannot connect to StarCraft II at ", where, ": ", error.message(),
+                           "; start it with SC2_x64 -listen ", options_.host, " -port ", *port_);
+  } else if (absl::IsAborted(error)) {
+    message = absl::StrCat(Name(), " ", error.message(),
+                           "; the port is probably busy, as a game takes one client at a time");
+  }
+  return reached_before_ ? absl::UnavailableError(message) : BadInput(message);
+}
+
+std::string Session::Name() const {
+  return port_ ? "StarCraft II at " + HostPort{options_.host, *port_}.ToString() : "StarCraft II";
+}
+
+absl::Status Session::Explain(const absl::Status& error) {
+  if (!absl::IsUnavailable(error) && !absl::IsFailedPrecondition(error)) return error;
+  // A crash closes the connection a moment before it can be seen as one.
+  if (process_) SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
+  const absl::Status alive = process_ ? process_->Check() : absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(Name(), " ", (alive.ok() ? error : alive).message()));
+}
+
+absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, bool with_bot,
+                                                uint32_t seed) {
+  // A game that an earlier client created and never joined allows nothing else.
+  if (client_->status() == api::init_game) SB_RETURN_IF_ERROR(Join(with_bot).status());
+  absl::Status created = Create(map, with_bot, seed);
+  if (absl::IsFailedPrecondition(created)) {
+    // So does one with two players, until it is left.
+    api::Request leave;
+    leave.mutable_leave_game();
+    if (client_->Call(leave).ok()) created = Create(map, with_bot, seed);
+  }
+  SB_RETURN_IF_ERROR(created);
+  return Join(with_bot);
+}
+
+absl::Status Session::Create(const std::string& map, bool with_bot, uint32_t seed) {
+  SB_ASSIGN_OR_RETURN(const Map found, FindMap(options_.path, map, /*optional=*/!launches()));
+  api::Request request;
+  api::RequestCreateGame& create = *request.mutable_create_game();
+  create.mutable_local_map()->set_map_path(found.path);
+  if (!found.file.empty()) {
+    SB_ASSIGN_OR_RETURN(*create.mutable_local_map()->mutable_map_data(),
+                        ReadFile(found.file, kMaxMapBytes));
+  }
+  create.set_realtime(false);
+  create.set_random_seed(seed);
+  create.add_player_setup()->set_type(api::Participant);
+  if (with_bot) {
+    api::PlayerSetup& bot = *create.add_player_setup();
+    bot.set_type(api::Computer);
+    bot.set_race(RaceOf(options_.bot_race));
+    bot.set_difficulty(static_cast<api::Difficulty>(options_.difficulty));
+  }
+  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
+  if (!reply->create_game().has_error()) return absl::OkStatus();
+  return BadInput(Name(), " cannot load the map ", Printable(found.path), " (",
+                  Reason(reply->create_game()), ")",
+                  found.file.empty() ? "; it must be in the game's Maps folder" : "");
+}
+
+absl::StatusOr<uint32_t> Session::Join(bool melee) {
+  api::Request request;
+  api::RequestJoinGame& join = *request.mutable_join_game();
+  join.set_race(melee ? RaceOf(options_.race) : api::Terran);
+  join.mutable_options()->set_raw(true);
+  join.mutable_options()->set_score(true);
+  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
+  const api::ResponseJoinGame& joined = reply->join_game();
+  if (!joined.has_error()) return joined.player_id();
+  if (joined.error() == api::ResponseJoinGame::MapDoesNotExist ||
+      joined.error() == api::ResponseJoinGame::CannotOpenMap) {
+    return BadInput(Name(), " cannot load the map (", Reason(joined), ")");
+  }
+  return absl::UnavailableError("could not be joined: " + Reason(joined));
+}
+
+}  // namespace springbok::sc2

@@ -1,0 +1,197 @@
+#include "tests/sc2/referee.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+#include <utility>
+
+namespace stand_in {
+namespace {
+
+constexpr uint32_t kLastLoop = 1 << 19;
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string Contents(const std::filesystem::path& path) {
+  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+}
+
+}  // namespace
+
+Referee::Referee(std::filesystem::path maps)
+    : maps_(std::move(maps)),
+      recording_(Variable("STAND_IN_RECORDING")),
+      log_(Variable("STAND_IN_LOG"), std::ios::app) {
+  std::istringstream faults(Variable("STAND_IN_FAULTS"));
+  for (std::string kind, count;
+       std::getline(faults, kind, '@') && std::getline(faults, count, ',');) {
+    faults_[kind] = std::stoi(count);
+  }
+  if (recording_.empty()) return;
+  world_.emplace("Simple64", true, 1);
+  status_ = api::in_game;
+}
+
+bool Referee::Due(const std::string& fault, int64_t count) const {
+  return faults_.contains(fault) && count % faults_.at(fault) == 0;
+}
+
+std::optional<std::string> Referee::Answer(const api::Request& request) {
+  api::Response reply;
+  steps_ += request.has_step();
+  restarts_ += request.has_restart_game();
+  const auto due = [&](const char* fault) { return request.has_step() && Due(fault, steps_); };
+  if (due("die") || request.has_quit()) {
+    Note(request.has_quit() ? "quit" : "die");
+    std::puts("Fatal error: e_errorIdMemory");
+    std::exit(request.has_quit() ? 0 : 3);
+  }
+  if (due("hang") || (request.has_restart_game() && Due("hang_restart", restarts_))) return {};
+  if (due("garbage")) return "\xff\xff\xff not a reply";
+  if (due("huge")) return std::string(size_t{65} << 20, 'x');
+  if (due("limit")) simulated_ = kLastLoop;
+  if ((due("early") || due("stub")) && status_ == api::in_game) {
+    world_->End(api::Victory);
+    status_ = api::ended;
+    result_late_ = due("early");
+    stub_due_ = due("stub");
+  }
+
+  if (IsLegal(request)) {
+    Serve(request, reply);
+  } else if (status_ == api::ended && (request.has_step() || request.has_action())) {
+    reply.add_error(request.has_step() ? "Game has already ended"
+                                       : "Not supported if game has already ended");
+  } else {
+    reply.add_error("That request is not legal in status " + api::Status_Name(status_));
+    Note("refused request " + std::to_string(request.request_case()));
+  }
+  reply.set_id(request.id() + (due("wrong_id") ? 7 : 0));
+  reply.set_status(status_);
+  return reply.SerializeAsString();
+}
+
+bool Referee::IsLegal(const api::Request& request) const {
+  const auto in = [&](std::initializer_list<api::Status> allowed) {
+    return std::ranges::count(allowed, status_) > 0;
+  };
+  switch (request.request_case()) {
+    case api::Request::kPing:
+      return true;
+    case api::Request::kCreateGame:
+      return in({api::launched, api::ended, api::in_game});
+    case api::Request::kJoinGame:
+      return in({api::init_game});
+    case api::Request::kStep:
+    case api::Request::kAction:
+      return in({api::in_game});
+    case api::Request::kRestartGame:
+    case api::Request::kObservation:
+    case api::Request::kGameInfo:
+    case api::Request::kData:
+    case api::Request::kSaveReplay:
+    case api::Request::kLeaveGame:
+      return in({api::in_game, api::ended});
+    default:
+      return false;
+  }
+}
+
+void Referee::Serve(const api::Request& request, api::Response& reply) {
+  if (!recording_.empty() && (request.has_game_info() || request.has_observation())) {
+    const auto file = recording_ / (request.has_game_info() ? "game_info.pb" : "observation.pb");
+    if (reply.ParseFromString(Contents(file)) && reply.response_case() != 0) return;
+  }
+  if (request.has_ping()) {
+    reply.mutable_ping()->set_game_version("4.10.0.stand-in");
+    reply.mutable_ping()->set_base_build(75689);
+  } else if (request.has_create_game()) {
+    Create(request.create_game(), *reply.mutable_create_game());
+  } else if (request.has_join_game()) {
+    Join(request.join_game(), *reply.mutable_join_game());
+  } else if (request.has_restart_game()) {
+    Note("restart");
+    world_->Restart();
+    reply.mutable_restart_game()->set_need_hard_reset(simulated_ > kLastLoop / 2);
+    status_ = api::in_game;
+  } else if (request.has_action()) {
+    api::ResponseAction& results = *reply.mutable_action();
+    for (const api::Action& action : request.action().actions()) {
+      results.add_result(world_->Command(action.action_raw().unit_command()));
+    }
+  } else if (request.has_step()) {
+    Step(request.step().count(), *reply.mutable_step());
+  } else if (request.has_observation()) {
+    Observe(*reply.mutable_observation());
+  } else if (request.has_game_info()) {
+    world_->Describe(*reply.mutable_game_info());
+  } else if (request.has_data()) {
+    World::Describe(*reply.mutable_data());
+  } else if (request.has_save_replay()) {
+    reply.mutable_save_replay()->set_data("MPQ\x1b, from the stand-in");
+  } else {
+    reply.mutable_leave_game();
+    status_ = api::launched;
+  }
+}
+
+// A map's file holds its name.
+void Referee::Create(const api::RequestCreateGame& request, api::ResponseCreateGame& reply) {
+  const api::LocalMap& map = request.local_map();
+  const std::string name = map.has_map_data() ? map.map_data() : Contents(maps_ / map.map_path());
+  if (!World::HasMap(name)) {
+    reply.set_error(map.has_map_data() ? api::ResponseCreateGame::InvalidMapData
+                                       : api::ResponseCreateGame::InvalidMapPath);
+    return reply.set_error_details("map_path '" + map.map_path() + "' could not be loaded");
+  }
+  if (request.player_setup().empty() || request.player_setup(0).type() != api::Participant) {
+    return reply.set_error(api::ResponseCreateGame::InvalidPlayerSetup);
+  }
+  const api::PlayerSetup& last = *request.player_setup().rbegin();
+  const bool bot = last.type() == api::Computer;
+  Note("create " + name +
+       (bot ? " " + api::Race_Name(last.race()) + " " + api::Difficulty_Name(last.difficulty())
+            : ""));
+  world_.emplace(name, bot, request.random_seed());
+  simulated_ = 0;
+  status_ = api::init_game;
+}
+
+void Referee::Join(const api::RequestJoinGame& request, api::ResponseJoinGame& reply) {
+  if (!request.has_race()) return reply.set_error(api::ResponseJoinGame::MissingParticipation);
+  if (!request.options().raw()) return reply.set_error(api::ResponseJoinGame::MissingOptions);
+  Note("join " + api::Race_Name(request.race()));
+  reply.set_player_id(1);
+  status_ = world_->result() ? api::ended : api::in_game;
+}
+
+void Referee::Step(uint32_t count, api::ResponseStep& reply) {
+  for (; count > 0 && !world_->result() && simulated_ < kLastLoop; --count, ++simulated_) {
+    world_->Tick();
+  }
+  reply.set_simulation_loop(simulated_);
+  if (world_->result()) status_ = api::ended;
+}
+
+void Referee::Observe(api::ResponseObservation& reply) {
+  if (std::exchange(stub_due_, false)) {
+    reply.mutable_observation()->set_game_loop(UINT32_MAX);
+  } else {
+    world_->Observe(*reply.mutable_observation());
+  }
+  if (status_ != api::ended || std::exchange(result_late_, false)) return;
+  const api::Result ours = *world_->result();
+  const api::Result theirs = ours == api::Tie       ? ours
+                             : ours == api::Victory ? api::Defeat
+                                                    : api::Victory;
+  for (const auto& [player, result] : {std::pair(2, theirs), std::pair(1, ours)}) {
+    api::PlayerResult& entry = *reply.add_player_result();
+    entry.set_player_id(player);
+    entry.set_result(result);
+  }
+}
+
+}  // namespace stand_in
