@@ -15,6 +15,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
 
@@ -23,10 +26,16 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>"
 include_directories("${PROJECT_SOURCE_DIR}")
 include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 
+include(cmake/sanitize.cmake)
+
 # Each folder is a library that links only what it may use.
-foreach(folder common proto kernels envs sc2 levels model actors learner app)
+foreach(folder common proto kernels envs sc2 levels model actors learner launch app)
   add_subdirectory(${folder})
 endforeach()
+
+springbok_skip_thread_sanitizer(springbok_kernels springbok_model springbok_envs springbok_sc2
+                                sc2_schema)
+include(cmake/install.cmake)
 
 if(SPRINGBOK_TESTS)
   enable_testing()

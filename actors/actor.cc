@@ -44,7 +44,7 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   const Compute compute = ActingCompute(acting.precision);
   const Heartbeat heartbeat = [&] { return link.KeepAlive(); };
   SB_ASSIGN_OR_RETURN(Roster roster,
-                      MakeRoster(acting.levels, int64_t{options.task} * acting.environments,
+                      MakeRoster(acting.levels, int64_t{link.task()} * acting.environments,
                                  acting.environments, settings.seed(), heartbeat));
   SB_ASSIGN_OR_RETURN(const Plan plan,
                       MakePlan(roster.players[0].environment->spec(), acting.model));
@@ -88,10 +88,11 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
 }
 
 absl::Status RunActor(const ActorOptions& options) {
-  SB_ASSIGN_OR_RETURN(Link link, Link::Connect(options.learner_address, options.timeout_seconds));
+  SB_ASSIGN_OR_RETURN(
+      Link link, Link::Connect(options.learner_address, options.timeout_seconds, options.keys));
   absl::Status status;
   while (absl::IsAborted(status = JoinAndPlay(options, link))) {
-    LOG(INFO) << "actor " << options.task << " is joining the learner again";
+    LOG(INFO) << "actor " << link.task() << " is joining the learner again";
   }
   if (absl::IsOutOfRange(status)) return absl::OkStatus();
   if (!absl::IsCancelled(status)) SayFailed(link, status, /*for_good=*/false);
@@ -100,7 +101,8 @@ absl::Status RunActor(const ActorOptions& options) {
 
 void GiveUp(const ActorOptions& options, const absl::Status& failure) {
   constexpr double kPatienceSeconds = 2;
-  absl::StatusOr<Link> link = Link::Connect(options.learner_address, kPatienceSeconds);
+  absl::StatusOr<Link> link =
+      Link::Connect(options.learner_address, kPatienceSeconds, options.keys);
   if (link.ok() && link->Join(options.task).ok()) SayFailed(*link, failure, /*for_good=*/true);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "actors/rollout.h"
+#include "common/keys.h"
 #include "model/compute.h"
 #include "model/plan.h"
 #include "proto/wire.pb.h"
@@ -28,11 +29,12 @@ struct ActingOptions {
 };
 
 struct ActorOptions {
-  int task = 0;
+  int task = 0;  // -1: the learner picks one.
   std::string learner_address;
   double timeout_seconds = 300;  // Of silence from the learner.
   // Combines the settings that the learner sent with this process's own.
   std::function<absl::StatusOr<ActingOptions>(const std::map<std::string, std::string>&)> configure;
+  std::optional<Keys> keys;
 };
 
 // The last unrolls and games of `rollout`, which were played with weights of this `version`.

@@ -13,24 +13,57 @@ namespace {
 
 constexpr double kReminderSeconds = 1;
 constexpr double kMentionWaitingSeconds = 3;
+// A learner that we were passed on to may come back at another address.
+constexpr double kAskAgainSeconds = 20;
+constexpr int kMaxHangUps = 20;
 
 }  // namespace
 
-absl::StatusOr<Link> Link::Connect(const std::string& address, double timeout_seconds) {
+absl::StatusOr<Link> Link::Connect(const std::string& address, double timeout_seconds,
+                                   const std::optional<Keys>& keys) {
   Link link;
-  SB_ASSIGN_OR_RETURN(link.socket_, Socket::Connect(address));
-  link.address_ = address;
+  link.keys_ = keys;
+  link.first_address_ = address;
   link.timeout_seconds_ = timeout_seconds;
+  SB_RETURN_IF_ERROR(link.Dial(address));
   return link;
+}
+
+absl::Status Link::Dial(const std::string& address) {
+  if (address == address_) return absl::OkStatus();
+  SB_ASSIGN_OR_RETURN(socket_, Socket::Connect(address, keys_));
+  address_ = address;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
   run_id_ = 0;
-  wire::ActorMessage hello;
-  hello.mutable_hello()->set_task(task);
-  SB_ASSIGN_OR_RETURN(const Reply reply, Await(wire::LearnerMessage::kSettings, hello, true));
-  run_id_ = reply.message.settings().run_id();
-  return reply.message.settings();
+  if (task >= 0) task_ = task;
+  SB_RETURN_IF_ERROR(Dial(first_address_));
+  while (true) {
+    wire::ActorMessage hello;
+    hello.mutable_hello()->set_task(task_);
+    SB_ASSIGN_OR_RETURN(const Reply reply, Await(wire::LearnerMessage::kSettings, hello, true));
+    if (reply.message.has_settings()) {
+      run_id_ = reply.message.settings().run_id();
+      if (task_ < 0) task_ = reply.message.settings().task();
+      return reply.message.settings();
+    }
+    const std::string& next = reply.message.redirect().address();
+    if (address_ != first_address_ || next == address_ || !ValidateAddress(next).ok()) {
+      return Failure("the learner at ", address_, " passed this actor on to ", Printable(next),
+                     ", which cannot be right");
+    }
+    task_ = reply.message.redirect().task();
+    SB_RETURN_IF_ERROR(Dial(next));
+  }
+}
+
+absl::StatusOr<std::string> Link::AskStatus() {
+  wire::ActorMessage request;
+  request.mutable_status();
+  SB_ASSIGN_OR_RETURN(const Reply reply, Await(wire::LearnerMessage::kStatus, request, true));
+  return reply.message.status();
 }
 
 absl::Status Link::Send(wire::ActorMessage& message) {
@@ -67,17 +100,32 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
       silence.Reset();
       SB_RETURN_IF_ERROR(CheckGoesOn(reply.message));
       if (frames->size() > 1) reply.payload = std::move((*frames)[1]);
-      if (reply.message.body_case() == body) return reply;
+      const bool passed_on = reminder.has_hello() && reply.message.has_redirect();
+      if (reply.message.body_case() == body || passed_on) return reply;
     }
     if (silence.Seconds() > kMentionWaitingSeconds && !std::exchange(mentioned, true)) {
       LOG(INFO) << "waiting for a learner at " << address_;
     }
-    if (silence.Seconds() > timeout_seconds_) {
-      return absl::DeadlineExceededError(
-          absl::StrCat(kNoLearner, " at --learner_address=", address_, " for ", timeout_seconds_,
-                       " seconds (--peer_timeout_secs)"));
-    }
+    SB_RETURN_IF_ERROR(CheckSilence(silence.Seconds()));
   }
+}
+
+absl::Status Link::CheckSilence(double seconds) const {
+  const Socket::Failures& failures = socket_->failures();
+  if (failures.refused > 0 || (keys_ && failures.hung_up > kMaxHangUps)) {
+    return BadInput("the handshake with ", address_, " failed; ",
+                    keys_ ? "the learner has another --key_file, or none"
+                          : "if that is a learner, it needs its --key_file");
+  }
+  if (seconds > timeout_seconds_) {
+    return absl::DeadlineExceededError(absl::StrCat(kNoLearner, " at --learner_address=", address_,
+                                                    " for ", timeout_seconds_,
+                                                    " seconds (--peer_timeout_secs)"));
+  }
+  if (address_ != first_address_ && seconds > kAskAgainSeconds) {
+    return absl::AbortedError("the learner is silent");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Link::KeepAlive() {

@@ -23,9 +23,14 @@ class Link {
     zmq::message_t payload;  // The second frame, or empty.
   };
 
-  static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds);
+  static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds,
+                                      const std::optional<Keys>& keys = {});
 
+  // The learner may pass the actor on to another, and gives it a task if `task` is -1.
   absl::StatusOr<wire::LearnerMessage::Settings> Join(int task);
+  int task() const { return task_; }
+  // As in status.json. Needs no Join.
+  absl::StatusOr<std::string> AskStatus();
   // Fails only for a message that is too large. One is lost only with its connection, and then
   // the next wait ends with kAborted.
   absl::Status Send(wire::ActorMessage& message);
@@ -40,10 +45,15 @@ class Link {
   absl::StatusOr<Reply> Await(wire::LearnerMessage::BodyCase body, wire::ActorMessage& reminder,
                               bool send_now);
 
+  absl::Status Dial(const std::string& address);
+  absl::Status CheckSilence(double seconds) const;
   absl::Status CheckGoesOn(const wire::LearnerMessage& message) const;
 
   std::unique_ptr<Socket> socket_;
+  std::optional<Keys> keys_;
+  std::string first_address_;
   std::string address_;
+  int task_ = -1;
   double timeout_seconds_ = 0;
   double sent_at_ = 0;
   uint64_t run_id_ = 0;  // 0 until the learner has answered a Hello.

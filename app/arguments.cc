@@ -94,15 +94,17 @@ std::string ExpandHome(const std::string& value) {
 
 class Parser {
  public:
-  // A flagfile that another names is looked for beside that one first.
+  // A flagfile that another names is looked for beside that one first, and any among ours last.
   absl::Status Assign(const Assignment& assignment, const fs::path& folder, int depth) {
     const FlagInfo& flag = *assignment.flag;
     if (!assignment.value) return BadInput("--", flag.name, " needs a value");
     const std::string value = ExpandHome(*assignment.value);
     if (flag.name == "flagfile") {
-      std::error_code ignored;
-      const fs::path beside = folder / value;
-      return ReadFlagfile(fs::exists(beside, ignored) ? beside : fs::path(value), depth + 1);
+      for (const fs::path& base : {folder, fs::path(), InstallPrefix() / "share" / "springbok"}) {
+        if (std::error_code ignored; fs::exists(base / value, ignored))
+          return ReadFlagfile(base / value, depth + 1);
+      }
+      return ReadFlagfile(value, depth + 1);
     }
     SB_ASSIGN_OR_RETURN(settings_[std::string(flag.name)], SetFlag(flag, value));
     return absl::OkStatus();
@@ -117,10 +119,9 @@ class Parser {
     }
     const absl::StatusOr<std::string> contents = ReadFile(path, kMaxFlagfileBytes);
     if (!contents.ok()) return BadInput("--flagfile: ", contents.status().message());
-    if (contents->find('\0') != std::string::npos) {
-      return BadInput("--flagfile=", path.string(), " is not UTF-8 text");
-    }
-    const std::string_view text = absl::StripPrefix(*contents, "\xEF\xBB\xBF");
+    const std::optional<std::string> decoded = DecodeText(*contents);
+    if (!decoded) return BadInput("--flagfile=", path.string(), " is not UTF-8 text");
+    const std::string_view text = *decoded;
     const char separator = text.find('\n') == std::string_view::npos ? '\r' : '\n';
     for (int number = 0; std::string_view line : absl::StrSplit(text, separator)) {
       ++number;
@@ -156,10 +157,15 @@ std::string Quote(const std::string& value) {
 
 }  // namespace
 
-absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments) {
+absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments,
+                                        std::vector<std::string>* operands) {
   Parser parser;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
+    if (operands != nullptr && !word.starts_with('-')) {
+      operands->push_back(word);
+      continue;
+    }
     const size_t equals = word.find('=');
     std::optional<std::string> value;
     if (equals != std::string::npos) value = word.substr(equals + 1);

@@ -1,4 +1,4 @@
-#include "app/bench.h"
+#include "app/verbs.h"
 
 #include <nlohmann/json.hpp>
 
@@ -8,7 +8,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "app/bench_run.h"
-#include "app/roles.h"
+#include "app/trial.h"
 
 #include "common/console.h"
 #include "common/machine.h"
@@ -129,7 +129,8 @@ void PrintTable(const Json& result) {
 
 }  // namespace
 
-absl::Status RunBench(const Settings& given) {
+absl::Status RunBench(const Invocation& call) {
+  const Settings& given = call.given;
   ShowLiveLine("measuring...");
   SB_ASSIGN_OR_RETURN(const Json result, Measure(given));
   if (given.contains("json") && given.at("json") == "true") {

@@ -16,8 +16,11 @@ SB_FLAG(Count, total_environment_frames, 1'000'000'000, kStored, Range(1, 1e15),
         "Emulator frames to learn from: agent steps times --num_action_repeats.")
 SB_FLAG(Count, seed, 1, kStored, Range(0, 9e18),
         "Decides the first weights and every environment's random stream.")
+SB_FLAG(bool, deterministic, false, kStored, Any(),
+        "The same flags and seed give the same weights, bit for bit, with one build and one "
+        "instruction set.")
 SB_FLAG(double, checkpoint_secs, 60, kStored, Range(0, 1e9), "Seconds between checkpoints.")
-SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the newest are kept.")
+SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the newest are kept, beside the best.")
 
 SB_GROUP("Environment")
 SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
@@ -132,11 +135,12 @@ SB_FLAG(double, max_grad_norm, 40, kStored, Range(0, 1e30),
 SB_GROUP("Processes and hardware")
 SB_FLAG(Text, job_name, "learner", kProcess, OneOf("learner|actor"), "This process's role.")
 SB_FLAG(Count, task, -1, kProcess, Range(-1, 1e6),
-        "This process's number within its role; -1 starts the learner and all actors here.")
+        "This process's number within its role. With -1 a learner starts its actors here, and an "
+        "actor is given a number by the learner.")
 SB_FLAG(Text, learner_address, "127.0.0.1:8000", kProcess, Any(),
         "Where the learner listens and actors connect. With --task=-1, a free loopback port is "
         "used unless this is given.")
-SB_FLAG(Count, num_actors, 4, kStored, Range(1, 1e5), "Actor processes.")
+SB_FLAG(Count, num_actors, 4, kStored, Range(1, 1e5), "Actor processes, of all learners together.")
 SB_FLAG(Count, envs_per_actor, 16, kSuggested, Range(1, 65536),
         "Environments that an actor steps together.")
 SB_FLAG(Text, device, "auto", kLocal, OneOf("auto|cpu|cuda"),
@@ -155,6 +159,40 @@ SB_FLAG(Count, learner_threads, 0, kLocal, Range(0, 1024),
 SB_FLAG(double, peer_timeout_secs, 300, kHandedOn, Range(0.5, 1e9),
         "How long an actor waits for a silent learner, and a learner for a sign of work, before "
         "failing.")
+
+SB_FLAG(double, actor_timeout_secs, 240, kLocal, Range(0.5, 1e9),
+        "An actor that the learner started is replaced once it has been silent for this long.")
+SB_FLAG(Count, max_policy_lag, 0, kStored, Range(0, 1e15),
+        "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the usual "
+        "lag, and at least 200.")
+
+SB_GROUP("Cluster")
+SB_FLAG(Count, num_learners, 1, kLocal, Range(1, 4096),
+        "Learner processes. Each takes a batch from its own actors, and their gradients are summed.")
+SB_FLAG(Count, sync_every, 1, kStored, Range(1, 1e6), "Batches between two exchanges among the learners.")
+SB_FLAG(Text, sync_mode, "global", kStored, OneOf("global|local"),
+        "In between, global adds the gradients up for one shared update; with local each learner "
+        "updates its own weights, and these are averaged.")
+SB_FLAG(double, sync_timeout_secs, 60, kLocal, Range(1, 1e6),
+        "How long a learner waits for another that has gone silent, before it saves and fails.")
+SB_FLAG(Text, rendezvous_address, "127.0.0.1:29500", kProcess, Any(),
+        "Where the learners meet: an address of the first. Without it: $MASTER_ADDR and "
+        "$MASTER_PORT, or a free port if the first starts the others.")
+SB_FLAG(Text, sync_interface, "", kLocal, Any(),
+        "The network interface for gradients. Without it: the one that leads to the rendezvous.")
+SB_FLAG(Text, key_file, "", kToOwnActors, Any(),
+        "A file from springbok keygen. Only actors with the same file get in, and their traffic "
+        "is encrypted.")
+SB_FLAG(bool, insecure, false, kProcess, Any(),
+        "Lets a learner without a --key_file listen on more than loopback.")
+SB_FLAG(Text, http_address, "", kProcess, Any(),
+        "Serves /healthz, /readyz, /status and Prometheus's /metrics at this HOST:PORT.")
+SB_FLAG(Text, workers_csv_path, "", kProcess, Any(),
+        "A table with a row for each process. They are started here or through ssh.")
+SB_FLAG(Text, remote_program, "", kProcess, Any(),
+        "Springbok's path on those machines. Without it: the same as here, or else on their PATH.")
+SB_FLAG(Text, ssh_config, "", kProcess, Any(), "A file for ssh to read in place of ~/.ssh/config.")
+SB_FLAG(bool, dry_run, false, kProcess, Any(), "Says which processes would run where, and starts none.")
 
 SB_GROUP("Commands")
 SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long bench times a whole run.")

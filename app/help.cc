@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "app/flags.h"
 #include "app/settings.h"
+#include "app/verbs.h"
 
 namespace springbok {
 namespace {
@@ -15,10 +17,10 @@ constexpr std::string_view kUsage = R"(Springbok trains reinforcement-learning a
 Usage:
   springbok [flags]                  trains, with a learner and its actors on this machine
   springbok --mode=test [flags]      plays whole games with a run's newest checkpoint
-  springbok bench [flags]            measures each stage, the floor and the whole
-  springbok sc2-probe [flags]        reaches StarCraft II and says what it sees
   springbok --help | --version
+)";
 
+constexpr std::string_view kExamples = R"(
 Examples:
   springbok --flagfile=configs/pong.flags
   springbok --level_name=breakout --total_environment_frames=1e7 --logdir=runs/breakout
@@ -43,6 +45,7 @@ A value comes from the first of these that has one:
 
 A flagfile has one flag to a line, and `#` starts a comment. A value may stand in quotes, or in
 `$'...'` with C escapes. A flagfile may name another, which is looked for beside it first.
+Those in `configs/` are found from any folder.
 
 A resumed run may not change the flags marked *fixed*. Those marked *local* describe a machine, so
 they are never taken from a checkpoint or the learner.
@@ -64,6 +67,11 @@ std::string Wrapped(std::string_view text) {
 
 std::string HelpText() {
   std::string text(kUsage);
+  for (const Verb& verb : AllVerbs()) {
+    absl::StrAppendFormat(&text, "  springbok %-24s %s\n",
+                          absl::StrCat(verb.name, " ", verb.operands), verb.summary);
+  }
+  text += kExamples;
   std::string_view group;
   for (const FlagInfo& flag : AllFlags()) {
     if (std::exchange(group, flag.group) != flag.group) absl::StrAppend(&text, "\n", group, ":\n");

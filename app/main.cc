@@ -7,14 +7,12 @@
 #include <vector>
 
 #include "absl/log/log.h"
-#include "absl/strings/str_join.h"
-#include "app/bench.h"
 #include "app/help.h"
 #include "app/roles.h"
-#include "app/sc2_probe.h"
+#include "app/verbs.h"
 #include "common/console.h"
 #include "common/signals.h"
-#include "common/text.h"
+#include "launch/remote.h"
 #include "levels/registry.h"
 
 namespace springbok {
@@ -23,18 +21,6 @@ namespace {
 absl::Status Print(const std::string& text) {
   std::fputs(text.c_str(), stdout);
   return absl::OkStatus();
-}
-
-absl::Status RunVerb(const std::string& verb, std::span<const std::string> arguments) {
-  const std::map<std::string, absl::Status (*)(const Settings&)> verbs = {
-      {"bench", RunBench}, {"sc2-probe", RunSc2Probe}};
-  if (!verbs.contains(verb)) {
-    const auto name = [](std::string* out, const auto& entry) { *out += entry.first; };
-    return BadInput("'", Printable(verb), "' is not a known command; there are ",
-                    absl::StrJoin(verbs, ", ", name), ", and flags look like --name=value");
-  }
-  SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
-  return verbs.at(verb)(given);
 }
 
 absl::Status Dispatch(std::span<const std::string> arguments) {
@@ -49,11 +35,19 @@ absl::Status Dispatch(std::span<const std::string> arguments) {
   SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
   if (options.mode == Mode::kTest) return RunTestMode(given);
+  if (!options.cluster.workers_csv_path.empty()) return RunWorkers(given);
   return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);
 }
 
-absl::Status Guarded(int argc, char** argv) try {
-  return Dispatch(std::vector<std::string>(argv + 1, argv + argc));
+// The exit status.
+absl::StatusOr<int> Run(const std::vector<std::string>& arguments) try {
+  if (arguments.size() == 1) {
+    if (const std::optional<std::string> answer = AnswerForSsh(arguments[0]))
+      return std::puts(answer->c_str()) < 0;
+    if (arguments[0] == "worker") return RunWorker();
+  }
+  SB_RETURN_IF_ERROR(Dispatch(arguments));
+  return 0;
 } catch (const std::exception& error) {
   return FailureOf(error);
 }
@@ -64,12 +58,12 @@ int Main(int argc, char** argv) {
   InitConsole();
   ConfigureProcess();
   ConfigureEnvironments();
-  const absl::Status status = Guarded(argc, argv);
+  const absl::StatusOr<int> result = Run({argv + 1, argv + argc});
   ShowLiveLine("");
-  if (status.ok()) return 0;
-  if (absl::IsCancelled(status)) return 128 + StopSignal();
-  LOG(ERROR) << status.message();
-  return absl::IsInvalidArgument(status) ? 2 : 1;
+  if (result.ok()) return *result;
+  if (absl::IsCancelled(result.status())) return 128 + StopSignal();
+  LOG(ERROR) << result.status().message();
+  return absl::IsInvalidArgument(result.status()) ? 2 : 1;
 }
 
 }  // namespace

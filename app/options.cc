@@ -91,7 +91,9 @@ UpdateOptions ReadUpdate() {
                         .momentum = Float(FLAGS_momentum),
                         .epsilon = Float(FLAGS_epsilon),
                         .max_grad_norm = Float(FLAGS_max_grad_norm)},
-          .popart_rate = GetFlag(FLAGS_popart_rate)};
+          .popart_rate = GetFlag(FLAGS_popart_rate),
+          .sync_every = Int(FLAGS_sync_every),
+          .sync_mode = Choice<SyncMode>(FLAGS_sync_mode)};
 }
 
 std::optional<InferenceOptions> ReadInference() {
@@ -100,7 +102,7 @@ std::optional<InferenceOptions> ReadInference() {
                           GetFlag(FLAGS_inference_timeout_ms) / 1000};
 }
 
-LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family family) {
+LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family family, int cores) {
   LocalActors actors = {Int(FLAGS_task) < 0 ? Int(FLAGS_num_actors) : 0, Int(FLAGS_envs_per_actor)};
   if (family == Family::kDmlab) actors.environment_bytes = 150e6;
   if (family == Family::kSc2 && GetFlag(FLAGS_sc2_port).empty()) actors.environment_bytes = 500e6;
@@ -118,11 +120,30 @@ LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family 
           .checkpoint_seconds = GetFlag(FLAGS_checkpoint_secs),
           .keep_checkpoints = Int(FLAGS_keep_checkpoints),
           .timeout_seconds = GetFlag(FLAGS_peer_timeout_secs),
+          .max_policy_lag = GetFlag(FLAGS_max_policy_lag).value,
+          .deterministic = GetFlag(FLAGS_deterministic),
+          .cores = GetFlag(FLAGS_deterministic) ? kDeterministicCores : cores,
           .num_actors = Int(FLAGS_num_actors),
+          .own_actors = Int(FLAGS_num_actors),
           .local_actors = actors,
           .flagfile = ToFlagfile(Select(settings, kInConfig)),
           .stored_flags = Select(settings, kInCheckpoint),
           .acting_flags = Select(settings, kToActors)};
+}
+
+ClusterOptions ReadCluster() {
+  return {.num_learners = Int(FLAGS_num_learners),
+          .rendezvous_address = GetFlag(FLAGS_rendezvous_address),
+          .sync_interface = GetFlag(FLAGS_sync_interface),
+          .sync_timeout_seconds = GetFlag(FLAGS_sync_timeout_secs),
+          .actor_timeout_seconds = GetFlag(FLAGS_actor_timeout_secs),
+          .key_file = GetFlag(FLAGS_key_file),
+          .insecure = GetFlag(FLAGS_insecure),
+          .http_address = GetFlag(FLAGS_http_address),
+          .workers_csv_path = GetFlag(FLAGS_workers_csv_path),
+          .remote_program = GetFlag(FLAGS_remote_program),
+          .ssh_config = GetFlag(FLAGS_ssh_config),
+          .dry_run = GetFlag(FLAGS_dry_run)};
 }
 
 // Pointing into a run would start another inside it.
@@ -140,24 +161,33 @@ absl::Status CheckRole(const Options& options) {
   if (options.job == Job::kActor && options.mode == Mode::kTest) {
     return BadInput("--job_name=actor has no part in --mode=test, which is one process");
   }
-  if (options.job == Job::kActor && options.task < 0) {
-    return BadInput("--job_name=actor needs a --task of 0 or more");
-  }
-  if (options.job == Job::kLearner && options.task > 0) {
+  if (options.job == Job::kLearner && options.task >= options.cluster.num_learners) {
     return BadInput("--task=", options.task,
-                    " is not valid for the learner; it must be 0, or -1 to "
-                    "start the actors too");
+                    " is not valid for a learner; it must be below --num_learners=",
+                    options.cluster.num_learners, ", or -1 to start the actors too");
   }
-  const absl::Status address = ValidateAddress(options.learner_address);
-  if (address.ok()) return absl::OkStatus();
-  return BadInput("--learner_address=", Printable(options.learner_address), " is not valid; ",
-                  address.message());
+  if (options.learner.deterministic && options.learner.inference) {
+    return BadInput(
+        "--deterministic needs --inference=actor: the learner batches queries as they come");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckAddresses(const Settings& settings) {
+  for (const std::string name : {"learner_address", "rendezvous_address", "http_address"}) {
+    const std::string& address = settings.at(name);
+    const absl::Status valid = ValidateAddress(address);
+    if (valid.ok() || address == FindFlag(name)->default_value()) continue;
+    return BadInput("--", name, "=", Printable(address), " is not valid; ", valid.message());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited) {
-  SB_ASSIGN_OR_RETURN(const Settings settings, Resolve(given, inherited, UsableCores()));
+absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited, int sharers) {
+  const int cores = std::max(UsableCores() / sharers, 1);
+  SB_ASSIGN_OR_RETURN(const Settings settings, Resolve(given, inherited, cores));
   for (const auto& [name, value] : settings)
     SB_RETURN_IF_ERROR(SetFlag(*FindFlag(name), value).status());
   const EnvironmentOptions environment = ReadEnvironment();
@@ -181,10 +211,17 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                                 .model = ReadModel(suite),
                                 .precision = Choice<PrecisionChoice>(FLAGS_precision),
                                 .inference = Choice<Inference>(FLAGS_inference)},
-                     .learner = ReadLearner(settings, suite, first.family)};
+                     .learner = ReadLearner(settings, suite, first.family, cores),
+                     .cluster = ReadCluster()};
   SB_RETURN_IF_ERROR(CheckRole(options));
+  SB_RETURN_IF_ERROR(CheckAddresses(settings));
   SB_RETURN_IF_ERROR(CheckLogdir(options.logdir));
   return options;
+}
+
+absl::StatusOr<std::optional<Keys>> KeysOf(const Options& options) {
+  if (options.cluster.key_file.empty()) return std::nullopt;
+  return ReadKeyFile(options.cluster.key_file);
 }
 
 }  // namespace springbok

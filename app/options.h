@@ -13,6 +13,22 @@ namespace springbok {
 enum class Mode { kTrain, kTest };
 enum class Job { kLearner, kActor };
 
+// docs/flags.md describes each field.
+struct ClusterOptions {
+  int num_learners = 1;
+  std::string rendezvous_address;
+  std::string sync_interface;
+  double sync_timeout_seconds = 0;
+  double actor_timeout_seconds = 0;
+  std::string key_file;
+  bool insecure = false;
+  std::string http_address;
+  std::string workers_csv_path;
+  std::string remote_program;
+  std::string ssh_config;
+  bool dry_run = false;
+};
+
 struct Options {
   Settings settings;  // Of every flag.
   Mode mode = Mode::kTrain;
@@ -29,9 +45,14 @@ struct Options {
   EnvironmentOptions environment;
   ActingOptions acting;
   LearnerOptions learner;
+  ClusterOptions cluster;
 };
 
-// See Resolve for the two arguments.
-absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited = {});
+// See Resolve for the first two arguments. `sharers` learners share this process's cores.
+absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited = {},
+                                    int sharers = 1);
+
+// Nothing without a --key_file.
+absl::StatusOr<std::optional<Keys>> KeysOf(const Options& options);
 
 }  // namespace springbok

@@ -1,4 +1,4 @@
-#include "app/sc2_probe.h"
+#include "app/verbs.h"
 
 #include <nlohmann/json.hpp>
 
@@ -49,8 +49,8 @@ void PrintText(const sc2::Sighting& seen) {
 
 }  // namespace
 
-absl::Status RunSc2Probe(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+absl::Status RunSc2Probe(const Invocation& call) {
+  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(call.given));
   const std::string& map = options.settings.at("sc2_map");
   SB_ASSIGN_OR_RETURN(
       const sc2::Sighting seen,

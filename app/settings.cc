@@ -127,11 +127,13 @@ absl::Status AddMachineDefaults(Layers& layers, Family family, int64_t levels, i
   const ReplayOptions replay = {std::stod(layers.Get("replay_fraction"))};
   const int64_t environments =
       int64_t{2} * replay.FreshUnrolls(std::stoi(layers.Get("batch_size")));
+  const int64_t learners = std::stoll(layers.Get("num_learners"));
   SB_RETURN_IF_ERROR(layers.Add(
-      {{"num_actors", absl::StrCat(std::clamp<int64_t>(environments / fewest, 1, cores))}}));
+      {{"num_actors",
+        absl::StrCat(learners * std::clamp<int64_t>(environments / fewest, 1, cores))}}));
   const int64_t actors = std::stoll(layers.Get("num_actors"));
-  const int64_t each =
-      std::max(std::clamp(environments / actors, fewest, most), (levels + actors - 1) / actors);
+  const int64_t each = std::max(std::clamp(learners * environments / actors, fewest, most),
+                                (levels + actors - 1) / actors);
   return layers.Add({{"envs_per_actor", absl::StrCat(each)}});
 }
 
@@ -145,6 +147,8 @@ Settings Select(const Settings& settings, unsigned scope) {
   }
   return selected;
 }
+
+Settings FlagsForOwnActors(const Settings& given) { return Select(given, kToOwnActors); }
 
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner) {
@@ -165,8 +169,14 @@ absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherite
   SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(layers.Get("level_name")));
   SB_ASSIGN_OR_RETURN(const Level first, FindLevel(suite.levels[0].name));
   SB_RETURN_IF_ERROR(AddLevelDefaults(layers, first, std::ssize(suite.levels)));
+  if (layers.Get("deterministic") == "true") cores = kDeterministicCores;
   SB_RETURN_IF_ERROR(AddMachineDefaults(layers, first.family, std::ssize(suite.levels), cores));
   Settings all = layers.values();
+  // A resumed run may have more learners than it had actors.
+  if (!given.contains("num_actors") &&
+      std::stoi(all["num_actors"]) < std::stoi(layers.Get("num_learners"))) {
+    all["num_actors"] = layers.Get("num_learners");
+  }
   for (const FlagInfo& flag : AllFlags()) all.emplace(flag.name, flag.default_value());
   return all;
 }
@@ -178,7 +188,8 @@ std::string DescribeDefault(const std::string& name) {
            "more if a level would have none; with --sc2_port, its games shared out";
   }
   std::vector<std::string> parts = {FindFlag(name)->default_value()};
-  if (name == "num_actors") parts = {"one for each core, up to half the fresh unrolls of a batch"};
+  if (name == "num_actors")
+    parts = {"one for each core, up to half the fresh unrolls of all batches"};
   if (name == "full_action_space") parts.emplace_back("true for several games");
   for (const auto& [family, usual] : Families()) {
     if (usual.settings.contains(name))

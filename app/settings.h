@@ -11,11 +11,18 @@ namespace springbok {
 // Those whose flag has the bit `scope`. Names that are not flags are dropped.
 Settings Select(const Settings& settings, unsigned scope);
 
+// Of those given, the flags that an actor needs on its own command line.
+Settings FlagsForOwnActors(const Settings& given);
+
 // Refuses a flag with the bit `scope` whose given value is not the one that `owner` has.
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner);
 
-// In rising order: defaults, `inherited` from a checkpoint or the learner, `given`.
+// With --deterministic, defaults are those of a machine with this many cores.
+inline constexpr int kDeterministicCores = 2;
+
+// `cores` are those of one learner and its actors. In rising order: defaults, `inherited` from a
+// checkpoint or the learner, `given`.
 absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherited, int cores);
 
 // All the defaults that a flag can have, in words; empty if it has none.

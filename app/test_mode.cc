@@ -6,6 +6,7 @@
 #include "absl/log/log.h"
 #include "actors/evaluate.h"
 #include "app/flags.h"
+#include "app/logdir.h"
 #include "app/roles.h"
 #include "app/settings.h"
 #include "app/test_report.h"
@@ -20,13 +21,6 @@ namespace {
 constexpr int kMostPlayers = 16;
 // Keeps the test's games apart from those of training.
 constexpr uint64_t kTestStream = 0x7E57;
-
-absl::StatusOr<fs::path> FindRun(const std::string& logdir) {
-  if (!logdir.empty()) return fs::path(logdir);
-  if (const std::optional<fs::path> newest = NewestRunUnder(kRunsFolder)) return *newest;
-  return BadInput("--mode=test found no checkpoint under ", kRunsFolder,
-                  "/; train first, or name a run with --logdir");
-}
 
 // The level may be another, as when testing with sticky actions. The model may not.
 absl::StatusOr<Options> TestOptions(const Settings& given, Settings stored) {
@@ -110,8 +104,7 @@ class Tester {
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const fs::path logdir,
-                      FindRun(given.contains("logdir") ? given.at("logdir") : ""));
+  SB_ASSIGN_OR_RETURN(const fs::path logdir, FindRun(given, "--mode=test"));
   SB_ASSIGN_OR_RETURN(const std::optional<Checkpoint> checkpoint, LoadNewestCheckpoint(logdir));
   if (!checkpoint) return BadInput("--mode=test found no checkpoint in --logdir=", logdir.string());
   SB_ASSIGN_OR_RETURN(const Options options, TestOptions(given, checkpoint->settings));

@@ -1,6 +1,7 @@
 #include "common/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -25,13 +26,10 @@ bool WriteAll(int fd, std::string_view bytes) {
   return true;
 }
 
-bool WriteAndSync(const fs::path& path, std::span<const std::string_view> parts) {
+bool Write(const fs::path& path, std::string_view contents, Durability durability) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.get() < 0) return false;
-  for (const std::string_view part : parts) {
-    if (!WriteAll(file.get(), part)) return false;
-  }
-  return fsync(file.get()) == 0;
+  return file.get() >= 0 && WriteAll(file.get(), contents) &&
+         (durability == Durability::kCached || fsync(file.get()) == 0);
 }
 
 }  // namespace
@@ -44,6 +42,12 @@ std::string ErrnoText() { return std::generic_category().message(errno); }
 
 absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto too_long = [&] {
+    return BadInput(path.string(), " is longer than ", max_bytes, " bytes");
+  };
+  struct stat facts = {};
+  if (fstat(file.get(), &facts) == 0 && std::cmp_greater(facts.st_size, max_bytes))
+    return too_long();
   std::string contents;
   std::array<char, 65536> block;
   while (file.get() >= 0) {
@@ -51,30 +55,26 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
     if (count == 0) return contents;
     if (count < 0 && errno != EINTR) break;
     if (count > 0) contents.append(block.data(), count);
-    if (contents.size() > max_bytes) {
-      return BadInput(path.string(), " is longer than ", max_bytes, " bytes");
-    }
+    if (contents.size() > max_bytes) return too_long();
   }
   const std::string cause = ErrnoText();
   return BadInput("cannot read ", path.string(), ": ", cause);
 }
 
-absl::Status WriteFileAtomically(const fs::path& path, std::span<const std::string_view> parts) {
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents,
+                                 Durability durability) {
   const fs::path temporary = path.parent_path() / ("." + path.filename().string() + ".tmp");
-  if (!WriteAndSync(temporary, parts) || rename(temporary.c_str(), path.c_str()) != 0) {
+  if (!Write(temporary, contents, durability) || rename(temporary.c_str(), path.c_str()) != 0) {
     absl::Status error = CannotWrite(path);
     unlink(temporary.c_str());
     return error;
   }
+  if (durability == Durability::kCached) return absl::OkStatus();
   // Some network file systems cannot sync a folder. The file itself is safe by now.
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const Descriptor directory(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (directory.get() >= 0) fsync(directory.get());
   return absl::OkStatus();
-}
-
-absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
-  return WriteFileAtomically(path, std::span(&contents, 1));
 }
 
 absl::StatusOr<AppendFile> AppendFile::Open(const fs::path& path) {
@@ -86,7 +86,7 @@ absl::StatusOr<AppendFile> AppendFile::Open(const fs::path& path) {
 }
 
 absl::Status AppendFile::Append(std::string_view bytes) {
-  return WriteAll(file_.get(), bytes) ? absl::OkStatus() : CannotWrite(path_);
+  return path_.empty() || WriteAll(file_.get(), bytes) ? absl::OkStatus() : CannotWrite(path_);
 }
 
 absl::StatusOr<ScratchFolder> ScratchFolder::Make(fs::path parent) {

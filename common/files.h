@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,14 +37,19 @@ std::string ErrnoText();
 // Refuses a file longer than `max_bytes`.
 absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes);
 
-// Afterwards, and after a crash at any moment, `path` holds all of `parts` or what it held before.
-absl::Status WriteFileAtomically(const fs::path& path, std::span<const std::string_view> parts);
-absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents);
+// kCached is quicker, but does not outlast a loss of power.
+enum class Durability { kSynced, kCached };
+
+// Afterwards, and after a crash at any moment, `path` holds all of `contents` or what it held
+// before.
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents,
+                                 Durability durability = Durability::kSynced);
 
 // A file that only grows.
 class AppendFile {
  public:
   static absl::StatusOr<AppendFile> Open(const fs::path& path);
+  // One that was never opened takes anything, and keeps nothing.
   absl::Status Append(std::string_view bytes);
 
  private:

@@ -9,7 +9,10 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <string_view>
+
+#include "absl/strings/str_split.h"
 
 namespace springbok {
 namespace {
@@ -46,6 +49,12 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
   Descriptor reading(ends[0]);
   const Descriptor writing(ends[1]);
   fcntl(reading.get(), F_SETFL, O_NONBLOCK);
+  ends = {-1, -1};
+  if (command.takes_input && pipe2(ends.data(), O_CLOEXEC) != 0)
+    return Failure("cannot start a process: ", ErrnoText());
+  const Descriptor its_input(ends[0]);
+  Descriptor input(ends[1]);
+  if (command.takes_input) fcntl(input.get(), F_SETFL, O_NONBLOCK);
   const std::vector<char*> argv = Pointers(arguments);
   const std::vector<char*> envp = Pointers(environment);
   const pid_t parent = getpid();
@@ -54,6 +63,7 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
   if (pid == 0) {
     // Other threads may hold locks, so only system calls are safe until the exec.
     setpgid(0, 0);
+    if (command.takes_input) dup2(its_input.get(), STDIN_FILENO);
     dup2(writing.get(), STDOUT_FILENO);
     dup2(writing.get(), STDERR_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -61,7 +71,9 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
     _exit(kCannotStart);
   }
   setpgid(pid, pid);
-  return std::unique_ptr<Process>(new Process(pid, std::move(reading), std::move(temporary)));
+  std::unique_ptr<Process> process(new Process(pid, std::move(reading), std::move(temporary)));
+  process->input_ = std::move(input);
+  return process;
 }
 
 Process::~Process() {
@@ -80,6 +92,34 @@ std::string Process::TakeOutput() {
   std::array<char, 65536> block;
   const ssize_t count = read(output_.get(), block.data(), block.size());
   return {block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+}
+
+bool Process::GiveInput(std::string_view bytes) {
+  return write(input_.get(), bytes.data(), bytes.size()) == std::ssize(bytes);
+}
+
+void Process::Signal(int signal) {
+  if (!status_) kill(pid_, signal);
+}
+
+bool Process::IsSuspended() const {
+  siginfo_t info{};
+  return !status_ && waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         info.si_pid != 0;
+}
+
+fs::path FindProgram(const std::string& name) {
+  const auto runs = [](const fs::path& path) {
+    std::error_code ignored;
+    return access(path.c_str(), X_OK) == 0 && !fs::is_directory(path, ignored);
+  };
+  if (name.find('/') != std::string::npos) return runs(name) ? name : "";
+  const char* path = std::getenv("PATH");
+  for (const std::string_view folder :
+       absl::StrSplit(path == nullptr ? "" : path, ':', absl::SkipEmpty())) {
+    if (runs(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  return {};
 }
 
 std::string DescribeExit(int status) {

@@ -16,6 +16,7 @@ struct Command {
   std::string program;
   std::vector<std::string> arguments;              // From argv[0] on. No shell sees them.
   std::map<std::string, std::string> environment;  // Set on top of ours, in the child alone.
+  bool takes_input = false;                        // Its standard input is then a pipe from us.
 };
 
 // A child in its own process group, so that Ctrl-C reaches only us. The kernel kills it when the
@@ -36,6 +37,12 @@ class Process {
   // What it has written to its standard output and error since the last call. It waits once that
   // has filled a pipe.
   std::string TakeOutput();
+  // False if it does not take all of it at once.
+  bool GiveInput(std::string_view bytes);
+  void CloseInput() { input_ = Descriptor(); }
+  void Signal(int signal);
+  // As by SIGSTOP.
+  bool IsSuspended() const;
 
  private:
   Process(pid_t pid, Descriptor output, absl::StatusOr<ScratchFolder> temporary)
@@ -44,9 +51,13 @@ class Process {
 
   pid_t pid_;
   Descriptor output_;
+  Descriptor input_;
   absl::StatusOr<ScratchFolder> temporary_;
   std::optional<int> status_;
 };
+
+// The first such program on $PATH, or `name` itself if it has a slash. Empty if there is none.
+fs::path FindProgram(const std::string& name);
 
 // As in "exited with status 1" or "was ended by signal 6".
 std::string DescribeExit(int status);

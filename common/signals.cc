@@ -40,8 +40,13 @@ void CatchStopSignals() {
   sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   // Inherited as ignored, this would lose the exit status of every child.
   std::signal(SIGCHLD, SIG_DFL);
+}
+
+void AdoptStopSignal(int signal) {
+  if (signal != 0 && stop_signal == 0) Remember(signal);
 }
 
 int StopSignal() { return stop_signal; }

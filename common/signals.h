@@ -5,12 +5,14 @@
 namespace springbok {
 
 // From now on SIGINT, SIGTERM and SIGHUP only ask the process to stop. Loops look at StopSignal()
-// at least every kPollSeconds. Another SIGINT, some seconds later, ends it at once. A closed pipe
-// is an error to the writer, not a signal.
+// at least every kPollSeconds. Another SIGINT, some seconds later, ends it at once. A closed pipe,
+// or a file at its size limit, is an error to the writer, not a signal.
 void CatchStopSignals();
 
 // The first such signal that arrived, or 0.
 int StopSignal();
+// Stops as if that signal had come, as when another learner got it. 0 does nothing.
+void AdoptStopSignal(int signal);
 // kCancelled once one has.
 absl::Status CheckNotStopped();
 

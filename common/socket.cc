@@ -1,36 +1,31 @@
 #include "common/socket.h"
 
-#include <arpa/inet.h>
-#include <netdb.h>
-
 #include <array>
 #include <cerrno>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "common/clock.h"
+#include "common/network.h"
 
 namespace springbok {
 namespace {
 
 // Credits keep far fewer messages than this in flight.
 constexpr int kHighWaterMark = 64;
+// A connection whose data goes unacknowledged for this long is dropped and made anew. TCP by itself
+// would retry ever more rarely, and so notice a mended network only minutes later.
+constexpr int kUnacknowledgedMilliseconds = 15000;
+constexpr int kConnectMilliseconds = 3000;
+constexpr const char* kEvents = "inproc://events";
 constexpr int kLingerMilliseconds = 500;
 
 // ZeroMQ binds to addresses and interface names, but does not look host names up.
 std::string Resolve(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  const addrinfo hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (address.starts_with('[') || address.starts_with('*') ||
-      getaddrinfo(address.substr(0, colon).c_str(), nullptr, &hints, &found) != 0) {
-    return address;
-  }
-  std::array<char, INET_ADDRSTRLEN> host = {};
-  inet_ntop(AF_INET, &reinterpret_cast<sockaddr_in*>(found->ai_addr)->sin_addr, host.data(),
-            host.size());
-  freeaddrinfo(found);
-  return host.data() + address.substr(colon);
+  const HostPort named = HostPort::Of(address);
+  return HostPort{ResolveHost(named.host).value_or(named.host), named.port}.ToString();
 }
 
 template <typename Call>
@@ -42,6 +37,16 @@ auto RetryOnSignal(Call call) {
       if (error.num() != EINTR) throw;
     }
   }
+}
+
+// Empty if no message is waiting.
+Frames TakeFrames(zmq::socket_t& socket) {
+  Frames frames;
+  do {
+    zmq::message_t& frame = frames.emplace_back();
+    if (!RetryOnSignal([&] { return socket.recv(frame, zmq::recv_flags::dontwait); })) return {};
+  } while (frames.back().more());
+  return frames;
 }
 
 }  // namespace
@@ -57,7 +62,18 @@ absl::Status ValidateAddress(const std::string& address) {
   return absl::OkStatus();
 }
 
-Socket::Socket(zmq::socket_type type, const std::string& address) : socket_(context_, type) {
+Socket::Socket(zmq::socket_type type, const std::string& address)
+    : socket_(context_, type),
+      events_(context_, zmq::socket_type::pair),
+      doorman_(context_, zmq::socket_type::rep) {
+  events_.set(zmq::sockopt::linger, 0);
+  doorman_.set(zmq::sockopt::linger, 0);
+  zmq_socket_monitor(socket_.handle(), kEvents,
+                     ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_SUCCEEDED);
+  events_.connect(kEvents);
+  socket_.set(zmq::sockopt::tcp_maxrt, kUnacknowledgedMilliseconds);
+  socket_.set(zmq::sockopt::connect_timeout, kConnectMilliseconds);
   socket_.set(zmq::sockopt::linger, kLingerMilliseconds);
   socket_.set(zmq::sockopt::sndhwm, kHighWaterMark);
   socket_.set(zmq::sockopt::rcvhwm, kHighWaterMark);
@@ -68,9 +84,22 @@ Socket::Socket(zmq::socket_type type, const std::string& address) : socket_(cont
   socket_.set(zmq::sockopt::tcp_keepalive_intvl, 5);
 }
 
-absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& address) try {
+// ZeroMQ's thread would wait for ever to report an event to a socket that has closed.
+Socket::~Socket() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
+
+absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& address,
+                                                       const std::optional<Keys>& keys) try {
   std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::router, address));
   socket->socket_.set(zmq::sockopt::router_mandatory, true);
+  if (keys) {
+    // Without this handler, CURVE lets in any client that knows our public key.
+    socket->doorman_.bind("inproc://zeromq.zap.01");
+    socket->admitted_key_.resize(32);
+    zmq_z85_decode(reinterpret_cast<uint8_t*>(socket->admitted_key_.data()),
+                   keys->actor_public.c_str());
+    socket->socket_.set(zmq::sockopt::curve_server, true);
+    socket->socket_.set(zmq::sockopt::curve_secretkey, keys->learner_secret);
+  }
   socket->socket_.bind("tcp://" + Resolve(address));
   return socket;
 } catch (const zmq::error_t& error) {
@@ -81,11 +110,17 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& addres
                                             : error.what());
 }
 
-absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& address) try {
+absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& address,
+                                                        const std::optional<Keys>& keys) try {
   std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::dealer, address));
   // Few messages may wait for a learner that is not there. ZMQ_IMMEDIATE would allow none, but
   // it also discards what a learner said just before it left, such as that the run is done.
   socket->socket_.set(zmq::sockopt::sndhwm, kHighWaterMark / 8);
+  if (keys) {
+    socket->socket_.set(zmq::sockopt::curve_serverkey, keys->learner_public);
+    socket->socket_.set(zmq::sockopt::curve_publickey, keys->actor_public);
+    socket->socket_.set(zmq::sockopt::curve_secretkey, keys->actor_secret);
+  }
   socket->socket_.connect("tcp://" + address);
   return socket;
 } catch (const zmq::error_t& error) {
@@ -110,20 +145,43 @@ bool Socket::Send(Frames frames) try {
 }
 
 std::optional<Frames> Socket::Receive(double seconds, int wake_fd) {
-  std::array<zmq_pollitem_t, 2> items = {
-      {{socket_.handle(), 0, ZMQ_POLLIN, 0}, {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
-  const auto milliseconds = static_cast<long>(std::ceil(std::max(seconds, 0.0) * 1000));
-  if (zmq_poll(items.data(), wake_fd < 0 ? 1 : 2, milliseconds) <= 0 || items[0].revents == 0) {
-    return std::nullopt;
-  }
-  Frames frames;
-  do {
-    zmq::message_t& frame = frames.emplace_back();
-    if (!RetryOnSignal([&] { return socket_.recv(frame, zmq::recv_flags::dontwait); })) {
-      return std::nullopt;
+  std::array<zmq_pollitem_t, 4> items = {{{socket_.handle(), 0, ZMQ_POLLIN, 0},
+                                          {events_.handle(), 0, ZMQ_POLLIN, 0},
+                                          {doorman_.handle(), 0, ZMQ_POLLIN, 0},
+                                          {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
+  for (const double deadline = Now() + seconds;;) {
+    const auto milliseconds = static_cast<long>(std::ceil(std::max(deadline - Now(), 0.0) * 1000));
+    if (zmq_poll(items.data(), wake_fd < 0 ? 3 : 4, milliseconds) <= 0) return std::nullopt;
+    if (items[1].revents != 0) NoteEvent();
+    if (items[2].revents != 0) Authenticate();
+    if (items[0].revents != 0) {
+      if (Frames frames = TakeFrames(socket_); !frames.empty()) return frames;
     }
-  } while (frames.back().more());
-  return frames;
+    if (items[3].revents != 0 || (milliseconds == 0 && seconds > 0)) return std::nullopt;
+  }
+}
+
+void Socket::NoteEvent() {
+  const Frames frames = TakeFrames(events_);
+  uint16_t event = 0;
+  if (!frames.empty()) std::memcpy(&event, frames[0].data(), sizeof event);
+  if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) failures_.hung_up = 0;
+  failures_.hung_up += event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
+  failures_.refused +=
+      event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH || event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL;
+}
+
+// The request and reply of ZeroMQ's RFC 27.
+void Socket::Authenticate() {
+  const Frames request = TakeFrames(doorman_);
+  if (request.empty()) return;
+  const bool known = request.size() == 7 && request[6].to_string_view() == admitted_key_;
+  const std::array<std::string_view, 6> reply = {
+      "1.0", request[1].to_string_view(), known ? "200" : "400", "", "", ""};
+  for (const std::string_view& part : reply) {
+    const auto more = &part == &reply.back() ? zmq::send_flags::none : zmq::send_flags::sndmore;
+    RetryOnSignal([&] { return doorman_.send(zmq::buffer(part), more); });
+  }
 }
 
 zmq::message_t SharedFrame(std::shared_ptr<const std::string> bytes) {

@@ -9,6 +9,7 @@
 
 #include <zmq.hpp>
 
+#include "common/keys.h"
 #include "common/status.h"
 
 namespace springbok {
@@ -21,13 +22,18 @@ using Frames = std::vector<zmq::message_t>;
 // Checks that `address` is HOST:PORT, with an IPv6 host in brackets. Port 0 picks a free one.
 absl::Status ValidateAddress(const std::string& address);
 
-// Used by one thread at a time.
+// Used by one thread at a time. With keys, traffic is encrypted, and no message passes to or from a
+// peer that lacks them.
 class Socket {
  public:
   // A ROUTER: the first frame of each message names the peer.
-  static absl::StatusOr<std::unique_ptr<Socket>> Listen(const std::string& address);
+  static absl::StatusOr<std::unique_ptr<Socket>> Listen(const std::string& address,
+                                                        const std::optional<Keys>& keys = {});
   // A DEALER that connects in the background, and again whenever the connection breaks.
-  static absl::StatusOr<std::unique_ptr<Socket>> Connect(const std::string& address);
+  static absl::StatusOr<std::unique_ptr<Socket>> Connect(const std::string& address,
+                                                         const std::optional<Keys>& keys = {});
+
+  ~Socket();
 
   // HOST:PORT as bound.
   std::string address() const;
@@ -36,11 +42,26 @@ class Socket {
   // Returns nothing after `seconds`, after a signal, or once `wake_fd` is readable.
   std::optional<Frames> Receive(double seconds, int wake_fd = -1);
 
+  // Handshakes that Receive has seen fail: because only one side has a key, or the wrong one; and
+  // because the peer hung up, as a learner does on a key that was made for another.
+  struct Failures {
+    int64_t refused = 0;
+    int64_t hung_up = 0;
+  };
+  const Failures& failures() const { return failures_; }
+
  private:
   Socket(zmq::socket_type type, const std::string& address);
 
-  zmq::context_t context_;  // Declared first, so that it outlives the socket.
+  void NoteEvent();
+  void Authenticate();
+
+  zmq::context_t context_;  // Declared first, so that it outlives the sockets.
   zmq::socket_t socket_;
+  zmq::socket_t events_;
+  zmq::socket_t doorman_;
+  std::string admitted_key_;
+  Failures failures_;
 };
 
 // A frame that shares `bytes` instead of copying them.

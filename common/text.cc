@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -65,6 +67,25 @@ std::string Printable(std::string_view text, size_t longest) {
     printable += absl::ascii_iscntrl(c) ? absl::CHexEscape({&c, 1}) : std::string(1, c);
   }
   return text.size() > longest ? printable + "..." : printable;
+}
+
+std::optional<std::string> DecodeText(std::string_view bytes) {
+  std::string text(bytes);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+    text.resize(2 * bytes.size());
+    char* in = const_cast<char*>(bytes.data());
+    char* out = text.data();
+    size_t unread = bytes.size();
+    size_t room = text.size();
+    iconv(converter, &in, &unread, &out, &room);
+    iconv_close(converter);
+    if (unread > 0) return std::nullopt;
+    text.resize(text.size() - room);
+  }
+  if (text.find('\0') != std::string::npos) return std::nullopt;
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
 std::string FirstWords(std::string_view message) {

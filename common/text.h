@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
 
 // `text` as it can stand in a one-line message: control characters escaped, and cut if long.
 std::string Printable(std::string_view text, size_t longest = 300);
+
+// A text file as UTF-8, without its byte-order mark. Windows may have saved it as UTF-16. Nothing
+// if it is not text.
+std::optional<std::string> DecodeText(std::string_view bytes);
 
 // The point of another program's message, and of its dying output, on one line.
 std::string FirstWords(std::string_view message);

@@ -22,6 +22,7 @@ bool Batcher::Fill(Batch& batch, double seconds) {
   const int fresh = replay_.FreshUnrolls(batch.shape().columns);
   const auto filled = [&] { return static_cast<int>(versions_.size()); };
   std::vector<ReceivedUnroll> taken = inbox_.Take(fresh - filled(), seconds);
+  taken_ += std::ssize(taken);
   const double start = Now();
   for (auto& [actor, unroll] : taken) {
     if (const absl::Status status = DecodeUnroll(*unroll, filled(), batch); !status.ok()) {

@@ -32,6 +32,8 @@ class Batcher {
 
   // Of the batch just filled: the version of the weights that played each fresh column.
   const std::vector<int64_t>& versions() const { return versions_; }
+  // From the inbox, in all calls.
+  int64_t taken() const { return taken_; }
   // Spent decoding, in all calls.
   double busy_seconds() const { return busy_seconds_; }
 
@@ -43,6 +45,7 @@ class Batcher {
   Random random_;
   std::deque<std::unique_ptr<wire::Unroll>> remembered_;
   std::vector<int64_t> versions_;
+  int64_t taken_ = 0;
   bool begun_ = false;
   double busy_seconds_ = 0;
 };

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_join.h"
 #include "common/text.h"
+#include "learner/json.h"
 
 namespace springbok {
 
@@ -17,8 +18,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ObservationSpec, name, kind, sha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadSpec, name, kind, size, mask, used_with, table,
                                                 grid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, observations, heads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, frames, steps, updates, episodes, starts, seconds,
-                                   recent_returns)
 
 namespace {
 
@@ -33,6 +32,15 @@ constexpr std::array<Part, 4> kParts = {{{"weights/", &TrainingState::weights},
                                          {"mean_square/", &TrainingState::mean_square},
                                          {"mean_gradient/", &TrainingState::mean_gradient},
                                          {"velocity/", &TrainingState::velocity}}};
+
+constexpr size_t kMaxFileBytes = size_t{1} << 33;
+
+const std::string* FirstNotFinite(const Checkpoint& checkpoint) {
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    if (!std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) return &name;
+  }
+  return nullptr;
+}
 
 }  // namespace
 
@@ -74,26 +82,26 @@ absl::StatusOr<TrainingState> Checkpoint::StateFor(const Plan& plan) const {
   return state;
 }
 
-absl::Status WriteCheckpoint(const fs::path& path, Checkpoint checkpoint) {
-  for (const auto& [name, tensor] : checkpoint.tensors) {
-    if (!std::ranges::all_of(tensor.values, [](float x) { return std::isfinite(x); })) {
-      return Failure(name, " is not finite, so no checkpoint was written");
-    }
+absl::StatusOr<std::string> EncodeCheckpoint(Checkpoint checkpoint) {
+  if (const std::string* name = FirstNotFinite(checkpoint)) {
+    return Failure(*name, " is not finite, so no checkpoint was written");
   }
-  return WriteTensorFile(path, {{{"format", "springbok"},
-                                 {"format_version", absl::StrCat(kCheckpointFormat)},
-                                 {"settings", Json(checkpoint.settings).dump()},
-                                 {"spec", Json(checkpoint.spec).dump()},
-                                 {"counters", Json(checkpoint.counters).dump()},
-                                 {"optimizer_steps", absl::StrCat(checkpoint.optimizer_steps)}},
-                                std::move(checkpoint.tensors)});
+  return EncodeTensorFile(
+      {{{"format", "springbok"},
+        {"format_version", absl::StrCat(kCheckpointFormat)},
+        {"settings",
+         Json(checkpoint.settings).dump(-1, ' ', false, Json::error_handler_t::replace)},
+        {"spec", Json(checkpoint.spec).dump()},
+        {"counters", Json(checkpoint.counters).dump()},
+        {"optimizer_steps", absl::StrCat(checkpoint.optimizer_steps)}},
+       std::move(checkpoint.tensors)});
 }
 
-absl::StatusOr<Checkpoint> ReadCheckpoint(const fs::path& path) try {
-  SB_ASSIGN_OR_RETURN(TensorFile file, ReadTensorFile(path));
+absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::string& name) try {
+  SB_ASSIGN_OR_RETURN(TensorFile file, DecodeTensorFile(bytes, name));
   if (file.metadata["format_version"] != absl::StrCat(kCheckpointFormat)) {
-    return BadInput(path.string(), " has format version ",
-                    Printable(file.metadata["format_version"]), ", which needs a newer Springbok");
+    return BadInput(name, " has format version ", Printable(file.metadata["format_version"]),
+                    ", which needs a newer Springbok");
   }
   Checkpoint checkpoint = {.tensors = std::move(file.tensors)};
   Json::parse(file.metadata["settings"]).get_to(checkpoint.settings);
@@ -101,10 +109,23 @@ absl::StatusOr<Checkpoint> ReadCheckpoint(const fs::path& path) try {
   Json::parse(file.metadata["counters"]).get_to(checkpoint.counters);
   Json::parse(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);
   SB_RETURN_IF_ERROR(Validate(checkpoint.spec));
+  const Counters& counters = checkpoint.counters;
+  const auto is_count = [](int64_t count) { return count >= 0 && count < int64_t{1} << 60; };
+  if (!std::ranges::all_of(
+          std::array{counters.frames, counters.steps, counters.updates, counters.episodes,
+                     counters.starts, checkpoint.optimizer_steps},
+          is_count) ||
+      FirstNotFinite(checkpoint) != nullptr) {
+    return absl::DataLossError(name + " is damaged: it holds a number that cannot be");
+  }
   return checkpoint;
 } catch (const Json::exception&) {
-  return absl::DataLossError(
-      absl::StrCat(path.string(), " is damaged: its metadata is incomplete"));
+  return absl::DataLossError(absl::StrCat(name, " is damaged: its metadata is incomplete"));
+}
+
+absl::StatusOr<Checkpoint> ReadCheckpoint(const fs::path& path) {
+  SB_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxFileBytes));
+  return DecodeCheckpoint(bytes, path.string());
 }
 
 }  // namespace springbok

@@ -1,4 +1,4 @@
-// All that a run needs to go on, in one file. docs/runs.md has the format.
+// All that a run needs to go on, in one file. docs/formats.md has the format.
 #pragma once
 
 #include <map>
@@ -26,9 +26,10 @@ struct Checkpoint {
   absl::StatusOr<TrainingState> StateFor(const Plan& plan) const;
 };
 
-// Atomic. Refuses to write a value that is not finite.
-absl::Status WriteCheckpoint(const fs::path& path, Checkpoint checkpoint);
-// A damaged file gives kDataLoss.
+// Refuses a value that is not finite.
+absl::StatusOr<std::string> EncodeCheckpoint(Checkpoint checkpoint);
+// Damaged bytes give kDataLoss, which calls them `name`.
+absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::string& name);
 absl::StatusOr<Checkpoint> ReadCheckpoint(const fs::path& path);
 
 }  // namespace springbok

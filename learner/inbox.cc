@@ -16,20 +16,33 @@ double SaneSeconds(double seconds) { return seconds > 0 && seconds < 1e9 ? secon
 
 }  // namespace
 
+Traffic& Traffic::operator+=(const Traffic& other) {
+  actors += other.actors;
+  playing += other.playing;
+  refused += other.refused;
+  stale += other.stale;
+  heartbeats += other.heartbeats;
+  unrolls += other.unrolls;
+  bytes += other.bytes;
+  actor_busy_seconds += other.actor_busy_seconds;
+  actor_idle_seconds += other.actor_idle_seconds;
+  return *this;
+}
+
 Inbox::Inbox(std::optional<Spec> spec)
     : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), spec_(std::move(spec)) {}
 
 std::optional<Spec> Inbox::AwaitSpec(double seconds) const {
-  const absl::MutexLock lock(mutex_);
-  const auto known = [&] { return spec_.has_value(); };
-  mutex_.AwaitWithTimeout(absl::Condition(&known), absl::Seconds(seconds));
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, std::chrono::duration<double>(seconds),
+                    [&] { return spec_.has_value(); });
   return spec_;
 }
 
 std::vector<ReceivedUnroll> Inbox::Take(int count, double seconds) {
-  const absl::MutexLock lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto enough = [&] { return std::ssize(unrolls_) >= count; };
-  if (!mutex_.AwaitWithTimeout(absl::Condition(&enough), absl::Seconds(seconds))) return {};
+  if (!changed_.wait_for(lock, std::chrono::duration<double>(seconds), enough)) return {};
   std::vector<ReceivedUnroll> taken(std::move_iterator(unrolls_.begin()),
                                     std::move_iterator(unrolls_.begin() + count));
   unrolls_.erase(unrolls_.begin(), unrolls_.begin() + count);
@@ -38,39 +51,41 @@ std::vector<ReceivedUnroll> Inbox::Take(int count, double seconds) {
 }
 
 std::vector<ReceivedEpisode> Inbox::TakeEpisodes() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return std::exchange(episodes_, {});
 }
 
 std::map<int, std::string> Inbox::TakeLeftOut() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return std::exchange(left_out_, {});
 }
 
 absl::Status Inbox::CheckHasActors() const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return traffic_.actors > 0 ? absl::OkStatus() : given_up_;
 }
 
 void Inbox::Publish(Publication weights) {
-  const absl::MutexLock lock(mutex_);
-  if (weights_.bytes == nullptr) Wake();  // Only the first can unblock a credit.
+  const std::scoped_lock lock(mutex_);
+  if (publications_) publications_->push_back(weights);
+  // Where only the latest counts, only the first can unblock a credit.
+  if (publications_ || weights_.bytes == nullptr) Wake();
   weights_ = std::move(weights);
 }
 
 Traffic Inbox::traffic() const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return traffic_;
 }
 
 absl::Status Inbox::failure(int actor) const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto found = failures_.find(actor);
   return found == failures_.end() ? absl::OkStatus() : found->second;
 }
 
 void Inbox::Refuse(std::string_view what, std::string_view why) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto count = static_cast<uint64_t>(++traffic_.refused);
   if (count <= 8 || std::has_single_bit(count)) {
     LOG(WARNING) << "refused " << what << ": " << Printable(why) << " (" << count << " so far)";
@@ -85,13 +100,15 @@ void Inbox::ClearWake() {
 }
 
 Spec Inbox::Agree(const Spec& spec) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (!spec_) spec_ = spec;
+  changed_.notify_all();
   return *spec_;
 }
 
-void Inbox::Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes) {
-  const absl::MutexLock lock(mutex_);
+void Inbox::Deliver(Delivery delivery) {
+  auto& [actor, rollout, bytes] = delivery;
+  const std::scoped_lock lock(mutex_);
   for (wire::Unroll& unroll : *rollout.mutable_unrolls()) {
     unrolls_.push_back({actor, std::make_unique<wire::Unroll>(std::move(unroll))});
   }
@@ -106,38 +123,64 @@ void Inbox::Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t byte
   traffic_.actor_busy_seconds += SaneSeconds(rollout.busy_seconds());
   traffic_.actor_idle_seconds += SaneSeconds(rollout.idle_seconds());
   given_up_ = absl::OkStatus();
+  changed_.notify_all();
 }
 
 void Inbox::LeaveOut(int task, std::string reason) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   left_out_[task] = std::move(reason);
 }
 
 void Inbox::CountHeartbeat() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ++traffic_.heartbeats;
 }
 
 void Inbox::RecordFailure(int actor, absl::Status failure, bool for_good) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (for_good) given_up_ = failure;
   failures_[actor] = std::move(failure);
 }
 
 void Inbox::SetActors(int connected, int playing) {
   queries_.SetPlaying(playing);
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   traffic_.actors = connected;
   traffic_.playing = playing;
 }
 
+void Inbox::CountStale(int unrolls) {
+  const std::scoped_lock lock(mutex_);
+  traffic_.stale += unrolls;
+}
+
+void Inbox::ListActors(std::vector<ActorInfo> actors) {
+  const std::scoped_lock lock(mutex_);
+  actors_ = std::move(actors);
+}
+
+std::vector<ActorInfo> Inbox::actors() const {
+  const std::scoped_lock lock(mutex_);
+  return actors_;
+}
+
+void Inbox::KeepPublications() {
+  const std::scoped_lock lock(mutex_);
+  publications_.emplace();
+}
+
+std::vector<Publication> Inbox::TakePublications() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(*publications_, {});
+}
+
 int64_t Inbox::queued() const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return std::ssize(unrolls_);
 }
 
 Publication Inbox::weights() const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return weights_;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "common/files.h"
 #include "common/spec.h"
 #include "learner/query_queue.h"
@@ -20,6 +21,22 @@ struct Publication {
   int64_t version = 0;  // Updates that went into these weights.
   bool bfloat16_matrices = false;
   std::shared_ptr<const std::string> bytes;
+  int64_t learnt = 0;  // Unrolls that had been taken from the inbox for them, since this start.
+};
+
+struct Delivery {
+  int actor = 0;
+  wire::ActorMessage::Rollout rollout;
+  size_t bytes = 0;  // Of its message.
+};
+
+struct ActorInfo {
+  int task = 0;
+  int learner = 0;
+  int environments = 0;
+  int64_t unrolls = 0;  // Since it joined.
+  int64_t lag = 0;      // Of its last rollout, on arrival.
+  double silent_seconds = 0;
 };
 
 struct ReceivedUnroll {
@@ -39,11 +56,14 @@ struct Traffic {
   int actors = 0;          // Connected now,
   int playing = 0;         // and with credit. The rest are totals since the learner started.
   int64_t refused = 0;     // Messages and unrolls.
+  int64_t stale = 0;       // Unrolls that were dropped for their lag.
   int64_t heartbeats = 0;  // From actors whose environments are slow.
   int64_t unrolls = 0;
   int64_t bytes = 0;  // Of the messages that held those.
   double actor_busy_seconds = 0;
   double actor_idle_seconds = 0;
+
+  Traffic& operator+=(const Traffic& other);
 };
 
 // All that the learner's threads share. Thread-safe.
@@ -62,6 +82,8 @@ class Inbox {
   absl::Status CheckHasActors() const;
   void Publish(Publication weights);
   Traffic traffic() const;
+  // Up to a second old.
+  std::vector<ActorInfo> actors() const;
   // What the actor said before exiting, since it last joined.
   absl::Status failure(int actor) const;
 
@@ -75,26 +97,34 @@ class Inbox {
   void ClearWake();
   // The first spec becomes the run's. Returns the run's.
   Spec Agree(const Spec& spec);
-  void Deliver(int actor, wire::ActorMessage::Rollout& rollout, size_t bytes);
+  void Deliver(Delivery delivery);
+  void CountStale(int unrolls);
   void LeaveOut(int task, std::string reason);
   void CountHeartbeat();
   void RecordFailure(int actor, absl::Status failure, bool for_good);
   void SetActors(int connected, int playing);
+  void ListActors(std::vector<ActorInfo> actors);
   int64_t queued() const;
   Publication weights() const;
+  // From then on, TakePublications returns every one, and not only the latest.
+  void KeepPublications();
+  std::vector<Publication> TakePublications();
 
  private:
   Descriptor wake_;
   QueryQueue queries_;
-  mutable absl::Mutex mutex_;
-  std::optional<Spec> spec_ ABSL_GUARDED_BY(mutex_);
-  std::deque<ReceivedUnroll> unrolls_ ABSL_GUARDED_BY(mutex_);
-  std::vector<ReceivedEpisode> episodes_ ABSL_GUARDED_BY(mutex_);
-  std::map<int, std::string> left_out_ ABSL_GUARDED_BY(mutex_);
-  absl::Status given_up_ ABSL_GUARDED_BY(mutex_);
-  Publication weights_ ABSL_GUARDED_BY(mutex_);
-  Traffic traffic_ ABSL_GUARDED_BY(mutex_);
-  std::map<int, absl::Status> failures_ ABSL_GUARDED_BY(mutex_);
+  mutable std::mutex mutex_;  // Guards all below.
+  mutable std::condition_variable changed_;
+  std::optional<Spec> spec_;
+  std::deque<ReceivedUnroll> unrolls_;
+  std::vector<ReceivedEpisode> episodes_;
+  std::map<int, std::string> left_out_;
+  absl::Status given_up_;
+  Publication weights_;
+  std::optional<std::vector<Publication>> publications_;
+  std::vector<ActorInfo> actors_;
+  Traffic traffic_;
+  std::map<int, absl::Status> failures_;
 };
 
 }  // namespace springbok

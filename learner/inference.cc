@@ -101,8 +101,9 @@ InferenceServer::InferenceServer(const Plan& plan, const Compute& compute,
                                  const InferenceOptions& options, int threads, Inbox& inbox)
     : inbox_(inbox), thread_([=, this] {
         UseThreads(threads);
+        UseDevice(compute);
         const absl::Status status = Serve(plan, compute, options, inbox_);
-        const absl::MutexLock lock(mutex_);
+        const std::scoped_lock lock(mutex_);
         status_ = status;
       }) {}
 
@@ -112,7 +113,7 @@ InferenceServer::~InferenceServer() {
 }
 
 absl::Status InferenceServer::status() const {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return status_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <thread>
 
 #include "learner/inbox.h"
@@ -26,8 +27,8 @@ class InferenceServer {
 
  private:
   Inbox& inbox_;
-  mutable absl::Mutex mutex_;
-  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  mutable std::mutex mutex_;  // Guards the status.
+  absl::Status status_;
   std::thread thread_;
 };
 

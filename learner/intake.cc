@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/log/log.h"
-#include "common/clock.h"
+#include "common/batch.h"
 #include "common/random.h"
 #include "common/signals.h"
 #include "common/text.h"
@@ -17,6 +17,11 @@ namespace springbok {
 namespace {
 
 constexpr double kProbeSeconds = 2;
+constexpr double kListSeconds = 0.4;
+// Of a message that holds no unrolls.
+constexpr size_t kSmallMessageBytes = 1 << 20;
+constexpr int kMaxTask = 1 << 30;
+constexpr size_t kMaxAssigned = 1 << 16;
 constexpr size_t kLongestReason = 1000;
 constexpr int kMaxEnvironments = 1 << 16;
 
@@ -32,7 +37,8 @@ Intake::Intake(std::unique_ptr<Socket> socket, IntakeOptions options, Inbox& inb
       options_(std::move(options)),
       run_id_(NewRunId()),
       socket_(std::move(socket)),
-      credits_(options_.batch_size),
+      dispatcher_(options_.turns ? MakeTurnDispatcher(inbox, *options_.turns)
+                                 : MakeFreeDispatcher(inbox, options_.batch_size)),
       thread_([this] { Serve(); }) {}
 
 Intake::~Intake() {
@@ -52,9 +58,12 @@ void Intake::Dismiss(int actors, double seconds) {
 
 void Intake::Serve() {
   while (!stopping_) {
-    const std::optional<Frames> frames = socket_->Receive(kProbeSeconds, inbox_.wake_fd());
+    const std::optional<Frames> frames = socket_->Receive(kListSeconds, inbox_.wake_fd());
     inbox_.ClearWake();
     if (frames) Handle(frames->front().to_string(), frames->back());
+    for (; refused_handshakes_ < socket_->failures().refused; ++refused_handshakes_) {
+      inbox_.Refuse("a connection", "it is not an actor with this run's --key_file");
+    }
     if (done_) {
       for (const auto& [id, peer] : std::exchange(peers_, {})) SayDone(id, peer.task);
       dismissed_count_ = static_cast<int>(dismissed_.size());
@@ -64,11 +73,21 @@ void Intake::Serve() {
     GrantCredits();
     ProbeSilentPeers();
 
-    inbox_.SetActors(static_cast<int>(peers_.size()), credits_.playing());
+    inbox_.SetActors(static_cast<int>(peers_.size()), dispatcher_->playing());
   }
 }
 
 void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
+  wire::LearnerMessage reply;
+  const auto found = peers_.find(id);
+  if (frame.size() > kSmallMessageBytes + (found == peers_.end() ? 0 : found->second.max_bytes)) {
+    if (found != peers_.end())
+      return Reject(id, "it sent a message that is too large for this run");
+    // It may be a rollout for the learner before this one.
+    if (!done_) inbox_.Refuse("a message", "it is too large for a peer that has not joined");
+    done_ ? reply.mutable_done() : reply.mutable_rejoin();
+    return Send(id, reply);
+  }
   wire::ActorMessage message;
   if (!FromFrame(frame, message) || message.protocol_version() == 0) {
     return inbox_.Refuse("a message", "it is not in Springbok's protocol");
@@ -77,19 +96,25 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
     return Reject(id, absl::StrCat("it speaks protocol ", message.protocol_version(), ", not ",
                                    kProtocolVersion, "; run the same release on both"));
   }
-  if (message.has_hello()) return Welcome(id, message.hello().task());
-  wire::LearnerMessage reply;
-  const auto found = peers_.find(id);
+  if (message.has_hello()) return Welcome(id, TaskFor(id, message.hello().task()));
+  if (message.has_status()) {
+    reply.set_status(options_.monitor ? options_.monitor->status() : "{}");
+    return Send(id, reply);
+  }
   if (found == peers_.end() || message.run_id() != run_id_) {
     if (message.has_rollout() && !done_) inbox_.Refuse("a rollout", "it is from another run");
     done_ ? reply.mutable_done() : reply.mutable_rejoin();
     Forget(id);
     return Send(id, reply);
   }
-  Peer& peer = found->second;
-  peer.contacted = Now();
+  HandleKnown(id, found->second, message, frame.size());
+}
+
+void Intake::HandleKnown(const std::string& id, Peer& peer, wire::ActorMessage& message,
+                         size_t bytes) {
+  peer.contacted = clock_.Seconds();
   if (message.has_ready()) return Admit(id, peer, message.ready());
-  if (message.has_rollout()) return Accept(id, peer, *message.mutable_rollout(), frame.size());
+  if (message.has_rollout()) return Accept(id, peer, *message.mutable_rollout(), bytes);
   if (message.has_query()) return Ask(id, peer, *message.mutable_query());
   if (message.has_working()) return inbox_.CountHeartbeat();
   if (message.has_failed()) {
@@ -100,26 +125,56 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
                          message.failed().for_good());
     return Forget(id);
   }
+  // If the main thread has hung, actors should give up as they would on a dead learner.
+  if (options_.monitor != nullptr && options_.monitor->hung()) return;
+  wire::LearnerMessage reply;
   reply.mutable_alive();
   Send(id, reply);
 }
 
+int Intake::TaskFor(const std::string& id, int wanted) {
+  if (assigned_.size() > kMaxAssigned) assigned_.clear();
+  const int task = wanted >= 0 ? wanted : assigned_.try_emplace(id, next_task_).first->second;
+  next_task_ = std::max(next_task_, std::min(task, kMaxTask) + 1);
+  return task;
+}
+
 void Intake::Welcome(const std::string& id, int task) {
   if (done_) return SayDone(id, task);
-  // An actor repeats its Hello until it is answered. Every other Hello gets seeds of its own.
+  wire::LearnerMessage reply;
+  if (const size_t owner = task % options_.learners.size(); options_.rank == 0 && owner != 0) {
+    reply.mutable_redirect()->set_address(options_.learners[owner]);
+    reply.mutable_redirect()->set_task(task);
+    return Send(id, reply);
+  }
+  // An actor repeats its Hello until it is answered. Every other Hello gets seeds of its own; with
+  // turns, every other Hello after seeds that were learnt from.
   if (const auto known = peers_.find(id); known == peers_.end() || known->second.environments > 0) {
     Forget(id);
+    if (options_.turns) Evict(task);
     inbox_.RecordFailure(task, absl::OkStatus(), /*for_good=*/false);
     peers_[id] = {.task = task,
-                  .seed = MixSeed({options_.seed, static_cast<uint64_t>(task), joins_[task]++}),
-                  .contacted = Now()};
+                  .seed = MixSeed({options_.seed, static_cast<uint64_t>(task), joins_[task]}),
+                  .contacted = clock_.Seconds()};
+    joins_[task] += options_.turns ? 0 : 1;
   }
-  wire::LearnerMessage reply;
   wire::LearnerMessage::Settings& settings = *reply.mutable_settings();
   settings.set_run_id(run_id_);
+  settings.set_task(task);
   settings.set_seed(peers_[id].seed);
   settings.mutable_flags()->insert(options_.acting_flags.begin(), options_.acting_flags.end());
   Send(id, reply);
+}
+
+void Intake::Evict(int task) {
+  const auto old =
+      std::ranges::find(peers_, task, [](const auto& entry) { return entry.second.task; });
+  if (old == peers_.end()) return;
+  const std::string id = old->first;
+  wire::LearnerMessage message;
+  message.set_refused("another actor has taken its --task");
+  Forget(id);
+  Send(id, message);
 }
 
 void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready) {
@@ -137,13 +192,26 @@ void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::
   for (const auto& [task, reason] : ready.left_out()) {
     inbox_.LeaveOut(task, Printable(reason, kLongestReason));
   }
+  const int learners = static_cast<int>(options_.learners.size());
+  if (const absl::Status seated = dispatcher_->Join(id, peer.task / learners, ready.environments());
+      !seated.ok()) {
+    return Reject(id, std::string(seated.message()));
+  }
+  if (options_.turns && joins_[peer.task] > 0) {
+    LOG(WARNING) << "actor " << peer.task << " has started again, so this run will not repeat";
+  }
   peer.environments = ready.environments();
-  credits_.Join(id, peer.environments);
+  environments_ += peer.environments;
+  // Each step may also bring a final observation and a game's return.
+  constexpr size_t kStateBytes = 1 << 16;
+  const int steps = options_.unroll_length;
+  peer.max_bytes = peer.environments *
+                   (3 * Batch::BytesFor(*spec, {steps, 1}) + size_t{1024} * steps + kStateBytes);
 }
 
-void Intake::Accept(const std::string& id, const Peer& peer, wire::ActorMessage::Rollout& rollout,
+void Intake::Accept(const std::string& id, Peer& peer, wire::ActorMessage::Rollout& rollout,
                     size_t bytes) {
-  if (rollout.unrolls_size() > peer.environments || !credits_.Spend(id)) {
+  if (rollout.unrolls_size() > peer.environments || !dispatcher_->HasCredit(id)) {
     return Reject(id, "it sent more unrolls than it had credit for");
   }
   for (const wire::Unroll& unroll : rollout.unrolls()) {
@@ -151,12 +219,24 @@ void Intake::Accept(const std::string& id, const Peer& peer, wire::ActorMessage:
       return Reject(id, "it acted with weights that it was not given");
     }
   }
-  inbox_.Deliver(peer.task, rollout, bytes);
+  if (options_.turns && peer.unrolls == 0) ++joins_[peer.task];
+  peer.unrolls += rollout.unrolls_size();
+  peer.lag = inbox_.weights().version - peer.weights_version;
+  if (!options_.turns && peer.lag > MaxLag()) {
+    inbox_.CountStale(rollout.unrolls_size());
+    rollout.clear_unrolls();
+  }
+  dispatcher_->Deliver(id, {peer.task, std::move(rollout), bytes});
+}
+
+int64_t Intake::MaxLag() const {
+  if (options_.max_lag > 0) return options_.max_lag;
+  return std::max<int64_t>(200, 20 * (environments_ / options_.batch_size + 1));
 }
 
 void Intake::Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& query) {
-  if (!options_.serves_inference || !credits_.HasCredit(id) || std::exchange(peer.asking, true) ||
-      query.observations_size() != peer.environments) {
+  if (!options_.serves_inference || !dispatcher_->HasCredit(id) ||
+      std::exchange(peer.asking, true) || query.observations_size() != peer.environments) {
     return Reject(id, "it sent a query that it had no credit for");
   }
   inbox_.CountHeartbeat();
@@ -184,27 +264,33 @@ void Intake::Reject(const std::string& id, const std::string& reason) {
 }
 
 void Intake::GrantCredits() {
-  const Publication weights = inbox_.weights();
-  if (weights.bytes == nullptr) return;
-  while (const std::optional<std::string> id = credits_.Grant(inbox_.queued())) {
+  while (const std::optional<Dispatcher::Grant> grant = dispatcher_->NextGrant()) {
+    const auto& [id, weights] = *grant;
     wire::LearnerMessage message;
     message.mutable_credit()->set_weights_version(weights.version);
     message.mutable_credit()->set_bfloat16_matrices(weights.bfloat16_matrices);
     const bool stale =
-        std::exchange(peers_.at(*id).weights_version, weights.version) != weights.version;
-    Send(*id, message,
+        std::exchange(peers_.at(id).weights_version, weights.version) != weights.version;
+    Send(id, message,
          stale && !options_.serves_inference ? SharedFrame(weights.bytes) : zmq::message_t());
   }
 }
 
 // Silence alone proves nothing, as a game may take a minute to reset. A failed send does.
 void Intake::ProbeSilentPeers() {
-  if (Now() - probed_ < kProbeSeconds) return;
-  probed_ = Now();
+  const double now = clock_.Seconds();
+  if (now - listed_ < kListSeconds) return;
+  listed_ = now;
+  std::vector<ActorInfo> actors;
   std::vector<std::string> silent;
   for (const auto& [id, peer] : peers_) {
-    if (probed_ - peer.contacted > kProbeSeconds) silent.push_back(id);
+    actors.push_back({peer.task, options_.rank, peer.environments, peer.unrolls, peer.lag,
+                      now - peer.contacted});
+    if (now - peer.contacted > kProbeSeconds) silent.push_back(id);
   }
+  inbox_.ListActors(std::move(actors));
+  if (now - probed_ < kProbeSeconds) return;
+  probed_ = now;
   wire::LearnerMessage probe;
   probe.mutable_alive();
   for (const std::string& id : silent) Send(id, probe);
@@ -226,8 +312,8 @@ void Intake::Send(const std::string& id, wire::LearnerMessage& message, zmq::mes
 }
 
 void Intake::Forget(const std::string& id) {
-  credits_.Leave(id);
-  peers_.erase(id);
+  dispatcher_->Leave(id);
+  if (const auto gone = peers_.extract(id)) environments_ -= gone.mapped().environments;
 }
 
 }  // namespace springbok

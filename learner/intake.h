@@ -8,9 +8,11 @@
 #include <string>
 #include <thread>
 
+#include "common/clock.h"
 #include "common/socket.h"
-#include "learner/credits.h"
+#include "learner/dispatcher.h"
 #include "learner/inbox.h"
+#include "learner/monitor.h"
 
 namespace springbok {
 
@@ -19,6 +21,13 @@ struct IntakeOptions {
   std::map<std::string, std::string> acting_flags;  // What actors are told.
   uint64_t seed = 0;                                // The actors' seeds derive from it.
   bool serves_inference = false;                    // Then actors get answers instead of weights.
+  int unroll_length = 1000;                         // Bounds the size of a message.
+  int64_t max_lag = 0;  // Older unrolls are dropped. 0: far more than the actors' number explains.
+  std::optional<TurnOptions> turns;  // With --deterministic.
+  int rank = 0;
+  // Where each learner takes actors, by rank. The first passes actor i on to learner i mod N.
+  std::vector<std::string> learners = {""};
+  const Monitor* monitor = nullptr;
 };
 
 // The learner's side of the conversation with its actors, on a thread that owns the socket. It
@@ -38,20 +47,27 @@ class Intake {
     uint64_t seed = 0;
     int environments = 0;          // 0 until it is ready.
     int64_t weights_version = -1;  // That it has been sent.
-    double contacted = 0;
+    size_t max_bytes = 0;          // Of its messages, once it is ready.
+    int64_t unrolls = 0;
+    int64_t lag = 0;
+    double contacted = 0;  // On clock_.
     bool asking = false;
   };
 
   void Serve();
   void Handle(const std::string& id, const zmq::message_t& frame);
+  void HandleKnown(const std::string& id, Peer& peer, wire::ActorMessage& message, size_t bytes);
+  int TaskFor(const std::string& id, int wanted);
   void Welcome(const std::string& id, int task);
+  void Evict(int task);
   void Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready);
-  void Accept(const std::string& id, const Peer& peer, wire::ActorMessage::Rollout& rollout,
+  void Accept(const std::string& id, Peer& peer, wire::ActorMessage::Rollout& rollout,
               size_t bytes);
   void Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& query);
   void SendAnswers();
   void Reject(const std::string& id, const std::string& reason);
   void GrantCredits();
+  int64_t MaxLag() const;
   void ProbeSilentPeers();
   void SayDone(const std::string& id, int task);
   // Forgets a peer that cannot be reached.
@@ -70,7 +86,13 @@ class Intake {
   std::map<std::string, Peer> peers_;
   std::map<int, uint64_t> joins_;  // By task.
   std::set<int> dismissed_;
-  CreditLedger credits_;
+  std::map<std::string, int> assigned_;  // Tasks that we picked, for Hellos that are repeated.
+  int next_task_ = 0;
+  int64_t environments_ = 0;
+  int64_t refused_handshakes_ = 0;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  WaitClock clock_;
+  double listed_ = 0;
   double probed_ = 0;
 
   std::thread thread_;

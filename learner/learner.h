@@ -11,6 +11,7 @@
 #include "learner/batcher.h"
 #include "learner/inbox.h"
 #include "learner/inference.h"
+#include "learner/monitor.h"
 #include "learner/run_directory.h"
 #include "learner/sizing.h"
 #include "learner/updater.h"
@@ -32,7 +33,11 @@ struct LearnerOptions {
   double checkpoint_seconds = 60;
   int keep_checkpoints = 3;
   double timeout_seconds = 300;  // Without a batch or a heartbeat, before giving up.
-  int num_actors = 1;
+  int64_t max_policy_lag = 0;    // As in IntakeOptions.
+  bool deterministic = false;
+  int cores = 1;       // That this learner and its actors may use.
+  int num_actors = 1;  // Of the run,
+  int own_actors = 1;  // and of this learner.
   LocalActors local_actors;
   bool quiet = false;  // No progress goes to the console.
 
@@ -45,7 +50,11 @@ struct LearnerOptions {
 struct LearnerSetup {
   Compute compute;
   std::unique_ptr<Socket> socket;
-  RunDirectory directory;
+  Monitor* monitor = nullptr;
+  Group* group = nullptr;  // Null if there is one learner.
+  Counters counters;
+  // The first learner's alone:
+  std::optional<RunDirectory> directory;
   std::optional<Checkpoint> resume_from;
   // If neither this nor the checkpoint says, the first actor does.
   std::optional<Spec> spec;
@@ -55,7 +64,8 @@ struct LearnerSetup {
 };
 
 // Trains until `total_frames`, and then dismisses the actors. After a stop signal it saves and
-// returns kCancelled, and actors on other machines wait for the next learner.
+// returns kCancelled, and actors on other machines wait for the next learner. Throws GroupLost if
+// another learner goes before training has begun.
 absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup);
 
 }  // namespace springbok

@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "common/console.h"
 #include "common/text.h"
+#include "learner/json.h"
 
 namespace springbok {
 namespace {
@@ -23,13 +24,17 @@ constexpr double kLiveLineSeconds = 0.25;
 constexpr double kPlainLineSeconds = 9;
 constexpr size_t kRecentReturns = 100;
 
-// Keeps the whole rows that a checkpoint at `frames` accounts for.
-absl::StatusOr<AppendFile> OpenLog(const fs::path& path, int64_t frames) {
+double Milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+// Keeps the whole rows that a checkpoint with these counters accounts for.
+absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counters) {
   std::ifstream in(path);
   uintmax_t kept = 0;
-  for (std::string line; frames > 0 && std::getline(in, line) && !in.eof();) {
+  for (std::string line; counters.frames > 0 && std::getline(in, line) && !in.eof();) {
     const Json row = Json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!row.contains("frames") || row["frames"] > frames) break;
+    if (!row.contains("frames") || row["frames"] > counters.frames ||
+        row.value("seconds", Json(0)) > Milliseconds(counters.seconds))
+      break;
     kept += line.size() + 1;
   }
   std::error_code ignored;
@@ -45,8 +50,6 @@ Json MeanReturn(const Counters& counters) {
   return Ratio(std::accumulate(returns.begin(), returns.end(), 0.0), returns.size());
 }
 
-double Milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
-
 }  // namespace
 
 absl::StatusOr<Metrics> Metrics::Open(const fs::path& logdir, const MetricsOptions& options,
@@ -55,9 +58,13 @@ absl::StatusOr<Metrics> Metrics::Open(const fs::path& logdir, const MetricsOptio
   metrics.options_ = options;
   metrics.scoreboard_ = Scoreboard(options.suite);
   metrics.terminal_ = ConsoleIsTerminal();
-  SB_ASSIGN_OR_RETURN(metrics.rows_, OpenLog(logdir / "metrics.jsonl", counters.frames));
-  SB_ASSIGN_OR_RETURN(metrics.episodes_, OpenLog(logdir / "episodes.jsonl", counters.frames));
-  SB_ASSIGN_OR_RETURN(metrics.board_, BoardWriter::Open(logdir, counters.frames, counters.starts));
+  metrics.logdir_ = logdir;
+  if (!logdir.empty()) {
+    SB_ASSIGN_OR_RETURN(metrics.rows_, OpenLog(logdir / "metrics.jsonl", counters));
+    SB_ASSIGN_OR_RETURN(metrics.episodes_, OpenLog(logdir / "episodes.jsonl", counters));
+    SB_ASSIGN_OR_RETURN(metrics.board_,
+                        BoardWriter::Open(logdir, counters.frames, counters.starts));
+  }
   metrics.last_row_ = {counters.seconds, counters.frames};
   metrics.shown_at_ = counters.seconds + kRowSeconds - kPlainLineSeconds;
   return metrics;
@@ -153,12 +160,13 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
   const Traffic& traffic = standing.traffic;
   const Mark before =
       std::exchange(last_row_, {counters.seconds, counters.frames, standing.batch_seconds,
-                                standing.update_seconds, traffic});
+                                standing.update_seconds, standing.sync_seconds, traffic});
   const Window window = std::exchange(window_, {});
   const double seconds = std::max(counters.seconds - before.seconds, 1e-9);
   const double batch_share = (standing.batch_seconds - before.batch_seconds) / seconds;
   const double update_share = (standing.update_seconds - before.update_seconds) / seconds;
-  const double wait_share = std::max(1 - batch_share - update_share, 0.0);
+  const double sync_share = (standing.sync_seconds - before.sync_seconds) / seconds;
+  const double wait_share = std::max(1 - batch_share - update_share - sync_share, 0.0);
   const double idle = traffic.actor_idle_seconds - before.traffic.actor_idle_seconds;
   const double acting = traffic.actor_busy_seconds - before.traffic.actor_busy_seconds + idle;
   frames_per_second_ = (counters.frames - before.frames) / seconds;
@@ -188,7 +196,10 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
               {"bytes_per_unroll", Ratio(traffic.bytes - before.traffic.bytes,
                                          traffic.unrolls - before.traffic.unrolls)},
               {"refused", traffic.refused},
-              {"skipped_updates", skipped_updates_}};
+              {"skipped_updates", skipped_updates_},
+              {"stale_unrolls", traffic.stale},
+              {"learners", options_.learners},
+              {"learner_sync_share", sync_share}};
   BoardWriter::Scalars scalars;
   for (const auto& [name, value] : row.items()) {
     if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
@@ -196,7 +207,14 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
   board_.Add(counters.frames, scalars);
   SB_RETURN_IF_ERROR(board_.Flush());
   for (const auto& [name, value] : SuiteScalars()) row[name] = value;  // A NaN is written as null.
-  return rows_.Append(row.dump() + "\n");
+  SB_RETURN_IF_ERROR(rows_.Append(row.dump() + "\n"));
+
+  row["total_frames"] = options_.total_frames;
+  row["actor_list"] = nlohmann::json(standing.actors);
+  const std::string status = row.dump() + "\n";
+  if (options_.monitor != nullptr) options_.monitor->SetStatus(status);
+  if (logdir_.empty()) return absl::OkStatus();
+  return WriteFileAtomically(logdir_ / "status.json", status, Durability::kCached);
 }
 
 std::string Metrics::ProgressLine(const Counters& counters) const {

@@ -6,6 +6,7 @@
 
 #include "learner/board.h"
 #include "learner/inbox.h"
+#include "learner/monitor.h"
 #include "learner/scoreboard.h"
 #include "learner/training_state.h"
 #include "learner/updater.h"
@@ -18,22 +19,27 @@ struct MetricsOptions {
   int64_t total_frames = 0;
   kernels::LossOptions loss;
   bool quiet = false;  // Nothing goes to the console.
+  int learners = 1;
+  Monitor* monitor = nullptr;
 };
 
 // Where the run stands.
 struct Standing {
   const Counters& counters;
   Traffic traffic;
+  const std::vector<ActorInfo>& actors;
   double learning_rate = 0;
   // What the learner's main thread has done since it started.
   double batch_seconds = 0;
   double update_seconds = 0;
+  double sync_seconds = 0;
 };
 
-// Writes metrics.jsonl, episodes.jsonl, the TensorBoard file and the progress line.
+// Writes metrics.jsonl, episodes.jsonl, status.json, the TensorBoard file and the progress line.
 class Metrics {
  public:
   // Drops the rows that a killed run wrote after `counters`, so that the logs never run backwards.
+  // With an empty `logdir` it writes no file.
   static absl::StatusOr<Metrics> Open(const fs::path& logdir, const MetricsOptions& options,
                                       const Counters& counters);
 
@@ -57,7 +63,7 @@ class Metrics {
   struct Mark {
     double seconds = 0;
     int64_t frames = 0;
-    double batch_seconds = 0, update_seconds = 0;
+    double batch_seconds = 0, update_seconds = 0, sync_seconds = 0;
     Traffic traffic;
   };
 
@@ -68,6 +74,7 @@ class Metrics {
   std::string ProgressLine(const Counters& counters) const;
 
   MetricsOptions options_;
+  fs::path logdir_;
   AppendFile rows_;
   AppendFile episodes_;
   BoardWriter board_;

@@ -7,22 +7,23 @@
 namespace springbok {
 
 void QueryQueue::Push(Query query) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   rows_ += query.message.observations_size();
   queries_.push_back(std::move(query));
+  changed_.notify_all();
 }
 
 void QueryQueue::SetPlaying(int actors) {
-  const absl::MutexLock lock(mutex_);
-  playing_ = actors;
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(playing_, actors) > actors && !queries_.empty()) changed_.notify_all();
 }
 
 std::vector<Query> QueryQueue::TakeBatch(int rows, double seconds) {
-  const absl::MutexLock lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto any = [&] { return closed_ || !queries_.empty(); };
   const auto enough = [&] { return closed_ || rows_ >= rows || std::ssize(queries_) >= playing_; };
-  mutex_.Await(absl::Condition(&any));
-  mutex_.AwaitWithTimeout(absl::Condition(&enough), absl::Seconds(seconds));
+  changed_.wait(lock, any);
+  changed_.wait_for(lock, std::chrono::duration<double>(seconds), enough);
   std::vector<Query> batch;
   for (; !closed_ && !queries_.empty(); queries_.pop_front()) {
     const int size = queries_.front().message.observations_size();
@@ -35,17 +36,18 @@ std::vector<Query> QueryQueue::TakeBatch(int rows, double seconds) {
 }
 
 void QueryQueue::Close() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   closed_ = true;
+  changed_.notify_all();
 }
 
 void QueryQueue::PushAnswers(std::vector<Answer> answers) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::ranges::move(answers, std::back_inserter(answers_));
 }
 
 std::vector<Answer> QueryQueue::TakeAnswers() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return std::exchange(answers_, {});
 }
 

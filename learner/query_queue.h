@@ -1,10 +1,11 @@
 #pragma once
 
+#include <condition_variable>
 #include <deque>
+#include <mutex>
 #include <string>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "proto/wire.pb.h"
 
 namespace springbok {
@@ -35,12 +36,13 @@ class QueryQueue {
   std::vector<Answer> TakeAnswers();
 
  private:
-  absl::Mutex mutex_;
-  std::deque<Query> queries_ ABSL_GUARDED_BY(mutex_);
-  int rows_ ABSL_GUARDED_BY(mutex_) = 0;
-  int playing_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
-  std::vector<Answer> answers_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;  // Guards all below.
+  mutable std::condition_variable changed_;
+  std::deque<Query> queries_;
+  int rows_ = 0;
+  int playing_ = 0;
+  bool closed_ = false;
+  std::vector<Answer> answers_;
 };
 
 }  // namespace springbok

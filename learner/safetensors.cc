@@ -8,6 +8,7 @@
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 
 namespace springbok {
 namespace {
@@ -16,8 +17,8 @@ using Json = nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr size_t kMaxFileBytes = size_t{1} << 34;
 constexpr uint64_t kMaxHeaderBytes = 1 << 24;
+constexpr int kMaxHeaderDepth = 8;
 // The checksum is the CRC-32C of the file as it is with these zeros in its place.
 constexpr std::string_view kChecksumKey = R"("crc32c":")";
 constexpr std::string_view kZeros = "00000000";
@@ -40,7 +41,7 @@ std::optional<StoredTensor> ParseTensor(const Json& entry, std::string_view data
   StoredTensor tensor = {entry.at("shape").get<std::vector<int64_t>>()};
   const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
   double bytes = sizeof(float);
-  for (const int64_t size : tensor.shape) bytes *= static_cast<double>(size);
+  for (const int64_t size : tensor.shape) bytes *= static_cast<double>(std::max<int64_t>(size, 0));
   if (entry.at("dtype") != "F32" || begin >= end || end > data.size() ||
       bytes != static_cast<double>(end - begin)) {
     return std::nullopt;
@@ -50,13 +51,13 @@ std::optional<StoredTensor> ParseTensor(const Json& entry, std::string_view data
   return tensor;
 }
 
-absl::Status Damaged(const fs::path& path, std::string_view how) {
-  return absl::DataLossError(absl::StrCat(path.string(), " is damaged: ", how));
+absl::Status Damaged(const std::string& name, std::string_view how) {
+  return absl::DataLossError(absl::StrCat(name, " is damaged: ", how));
 }
 
 }  // namespace
 
-absl::Status WriteTensorFile(const fs::path& path, const TensorFile& file) {
+std::string EncodeTensorFile(const TensorFile& file) {
   Json index = {{"__metadata__", file.metadata}};
   index["__metadata__"]["crc32c"] = kZeros;
   std::vector<std::string_view> parts(2);
@@ -74,30 +75,35 @@ absl::Status WriteTensorFile(const fs::path& path, const TensorFile& file) {
   parts[0] = {reinterpret_cast<const char*>(&length), sizeof length};
   parts[1] = header;
   Checksum(parts).copy(&header[header.find(kChecksumKey) + kChecksumKey.size()], kZeros.size());
-  return WriteFileAtomically(path, parts);
+  return absl::StrJoin(parts, "");
 }
 
-absl::StatusOr<TensorFile> ReadTensorFile(const fs::path& path) try {
-  SB_ASSIGN_OR_RETURN(const std::string contents, ReadFile(path, kMaxFileBytes));
-  const std::string_view bytes = contents;
+absl::StatusOr<TensorFile> DecodeTensorFile(std::string_view bytes, const std::string& name) try {
   uint64_t length = 0;
   if (bytes.size() >= sizeof length) std::memcpy(&length, bytes.data(), sizeof length);
   if (length == 0 || length > kMaxHeaderBytes || sizeof length + length > bytes.size()) {
-    return Damaged(path, "it has no whole header");
+    return Damaged(name, "it has no whole header");
   }
-  if (!ChecksumHolds(bytes, sizeof length + length)) return Damaged(path, "its checksum is wrong");
-  const Json index = Json::parse(bytes.substr(sizeof length, length));
+  if (!ChecksumHolds(bytes, sizeof length + length)) return Damaged(name, "its checksum is wrong");
+  const Json index = Json::parse(bytes.substr(sizeof length, length), [](int depth, auto, auto&) {
+    if (depth > kMaxHeaderDepth) throw Json::other_error::create(0, "too deep", nullptr);
+    return true;
+  });
   TensorFile file = {index.at("__metadata__").get<std::map<std::string, std::string>>()};
   file.metadata.erase("crc32c");
-  for (const auto& [name, entry] : index.items()) {
-    if (name == "__metadata__") continue;
-    std::optional<StoredTensor> tensor = ParseTensor(entry, bytes.substr(sizeof length + length));
-    if (!tensor) return Damaged(path, "a tensor does not fit its place");
-    file.tensors[name] = *std::move(tensor);
+  const std::string_view data = bytes.substr(sizeof length + length);
+  size_t floats = 0;  // Tensors that overlapped could take far more memory than the file.
+  for (const auto& [key, entry] : index.items()) {
+    if (key == "__metadata__") continue;
+    std::optional<StoredTensor> tensor = ParseTensor(entry, data);
+    floats += tensor ? tensor->values.size() : 0;
+    if (!tensor || floats > data.size() / sizeof(float))
+      return Damaged(name, "a tensor does not fit its place");
+    file.tensors[key] = *std::move(tensor);
   }
   return file;
 } catch (const Json::exception&) {
-  return Damaged(path, "its header is not that of a safetensors file");
+  return Damaged(name, "its header is not that of a safetensors file");
 }
 
 }  // namespace springbok

@@ -20,9 +20,8 @@ struct TensorFile {
   std::map<std::string, StoredTensor> tensors;
 };
 
-// Atomic.
-absl::Status WriteTensorFile(const fs::path& path, const TensorFile& file);
-// A file that is cut short or changed in any byte gives kDataLoss.
-absl::StatusOr<TensorFile> ReadTensorFile(const fs::path& path);
+std::string EncodeTensorFile(const TensorFile& file);
+// Bytes that are cut short or changed anywhere give kDataLoss, which calls them `name`.
+absl::StatusOr<TensorFile> DecodeTensorFile(std::string_view bytes, const std::string& name);
 
 }  // namespace springbok

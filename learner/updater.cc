@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "learner/group.h"
 #include "learner/loss.h"
 #include "learner/optimizer.h"
 #include "model/network.h"
@@ -34,6 +35,7 @@ struct Slot {
   at::Tensor figures;
   at::Tensor staged_weights;
   std::shared_ptr<const std::string> weights;
+  bool stepped = false;
   Fence done;
 };
 
@@ -41,19 +43,22 @@ struct Slot {
 
 class Updater::Implementation {
  public:
-  Implementation(const Plan& plan, const Compute& compute, const UpdateOptions& options)
+  Implementation(const Plan& plan, const Compute& compute, const UpdateOptions& options,
+                 Group* group)
       : compute_(compute),
-        popart_rate_(options.popart_rate),
+        options_(options),
         network_(plan, compute),
         loss_(plan.spec, compute, options),
         optimizer_(plan.trained_size, compute, options.optimizer) {
+    if (group != nullptr)
+      peers_ = {group->size(), [group](const at::Tensor& own) { group->Sum(own); }};
     for (int i = 0; i < (compute.device_path ? 2 : 1); ++i) {
       slots_.emplace_back(plan, compute, options, network_.parameters().PackedBytes());
     }
   }
 
   void Start(float learning_rate, double statistics_share) {
-    Slot& slot = SlotOf(started_++);
+    Slot& slot = SlotOf(started_);
     Parameters& parameters = network_.parameters();
     const BatchView& batch = slot.batch.Upload();
     const Network::Outputs outputs = network_.Forward(batch, /*training=*/true);
@@ -61,28 +66,29 @@ class Updater::Implementation {
     const at::Tensor scales = network_.value_head().Scales(batch);
     loss_.Run(batch, outputs, scales);
     network_.Backward(loss_.d_logits(), loss_.d_values());
-    optimizer_.Step(parameters, learning_rate);
-    // Only now, so that the statistics which the actors get belong to the weights which they get.
-    if (statistics_share > 0) network_.UpdateInputStatistics(batch, statistics_share);
-    if (scales.defined()) {
-      network_.value_head().UpdateStatistics(batch, loss_.targets(), popart_rate_,
-                                             optimizer_.grad_norm());
+    const bool local = options_.sync_mode == SyncMode::kLocal;
+    slot.stepped = local || NextIsShared();
+    if (!local) AddGradientsUp();
+    if (slot.stepped) Step(batch, learning_rate, statistics_share, local ? Peers() : peers_);
+    if (local && NextIsShared() && peers_.count > 1) {
+      parameters.master().copy_(peers_.Mean(parameters.master().clone()));
     }
-    parameters.Commit();
+    if (slot.stepped) parameters.Commit();
 
     slot.figures.copy_(at::cat({loss_.Figures(), optimizer_.grad_norm()}), /*non_blocking=*/true);
-    if (compute_.device_path) {
+    if (slot.stepped && compute_.device_path) {
       parameters.Pack(static_cast<std::byte*>(slot.staged_weights.data_ptr()));
-    } else {
+    } else if (slot.stepped) {
       slot.weights = PackWeights();
     }
     slot.done.Mark();
+    ++started_;
   }
 
   UpdateResult Finish() {
     Slot& slot = SlotOf(finished_++);
     slot.done.Wait();
-    if (compute_.device_path) {
+    if (slot.stepped && compute_.device_path) {
       slot.weights = std::make_shared<std::string>(
           static_cast<const char*>(slot.staged_weights.data_ptr()), slot.staged_weights.numel());
     }
@@ -103,6 +109,30 @@ class Updater::Implementation {
   friend Updater;
 
   Slot& SlotOf(int64_t update) { return slots_[update % slots_.size()]; }
+
+  bool NextIsShared() const { return (started_ + 1) % options_.sync_every == 0; }
+
+  // Over this learner's batches, then over the learners. The optimizer clips the sum.
+  void AddGradientsUp() {
+    const at::Tensor& gradients = network_.parameters().gradients();
+    if (!NextIsShared()) {
+      earlier_ = earlier_.defined() ? earlier_.add_(gradients) : gradients.clone();
+      return;
+    }
+    if (earlier_.defined()) gradients.add_(std::exchange(earlier_, {}));
+    peers_.Sum(gradients);
+  }
+
+  void Step(const BatchView& batch, float learning_rate, double statistics_share,
+            const Peers& peers) {
+    optimizer_.Step(network_.parameters(), learning_rate);
+    // Only now, so that the statistics which the actors get belong to the weights which they get.
+    if (statistics_share > 0) network_.UpdateInputStatistics(batch, statistics_share, peers);
+    if (network_.plan().options.popart) {
+      network_.value_head().UpdateStatistics(batch, loss_.targets(), options_.popart_rate,
+                                             optimizer_.grad_norm(), peers);
+    }
+  }
 
   // A truncated episode bootstraps from its own last observation: one more step of the network,
   // from the state that the step before left.
@@ -127,7 +157,9 @@ class Updater::Implementation {
   }
 
   Compute compute_;
-  double popart_rate_;
+  UpdateOptions options_;
+  Peers peers_;
+  at::Tensor earlier_;  // The sum of the gradients since the last shared update.
   Network network_;
   Loss loss_;
   Optimizer optimizer_;
@@ -136,8 +168,9 @@ class Updater::Implementation {
   int64_t finished_ = 0;
 };
 
-Updater::Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options) try
-    : implementation_(std::make_unique<Implementation>(plan, compute, options)) {
+Updater::Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options,
+                 Group* group) try
+    : implementation_(std::make_unique<Implementation>(plan, compute, options, group)) {
 } catch (const c10::OutOfMemoryError&) {
   throw std::bad_alloc();
 }
@@ -168,6 +201,8 @@ int Updater::pending() const {
 }
 
 int Updater::capacity() const { return static_cast<int>(implementation_->slots_.size()); }
+
+bool Updater::next_is_shared() const { return implementation_->NextIsShared(); }
 
 Batch& Updater::next_batch() {
   return implementation_->SlotOf(implementation_->started_).batch.host();

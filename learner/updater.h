@@ -12,12 +12,19 @@
 
 namespace springbok {
 
+class Group;
+
+// Between two shared updates, learners either add their gradients up, or each follows its own.
+enum class SyncMode { kGlobal, kLocal };
+
 struct UpdateOptions {
   int unroll_length = 20;
   int batch_size = 32;
   kernels::LossOptions loss;
   kernels::OptimizerOptions optimizer;
   double popart_rate = 3e-4;  // How far one unroll moves its task's statistics.
+  int sync_every = 1;         // Batches.
+  SyncMode sync_mode = SyncMode::kGlobal;
 };
 
 struct UpdateResult {
@@ -25,7 +32,8 @@ struct UpdateResult {
   // The largest gap between the learner's log-probability of an action and the actor's.
   float max_abs_log_rho = 0;
   float grad_norm = 0;  // Before clipping. If it is not finite, the weights did not change.
-  std::shared_ptr<const std::string> weights;  // After the update, in their published form.
+  // After the update, in their published form. Null if the gradient was only added to a sum.
+  std::shared_ptr<const std::string> weights;
 };
 
 // Learns from batches: forward pass, loss, backward pass, optimizer step. On a GPU, Start only
@@ -33,7 +41,8 @@ struct UpdateResult {
 // Throws std::bad_alloc if the device has too little memory.
 class Updater {
  public:
-  Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options);
+  Updater(const Plan& plan, const Compute& compute, const UpdateOptions& options,
+          Group* group = nullptr);
   ~Updater();
 
   // One of these two comes first. These four need all updates finished.
@@ -46,6 +55,8 @@ class Updater {
   // must come before the next two calls.
   int pending() const;
   int capacity() const;
+  // Whether the next Start is one that all learners of the group must make together.
+  bool next_is_shared() const;
   // The batch that Start will use.
   Batch& next_batch();
   // `statistics_share` is how far this batch moves the input's statistics; 0 leaves them.

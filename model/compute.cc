@@ -2,11 +2,13 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 #include <malloc.h>
 
 #include <cstdlib>
 
 #include "model/dnnl_context.h"
+#include "model/tensors.h"
 
 namespace springbok {
 namespace {
@@ -53,6 +55,18 @@ absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice preci
     at::globalContext().setAllowTF32CuDNN(false);
   }
   return compute;
+}
+
+int CountGpus() { return FindCuda().ok() ? at::detail::getCUDAHooks().deviceCount() : 0; }
+
+void UseDevice(const Compute& compute) {
+  if (compute.cuda) c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(DeviceOf(compute));
+}
+
+void AskForRepeatableGpu() {
+  setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
+  at::globalContext().setBenchmarkCuDNN(false);
+  at::globalContext().setDeterministicCuDNN(true);
 }
 
 Compute ActingCompute(PrecisionChoice precision) {

@@ -18,6 +18,7 @@ struct Compute {
   // Always so with CUDA; tests also take this path on the CPU.
   bool device_path = false;
   const kernels::Backend* kernels = &kernels::SimdBackend();
+  int gpu = 0;  // Among those that the process can see.
 };
 
 // Call once, first in main: libraries read these settings when they are first used.
@@ -25,6 +26,11 @@ void ConfigureProcess();
 
 // With DeviceChoice::kCpu, nothing touches a GPU.
 absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision);
+int CountGpus();
+// Makes the GPU the calling thread's own.
+void UseDevice(const Compute& compute);
+// From now on LibTorch picks its GPU algorithms without timing them, among those that repeat.
+void AskForRepeatableGpu();
 
 // For acting, which is on the CPU. A learner may have bfloat16 where this processor does not.
 Compute ActingCompute(PrecisionChoice precision);

@@ -9,6 +9,7 @@ namespace springbok {
 namespace {
 
 constexpr float kNormalizedLimit = 5;
+constexpr double kLargestSample = 1e15;  // A sum of their squares stays finite.
 
 }  // namespace
 
@@ -45,7 +46,7 @@ kernels::InputArgs Input::Args(const BatchView& batch) {
           .bfloat16_out = compute_.bfloat16};
 }
 
-void Input::UpdateStatistics(const BatchView& batch, double share) {
+void Input::UpdateStatistics(const BatchView& batch, double share, const Peers& peers) {
   const std::byte* pool = batch.observations[torso_.observation].frames;
   const std::array<int64_t, 3> shape = {batch.columns, spec_.stack + batch.steps, spec_.elements()};
   const at::Tensor frames =
@@ -56,8 +57,9 @@ void Input::UpdateStatistics(const BatchView& batch, double share) {
   const at::Tensor sample = frames.slice(1, spec_.stack, shape[1], spec_.stack)
                                 .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
                                 .reshape({-1, shape[2]});
-  const at::Tensor sample_mean = sample.mean(0);
-  const at::Tensor sample_variance = sample.sub_(sample_mean).square_().mean(0);
+  if (spec_.holds_floats()) sample.clamp_(-kLargestSample, kLargestSample);
+  const at::Tensor sample_mean = peers.Mean(sample.mean(0));
+  const at::Tensor sample_variance = peers.Mean(sample.sub_(sample_mean).square_().mean(0));
   const at::Tensor shift = sample_mean.sub(mean_);
   mean_.add_(shift, share);
   parameters_.Weight(torso_.variance)

@@ -2,6 +2,7 @@
 
 #include "common/batch.h"
 #include "model/parameters.h"
+#include "model/peers.h"
 
 namespace springbok {
 
@@ -15,7 +16,7 @@ class Input {
 
   // Moves the mean and variance towards those of the batch, which is this `share` of all that has
   // been seen. The caller commits the parameters.
-  void UpdateStatistics(const BatchView& batch, double share);
+  void UpdateStatistics(const BatchView& batch, double share, const Peers& peers);
 
  private:
   const ObservationSpec& spec_;

@@ -91,8 +91,8 @@ void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   }
 }
 
-void Network::UpdateInputStatistics(const BatchView& batch, double share) {
-  for (Input& input : inputs_) input.UpdateStatistics(batch, share);
+void Network::UpdateInputStatistics(const BatchView& batch, double share, const Peers& peers) {
+  for (Input& input : inputs_) input.UpdateStatistics(batch, share, peers);
 }
 
 // The last reward, clipped, and the last action, one-hot. Both are 0 at an episode's start.

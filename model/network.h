@@ -41,7 +41,7 @@ class Network {
   void Backward(const at::Tensor& d_logits, const at::Tensor& d_values);
 
   // See Input::UpdateStatistics.
-  void UpdateInputStatistics(const BatchView& batch, double share);
+  void UpdateInputStatistics(const BatchView& batch, double share, const Peers& peers);
 
  private:
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;

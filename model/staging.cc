@@ -12,7 +12,8 @@ namespace springbok {
 namespace {
 
 c10::Stream ComputeStream() {
-  return c10::impl::VirtualGuardImpl(at::kCUDA).getStream(at::Device(at::kCUDA, 0));
+  const c10::impl::VirtualGuardImpl cuda(at::kCUDA);
+  return cuda.getStream(cuda.getDevice());
 }
 
 }  // namespace

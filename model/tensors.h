@@ -12,7 +12,8 @@
 namespace springbok {
 
 inline at::Device DeviceOf(const Compute& compute) {
-  return compute.cuda ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU);
+  return compute.cuda ? at::Device(at::kCUDA, static_cast<at::DeviceIndex>(compute.gpu))
+                      : at::Device(at::kCPU);
 }
 
 inline at::TensorOptions Floats(const Compute& compute) {

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/linear.h>
+#include <ATen/ops/stack.h>
 
 #include <cmath>
 
@@ -46,19 +47,19 @@ void ValueHead::Backward(const at::Tensor& core, const BatchView& batch, const a
 
 // The variance is kept, not the second moment, which would lose it in float32 beside a large mean.
 void ValueHead::UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
-                                 const at::Tensor& grad_norm) {
+                                 const at::Tensor& grad_norm, const Peers& peers) {
   const at::Tensor& mean = parameters_.Weight(plan_.value_mean);
   const at::Tensor& variance = parameters_.Weight(plan_.value_variance);
   const at::Tensor applied = grad_norm.isfinite();
   const at::Tensor members = OneHot(batch).mul_(applied);
-  const at::Tensor unrolls = members.sum(0);
-  const at::Tensor averaging = members.div(unrolls.clamp_min(1)).t();
   const at::Tensor offsets = targets.view({-1, batch.columns})
                                  .sub(members.mv(mean))
                                  .masked_fill_(applied.logical_not(), 0);
-  const at::Tensor share = unrolls.mul(std::log1p(-rate)).expm1_().neg_();
-  const at::Tensor shift = averaging.mv(offsets.mean(0)).mul_(share);
-  const at::Tensor spread = averaging.mv(offsets.square().mean(0));
+  const at::Tensor sums = peers.Sum(at::stack(
+      {members.sum(0), members.t().mv(offsets.mean(0)), members.t().mv(offsets.square().mean(0))}));
+  const at::Tensor share = sums[0].mul(std::log1p(-rate)).expm1_().neg_();
+  const at::Tensor shift = sums[1].div(sums[0].clamp_min(1)).mul_(share);
+  const at::Tensor spread = sums[2].div(sums[0].clamp_min(1));
 
   const at::Tensor before = Deviations();
   mean.add_(shift);

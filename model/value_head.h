@@ -2,6 +2,7 @@
 
 #include "common/batch.h"
 #include "model/parameters.h"
+#include "model/peers.h"
 
 namespace springbok {
 
@@ -23,7 +24,7 @@ class ValueHead {
   // unrolls, and changes the weights so that no value does. Nothing moves unless `grad_norm` is
   // finite. The caller commits the parameters.
   void UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
-                        const at::Tensor& grad_norm);
+                        const at::Tensor& grad_norm, const Peers& peers);
 
  private:
   bool popart() const { return plan_.options.popart; }

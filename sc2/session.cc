@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/clock.h"
-#include "common/listener.h"
+#include "common/network.h"
 #include "common/signals.h"
 #include "common/text.h"
 

@@ -125,20 +125,39 @@ ensure_sc2_schema() {
 
 install_python() {
   say "installing ${3#"$root"/} into $1"
-  "$2/bin/python" -m venv "$1"
+  "$2/bin/python" -m venv --system-site-packages "$1"
   "$1/bin/python" -m pip install -q -r "$3"
 }
 
-# ensure_python NAME REQUIREMENTS
+# ensure_python NAME REQUIREMENTS [CONDA_FILE]
 ensure_python() {
-  local base
-  base=$(ensure_conda_environment python "$root/scripts/python.yml")
-  install_once "$cache/$1-$(digest "$root/scripts/python.yml" "$2")" install_python "$base" "$2"
+  local file=${3:-$root/scripts/python.yml} base
+  base=$(ensure_conda_environment python "$file")
+  install_once "$cache/$1-$(digest "$file" "$2")" install_python "$base" "$2"
+}
+
+ensure_test_python() { ensure_python tests "$root/tests/requirements.txt" "$root/tests/environment.yml"; }
+
+# For tests of real servers. None of them is started as a service.
+ensure_debian_packages() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  local policy=/usr/sbin/policy-rc.d
+  (
+    if [[ ! -e $policy ]]; then
+      trap 'rm "$policy"' EXIT
+      printf '#!/bin/sh\nexit 101\n' >"$policy"
+      chmod +x "$policy"
+    fi
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+  ) >&2
 }
 
 # build_in FOLDER TOOLCHAIN TARGET [CMAKE_OPTION...]: configures when needed, then builds.
+# TARGET may be several, with spaces between them. $preset names another preset than pinned.
 build_in() {
-  local folder=$1 toolchain=$2 target=$3 roms schema
+  local folder=$1 toolchain=$2 targets roms schema
+  read -ra targets <<<"$3"
   shift 3
   schema=$(ensure_sc2_schema "$toolchain")
   set -- "-DSC2_SCHEMA=$schema" "$@"
@@ -154,14 +173,14 @@ build_in() {
     configuration="$root $toolchain $* $(type -P nvcc || true) ${SPRINGBOK_REQUIRE_NVCC-}"
     if [[ $(cat "$folder/.configured" 2>/dev/null) != "$configuration" ]]; then
       say "configuring $folder"
-      cmake --fresh --preset pinned -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \
+      cmake --fresh --preset "${preset:-pinned}" -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \
         -DCMAKE_CXX_COMPILER="$toolchain/bin/g++" "$@" >"$folder/configure.log" 2>&1 || {
         cat "$folder/configure.log"
         die "CMake failed"
       }
       printf '%s' "$configuration" >"$folder/.configured"
     fi
-    cmake --build "$folder" --target "$target" --parallel "$(build_jobs)" |
+    cmake --build "$folder" --target "${targets[@]}" --parallel "$(build_jobs)" |
       { grep --line-buffered -v '^ninja: no work to do' || true; }
   ) 9>"$folder/.lock" >&2
 }

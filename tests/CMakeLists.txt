@@ -31,10 +31,11 @@ springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gradient_test.cc
-                                  inference_test.cc model_test.cc
+                                  group_test.cc inference_test.cc model_test.cc
                                   support/reference_agent.cc LIBRARIES test_pipeline)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc flags_test.cc intake_test.cc
-                                   suite_test.cc unroll_test.cc
+                                   fuzz/targets.cc fuzz_test.cc launch_test.cc suite_test.cc
+                                   unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
@@ -46,3 +47,14 @@ add_dependencies(envs_test dmlab_stand_ins springbok_dmlab_rehearsal)
 if(SPRINGBOK_ATARI)
   target_sources(envs_test PRIVATE ale_test.cc)
 endif()
+
+# For the mock actor.
+add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/wire.desc"
+                   COMMAND protobuf::protoc "--descriptor_set_out=${PROJECT_BINARY_DIR}/wire.desc"
+                           proto/wire.proto
+                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                   DEPENDS "${PROJECT_SOURCE_DIR}/proto/wire.proto" VERBATIM)
+add_custom_target(wire_descriptor ALL DEPENDS "${PROJECT_BINARY_DIR}/wire.desc")
+
+# scripts/fuzz links this. Here it is only compiled, and linted.
+add_library(fuzz_entry OBJECT fuzz/main.cc)

@@ -20,7 +20,6 @@ Checkpoint Small(int64_t frames, int actions = 6) {
 }
 
 TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
-  const ScratchFolder folder = TemporaryFolder();
   for (int kind = 0; kind < 4; ++kind) {
     const PipelineOptions options = {
         .model = {Architecture::kShallow, true, true, true},
@@ -31,9 +30,7 @@ TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
     original.Learn(0.01F, 0.5);
     Checkpoint saved = {.counters = {1, 2, 3, 4, 5, 6.5, {7, 8}}};
     saved.Store(original.plan(), original.updater().Snapshot());
-    Must(WriteCheckpoint(folder.path() / "c", saved));
-
-    const Checkpoint loaded = Must(ReadCheckpoint(folder.path() / "c"));
+    const Checkpoint loaded = Must(DecodeCheckpoint(Must(EncodeCheckpoint(saved)), "c"));
     EXPECT_EQ(loaded.spec, original.plan().spec);
     EXPECT_THAT(loaded.counters,
                 testing::FieldsAre(1, 2, 3, 4, 5, 6.5, testing::ElementsAre(7, 8)));
@@ -50,7 +47,7 @@ TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
 TEST(CheckpointTest, AnyFlippedBitOrCutIsRefused) {
   const ScratchFolder folder = TemporaryFolder();
   const fs::path path = folder.path() / "c";
-  Must(WriteCheckpoint(path, Small(1)));
+  Must(WriteFileAtomically(path, Must(EncodeCheckpoint(Small(1)))));
   EXPECT_EQ(Must(ReadCheckpoint(path)).settings, Small(1).settings);
   const std::string good = Must(ReadFile(path, 1 << 20));
   Random random(1);
@@ -71,14 +68,13 @@ TEST(CheckpointTest, AnotherModelIsRefusedWithBothShapes) {
 }
 
 TEST(CheckpointTest, ANewerFormatIsNotTakenForDamage) {
-  const ScratchFolder folder = TemporaryFolder();
-  Must(WriteTensorFile(folder.path() / "c", {{{"format_version", "2"}}}));
-  EXPECT_THAT(ErrorOf(ReadCheckpoint(folder.path() / "c")), IsBadInput("needs a newer Springbok"));
+  EXPECT_THAT(ErrorOf(DecodeCheckpoint(EncodeTensorFile({{{"format_version", "2"}}}), "c")),
+              IsBadInput("needs a newer Springbok"));
 }
 
 TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
   const ScratchFolder folder = TemporaryFolder();
-  const RunDirectory run = Must(RunDirectory::Open(folder.path()));
+  RunDirectory run = Must(RunDirectory::Open(folder.path()));
   EXPECT_FALSE(Must(LoadNewestCheckpoint(run.path())));
   std::vector<fs::path> files;
   for (const int frames : {8, 9, 10}) files.push_back(Must(run.Save(Small(frames), 2)));
@@ -90,9 +86,19 @@ TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
   EXPECT_THAT(ErrorOf(LoadNewestCheckpoint(run.path())), IsBadInput("no whole checkpoint"));
 }
 
+TEST(RunDirectoryTest, KeepsTheBestAcrossStarts) {
+  const ScratchFolder folder = TemporaryFolder();
+  for (int frames = 0; const double score : {1, 3, 2}) {
+    Checkpoint checkpoint = Small(++frames);
+    checkpoint.counters.recent_returns.assign(20, score);
+    Must(Must(RunDirectory::Open(folder.path())).Save(checkpoint, 1));
+  }
+  EXPECT_EQ(Must(ReadCheckpoint(folder.path() / kBestCheckpoint)).counters.frames, 2);
+}
+
 TEST(RunDirectoryTest, AFailedSaveLeavesTheLastGoodOne) {
   const ScratchFolder folder = TemporaryFolder();
-  const RunDirectory run = Must(RunDirectory::Open(folder.path()));
+  RunDirectory run = Must(RunDirectory::Open(folder.path()));
   Must(run.Save(Small(1), 1));
   Checkpoint poisoned = Small(2);
   poisoned.tensors.begin()->second.values[0] = NAN;

@@ -16,12 +16,15 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SPRINGBOK_BUILD_DIR", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "springbok"
 # Loaded before NumPy, which would bring in the system's older C++ library.
-ATARI_MODULE = ctypes.CDLL(BUILD / "lib" / "libspringbok_atari.so")
+ATARI_MODULE = ctypes.CDLL(ROOT / "build" / "lib" / "libspringbok_atari.so")
 # Only a hang reaches this; no test depends on how fast the machine is.
-PATIENCE = 180
+PATIENCE = int(os.environ.get("SPRINGBOK_TEST_PATIENCE", 180))
 
 CATCH = "--level_name=catch"
 ENDLESS = "--total_environment_frames=1e12"
+LEARN_CATCH = f"--flagfile={ROOT}/configs/catch.flags"
+LEARNER = ["--job_name=learner", "--task=0"]
+ACTOR = "--job_name=actor"
 
 
 def wait_for(condition, what):
@@ -41,6 +44,15 @@ def checkpoints(logdir):
     return sorted(int(path.stem) for path in logdir.glob("checkpoints/*.safetensors"))
 
 
+def read_checkpoint(path):
+    """Its tensors and its counters."""
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        names = file.keys()
+        return {n: file.get_tensor(n) for n in names}, json.loads(file.metadata()["counters"])
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -49,12 +61,12 @@ def is_gone(process):
 
 
 class Job:
-    def __init__(self, flags, folder, number, env):
+    def __init__(self, flags, folder, number, env, prefix):
         self.out_path = folder / f"job{number}.out"
         self.err_path = folder / f"job{number}.err"
         with self.out_path.open("w") as out, self.err_path.open("w") as err:
             self.process = psutil.Popen(
-                [PROGRAM, *flags],
+                [*prefix, PROGRAM, *flags],
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=out,
@@ -76,12 +88,20 @@ class Job:
         return self
 
     def actors(self):
+        return self.children("--job_name=actor")
+
+    def children(self, *words):
+        """At any depth, those with all these words in their command."""
         found = []
-        for child in self.process.children():
-            with contextlib.suppress(psutil.Error):
-                if "--job_name=actor" in child.cmdline():
-                    found.append(child)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for child in self.process.children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    if set(words) <= set(child.cmdline()):
+                        found.append(child)
         return found
+
+    def other_learners(self):
+        return [child for child in self.process.children() if child not in self.actors()]
 
 
 class Springbok:
@@ -90,15 +110,32 @@ class Springbok:
         self.logdir = folder / "run"
         self.jobs = []
 
-    def start(self, *flags, env=None):
-        self.jobs.append(Job(flags, self.folder, len(self.jobs), env or {}))
+    def start(self, *flags, env=None, prefix=()):
+        self.jobs.append(Job(flags, self.folder, len(self.jobs), env or {}, prefix))
         return self.jobs[-1]
 
-    def run(self, *flags, status=0, env=None):
-        return self.start(*flags, env=env).wait(status)
+    def run(self, *flags, status=0, **options):
+        return self.start(*flags, **options).wait(status)
 
-    def train(self, *flags, env=None):
-        return self.start(f"--logdir={self.logdir}", *flags, env=env)
+    def train(self, *flags, **options):
+        return self.start(f"--logdir={self.logdir}", *flags, **options)
+
+    def saved(self):
+        """The frames of the newest checkpoint."""
+        return max([0, *checkpoints(self.logdir)])
+
+    def status(self, *flags, **options):
+        """A row of metrics from the learner itself, once it has one."""
+
+        def ask():
+            job = self.start("status", "--json", "--peer_timeout_secs=60", *flags, **options).wait()
+            return (row := json.loads(job.out.splitlines()[-1])).get("frames") is not None and row
+
+        return wait_for(ask, "a status")
+
+    def assert_learnt_catch(self):
+        assert self.metrics()[-1]["episode_return"] >= 0.9
+        assert checkpoints(self.logdir)[-1] == self.metrics()[-1]["frames"]
 
     def metrics(self):
         return rows(self.logdir / "metrics.jsonl")
@@ -119,6 +156,7 @@ def springbok(tmp_path):
         if job.process.poll() is None:
             job.process.kill()
             job.process.wait()
+        assert "Sanitizer" not in job.err and "runtime error" not in job.err, job.err
 
 
 def free_port():

@@ -6,6 +6,7 @@
 
 #include "actors/link.h"
 #include "learner/batcher.h"
+#include "learner/credits.h"
 #include "proto/protocol.h"
 #include "proto/spec_codec.h"
 #include "proto/unroll_codec.h"
@@ -156,7 +157,7 @@ TEST(ReplayTest, FreshUnrollsComeOnceAndTheRestFromTheLatest) {
   for (int number = 1; number <= 30; ++number) {
     wire::ActorMessage message = RolloutOf(1, 0);
     message.mutable_rollout()->mutable_unrolls(0)->set_rewards(1, number);
-    inbox.Deliver(0, *message.mutable_rollout(), 0);
+    inbox.Deliver({0, message.rollout()});
     ASSERT_TRUE(batcher.Fill(batch, 0));
     EXPECT_EQ(batch.view().rewards[4], number);
     for (const float reward : std::span(batch.view().rewards + 5, 3)) ages.insert(number - reward);

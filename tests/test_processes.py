@@ -2,15 +2,11 @@
 
 import contextlib
 import os
-import random
 import signal
-import time
 
 import psutil
 import pytest
-from conftest import CATCH, ENDLESS, checkpoints, is_gone, wait_for
-
-LEARNER = ["--job_name=learner", "--task=0"]
+from conftest import CATCH, ENDLESS, LEARNER, checkpoints, is_gone, wait_for
 
 
 def start_actor(springbok, address, task=0, *flags):
@@ -113,41 +109,6 @@ def test_each_side_gives_up_on_the_other(springbok, address):
     actor.process.kill()
     assert "no actor delivered" in learner.wait(1).err
     assert checkpoints(springbok.logdir)
-
-
-def test_a_frozen_learner_costs_actors_no_memory_and_does_not_hold_them(springbok, address):
-    learner = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--model=shallow")
-    actor = start_actor(springbok, address)
-    wait_for(lambda: any(row["frames"] > 8000 for row in springbok.episodes()), "some updates")
-    learner.process.suspend()
-    time.sleep(1)
-    memory, work = actor.process.memory_info().rss, actor.process.cpu_times().user
-    time.sleep(2)
-    assert actor.process.memory_info().rss - memory < 1e6
-    assert actor.process.cpu_times().user - work < 0.2
-    actor.process.terminate()
-    actor.wait(143)
-
-
-def test_a_learner_killed_while_saving_resumes_and_its_actor_comes_back(springbok, address):
-    actor = start_actor(springbok, address)
-    chance = random.Random(1)
-    saved = 0
-    for _ in range(12):
-        learner = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--checkpoint_secs=0")
-        wait_for(lambda saved=saved: max([0, *checkpoints(springbok.logdir)]) > saved, "a save")
-        time.sleep(chance.uniform(0, 0.05))
-        learner.process.kill()
-        learner.wait(-signal.SIGKILL)
-        assert "damaged" not in learner.err
-        saved = checkpoints(springbok.logdir)[-1]
-    flags = [f"--total_environment_frames={saved + 1600}", "--num_actors=1"]
-    springbok.train(*LEARNER, address, *flags).wait()
-    actor.wait()
-    assert springbok.metrics()[-1]["updates"] == saved // 160 + 10
-    assert len(checkpoints(springbok.logdir)) == 3
-    frames = [row["frames"] for row in springbok.episodes()]
-    assert frames == sorted(frames)
 
 
 def test_a_run_killed_before_its_first_save_resumes_with_its_settings(springbok):

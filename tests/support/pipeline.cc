@@ -46,7 +46,7 @@ Pipeline::Pipeline(const PipelineOptions& options)
       policy_(plan_, Must(ChooseCompute(DeviceChoice::kCpu, compute_.bfloat16
                                                                 ? PrecisionChoice::kAuto
                                                                 : PrecisionChoice::kFloat32))),
-      updater_(plan_, compute_, options.update) {
+      updater_(plan_, compute_, options.update, options.group) {
   Randomize(1);
   SendWeights();
 }

@@ -52,6 +52,7 @@ struct PipelineOptions {
   Compute compute;
   float reward_scale = 0.25F;
   float reward_offset = 2;
+  Group* group = nullptr;
 };
 
 // An actor on scripted environments and a learner, joined by the real wire format in one process.

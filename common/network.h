@@ -1,6 +1,7 @@
-// Plain TCP ports.
+// Hosts, addresses and plain TCP ports.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/files.h"
@@ -15,6 +16,16 @@ struct HostPort {
   static HostPort Of(const std::string& address);
   std::string ToString() const;
 };
+
+// These three give a numeric address, IPv4 if there is one, or nothing.
+std::optional<std::string> ResolveHost(const std::string& host);
+std::optional<std::string> AddressOfInterface(const std::string& name);
+// The address of this machine from which packets to `host` would leave. Sends none.
+std::optional<std::string> AddressTowards(const std::string& host);
+
+bool IsLoopback(const std::string& host);
+bool IsThisMachine(const std::string& host);
+bool AcceptsConnections(const HostPort& address);
 
 struct Listener {
   Descriptor socket;

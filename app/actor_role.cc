@@ -1,0 +1,40 @@
+#include <cstdlib>
+
+#include "absl/log/log.h"
+#include "app/flags.h"
+#include "app/roles.h"
+#include "app/settings.h"
+#include "app/trial.h"
+#include "launch/supervisor.h"
+
+namespace springbok {
+
+absl::Status RunActorRole(const Settings& given) {
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);  // An actor starts no learner, so this reaches none.
+  SB_ASSIGN_OR_RETURN(const Options own, MakeOptions(given));
+  SB_ASSIGN_OR_RETURN(const std::optional<Keys> keys, KeysOf(own));
+  if (own.cluster.dry_run) {
+    LOG(INFO) << "one actor: for the learner at " << own.learner_address
+              << ", CUDA_VISIBLE_DEVICES=''";
+    return absl::OkStatus();
+  }
+  bool needs_supervisor = false;
+  const auto configure = [&](const Settings& sent) -> absl::StatusOr<ActingOptions> {
+    SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
+    SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
+    // DeepMind Lab can abort its process, so it gets another.
+    needs_supervisor = options.family == Family::kDmlab && !IsChild();
+    if (needs_supervisor) return absl::CancelledError();
+    SB_RETURN_IF_ERROR(TryActing(options));
+    return options.acting;
+  };
+  const ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds, configure,
+                              keys};
+  absl::Status status = RunActor(actor);
+  if (!needs_supervisor) return status;
+  status = SuperviseActor(own.task, given);
+  if (absl::IsInternal(status)) GiveUp(actor, status);
+  return status;
+}
+
+}  // namespace springbok

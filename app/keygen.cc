@@ -1,0 +1,22 @@
+#include <cstdio>
+
+#include "absl/log/log.h"
+#include "app/verbs.h"
+#include "common/keys.h"
+
+namespace springbok {
+
+absl::Status RunKeygen(const Invocation& call) {
+  SB_ASSIGN_OR_RETURN(const Keys keys, NewKeys());
+  const auto path = call.given.find("key_file");
+  if (path == call.given.end()) {
+    std::fputs(KeyFileText(keys).c_str(), stdout);
+    return absl::OkStatus();
+  }
+  SB_RETURN_IF_ERROR(WriteKeyFile(path->second, KeyFileText(keys)));
+  LOG(INFO) << "wrote " << path->second
+            << "; give it to every learner and actor as --key_file, and to nobody else";
+  return absl::OkStatus();
+}
+
+}  // namespace springbok

@@ -1,0 +1,209 @@
+#include "absl/log/log.h"
+#include "absl/strings/str_format.h"
+#include "app/flags.h"
+#include "app/logdir.h"
+#include "app/placement.h"
+#include "app/roles.h"
+#include "app/settings.h"
+#include "app/trial.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "launch/supervisor.h"
+#include "learner/council.h"
+#include "learner/http.h"
+
+namespace springbok {
+namespace {
+
+constexpr double kLeavingSeconds = 6;
+
+void Announce(const Options& options, const LearnerSetup& setup) {
+  const Settings& settings = options.settings;
+  const LearnerOptions& learner = options.learner;
+  LOG(INFO) << absl::StrFormat("%s %s in %s", setup.resume_from ? "resuming" : "training",
+                               options.environment.level_name, setup.directory->path().string())
+            << (setup.resume_from
+                    ? " from " + HumanCount(setup.resume_from->counters.frames) + " frames"
+                    : "");
+  LOG(INFO) << absl::StrFormat("model: %s%s, %s, batch %d x unroll %d, %s frames",
+                               settings.at("model"), learner.model.use_lstm ? " with LSTM" : "",
+                               settings.at("optimizer"), learner.update.batch_size,
+                               learner.update.unroll_length, HumanCount(learner.total_frames));
+  if (setup.group != nullptr) {
+    LOG(INFO) << "learners: " << setup.group->size() << ", this one at "
+              << setup.group->own_address();
+  }
+  if (options.task < 0) {
+    LOG(INFO) << "actors: " << learner.num_actors << (setup.group ? " beside them" : " here")
+              << ", each with " << Plural(options.acting.environments, "environment");
+  } else {
+    LOG(INFO) << "actors: expected at " << setup.socket->address();
+  }
+}
+
+// The first learner settles the run from its flags and its folder. The others get it from the
+// first.
+class LearnerRole {
+ public:
+  LearnerRole(const Settings& given, Options own, Place place)
+      : given_(given),
+        options_(std::move(own)),
+        place_(std::move(place)),
+        monitor_(std::max(options_.learner.timeout_seconds, 2 * place_.group.timeout_seconds)) {}
+
+  absl::Status Run(const Observer& observe) {
+    absl::Status status;
+    try {
+      status = Prepare();
+      if (status.ok()) status = Train(observe);
+    } catch (const GroupLost& lost) {
+      status = StopSignal() != 0 ? CheckNotStopped() : absl::UnavailableError(lost.what());
+    }
+    // After an agreed end the others leave by themselves. One that was lost may have last words.
+    const bool agreed = group_ != nullptr && (status.ok() || absl::IsCancelled(status));
+    const absl::Status theirs = others_.Await(agreed ? kLeavingSeconds : 1);
+    return absl::IsUnavailable(status) && !theirs.ok() ? theirs : status;
+  }
+
+ private:
+  int rank() const { return place_.group.rank; }
+
+  absl::Status Prepare() {
+    SB_ASSIGN_OR_RETURN(keys_, KeysOf(options_));
+    SB_RETURN_IF_ERROR(ServeHttp());
+    if (rank() == 0) {
+      SB_RETURN_IF_ERROR(SettleRun());
+      if (place_.group.size == 1) return absl::OkStatus();
+    }
+    SB_RETURN_IF_ERROR(Meet());
+    const Charter charter = ShareCharter(*group_, {options_.learner.stored_flags, setup_.counters});
+    if (rank() == 0) return absl::OkStatus();
+    SB_RETURN_IF_ERROR(CheckSame(given_, charter.settings, kInCheckpoint, "the first learner"));
+    setup_.counters = charter.counters;
+    SB_RETURN_IF_ERROR(Adopt(charter.settings));
+    return Listen();
+  }
+
+  absl::Status ServeHttp() {
+    if (options_.cluster.http_address.empty()) return absl::OkStatus();
+    HostPort address = HostPort::Of(options_.cluster.http_address);
+    if (address.port != 0 && place_.group.local_size > 1)
+      address.port += rank() % place_.group.local_size;
+    SB_ASSIGN_OR_RETURN(http_, HttpServer::Start(address, monitor_));
+    LOG(INFO) << "metrics: http://" << HostPort{address.host, http_->port()}.ToString()
+              << "/metrics";
+    return absl::OkStatus();
+  }
+
+  absl::Status SettleRun() {
+    SB_ASSIGN_OR_RETURN(Past past, OpenPast(given_));
+    SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
+    if (options_.task < 0) {
+      SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute));
+      setup_.spec = plan.spec;
+    }
+    SB_RETURN_IF_ERROR(Listen());
+    if (past.checkpoint) setup_.counters = past.checkpoint->counters;
+    setup_.resume_from = std::move(past.checkpoint);
+    setup_.directory = std::move(past.directory);
+    return absl::OkStatus();
+  }
+
+  absl::Status Adopt(const Settings& inherited) {
+    SB_ASSIGN_OR_RETURN(options_, MakeOptions(given_, inherited, place_.sharers));
+    SB_RETURN_IF_ERROR(CheckEnoughActors(options_));
+    LearnerOptions& learner = options_.learner;
+    learner.own_actors = static_cast<int>(TasksOf(options_, rank()).size());
+    if (options_.task < 0) learner.local_actors.count = learner.own_actors;
+    SB_ASSIGN_OR_RETURN(setup_.compute, ComputeOf(options_, place_));
+    return absl::OkStatus();
+  }
+
+  absl::Status Listen() {
+    const HostPort address =
+        ListeningAddress(given_, options_, rank(), group_ ? group_->own_address() : "");
+    SB_RETURN_IF_ERROR(CheckGuarded(options_, "learner_address", address));
+    SB_ASSIGN_OR_RETURN(setup_.socket, Socket::Listen(address.ToString(), keys_));
+    return absl::OkStatus();
+  }
+
+  absl::Status Meet() {
+    GroupOptions& group = place_.group;
+    absl::StatusOr<std::string> own;
+    for (WaitClock clock; absl::IsUnavailable((own = ChooseOwnAddress(group)).status());) {
+      if (clock.Seconds() > group.join_seconds) return BadInput(own.status().message());
+      SB_RETURN_IF_ERROR(Pause(0.4));
+    }
+    SB_RETURN_IF_ERROR(own.status());
+    SB_RETURN_IF_ERROR(CheckGuarded(options_, "rendezvous_address", {*own, group.rendezvous.port}));
+    if (keys_) group.password = keys_->learner_public;
+    if (place_.starts_others) {
+      SB_RETURN_IF_ERROR(StartOthers());
+    } else {
+      LOG(INFO) << "learner " << rank() << " of " << group.size << ", at " << *own
+                << ", is meeting the others at " << group.rendezvous.ToString();
+    }
+    SB_ASSIGN_OR_RETURN(group_, Group::Join(group, *own, [this] { return others_.Poll(); }));
+    return absl::OkStatus();
+  }
+
+  absl::Status StartOthers() {
+    Settings flags = given_;
+    flags["rendezvous_address"] = place_.group.rendezvous.ToString();
+    for (GroupOptions other = place_.group; ++other.rank < other.size;) {
+      other.local_rank = other.rank;
+      SB_RETURN_IF_ERROR(
+          others_
+              .Add({absl::StrCat("learner ", other.rank), OwnProgram(flags, VariablesFor(other))})
+              .status());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Train(const Observer& observe) {
+    if (rank() == 0 && !setup_.directory) {
+      SB_ASSIGN_OR_RETURN(const fs::path logdir, ChooseLogdir(options_));
+      SB_ASSIGN_OR_RETURN(setup_.directory, RunDirectory::Open(logdir));
+    }
+    Settings flags = FlagsForOwnActors(given_);
+    HostPort address = HostPort::Of(setup_.socket->address());
+    if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
+    flags["learner_address"] = address.ToString();
+    OwnActors actors(options_.task < 0 ? TasksOf(options_, rank()) : std::vector<int>(), flags,
+                     options_.cluster.actor_timeout_seconds);
+    setup_.monitor = &monitor_;
+    setup_.group = group_.get();
+    setup_.watch = [&](const Inbox& inbox, const Counters& counters) {
+      others_.Poll().IgnoreError();  // One that has failed is missed at the next vote.
+      SB_RETURN_IF_ERROR(actors.Supervise(inbox));
+      return observe ? observe(counters, inbox) : absl::OkStatus();
+    };
+    options_.learner.quiet = observe != nullptr || rank() > 0;
+    if (!options_.learner.quiet) Announce(options_, setup_);
+    return RunLearner(options_.learner, std::move(setup_));
+  }
+
+  const Settings& given_;
+  Options options_;
+  Place place_;
+  std::optional<Keys> keys_;
+  Monitor monitor_;
+  std::unique_ptr<HttpServer> http_;
+  Learners others_;
+  std::unique_ptr<Group> group_;
+  LearnerSetup setup_;
+};
+
+}  // namespace
+
+absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
+  SB_ASSIGN_OR_RETURN(Options own, MakeOptions(given));
+  SB_ASSIGN_OR_RETURN(Place place, PlaceOf(given, own));
+  if (!own.cluster.dry_run)
+    return LearnerRole(given, std::move(own), std::move(place)).Run(observe);
+  SB_ASSIGN_OR_RETURN(own, MakeOptions(given, {}, place.sharers));
+  SB_RETURN_IF_ERROR(CheckEnoughActors(own));
+  return DescribeProcesses(own, place);
+}
+
+}  // namespace springbok

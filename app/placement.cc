@@ -1,0 +1,94 @@
+#include "app/placement.h"
+
+#include "absl/log/log.h"
+#include "absl/strings/str_split.h"
+#include "common/text.h"
+
+namespace springbok {
+namespace {
+
+// Those that CUDA_VISIBLE_DEVICES names are believed, so that a plan can be checked on a login
+// node.
+std::vector<std::string> GpusGiven(const Options& options) {
+  std::vector<std::string> gpus;
+  if (options.device == DeviceChoice::kCpu) return gpus;
+  if (const std::optional<std::string> list = OwnVariable("CUDA_VISIBLE_DEVICES")) {
+    if (*list != "-1") gpus = absl::StrSplit(*list, ',', absl::SkipWhitespace());
+    return gpus;
+  }
+  while (std::ssize(gpus) < CountGpus()) gpus.push_back(absl::StrCat(gpus.size()));
+  return gpus;
+}
+
+}  // namespace
+
+absl::StatusOr<Place> PlaceOf(const Settings& given, const Options& options) {
+  const ClusterOptions& cluster = options.cluster;
+  std::optional<HostPort> rendezvous;
+  if (given.contains("rendezvous_address")) rendezvous = HostPort::Of(cluster.rendezvous_address);
+  SB_ASSIGN_OR_RETURN(Place place, FindPlace(cluster.num_learners, options.task, rendezvous));
+  place.group.interface = cluster.sync_interface;
+  place.group.join_seconds = options.learner.timeout_seconds;
+  place.group.timeout_seconds = cluster.sync_timeout_seconds;
+  return place;
+}
+
+std::vector<int> TasksOf(const Options& options, int rank) {
+  std::vector<int> tasks;
+  for (int task = rank; task < options.learner.num_actors; task += options.cluster.num_learners)
+    tasks.push_back(task);
+  return tasks;
+}
+
+absl::StatusOr<Compute> ComputeOf(const Options& options, const Place& place) {
+  SB_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(options.device, options.acting.precision));
+  if (!compute.cuda) return compute;
+  SB_ASSIGN_OR_RETURN(compute.gpu, ChooseGpu(place, CountGpus()));
+  if (options.learner.deterministic) AskForRepeatableGpu();
+  UseDevice(compute);
+  return compute;
+}
+
+HostPort ListeningAddress(const Settings& given, const Options& options, int rank,
+                          const std::string& own_host) {
+  const bool named = given.contains("learner_address");
+  if (options.task < 0 && !named) return {"127.0.0.1", 0};
+  HostPort address = HostPort::Of(options.learner_address);
+  // Unless it was told its own rank and address, it was told the first learner's.
+  if (address.port != 0 && !(named && options.task == rank)) address.port += rank;
+  if (rank > 0 && !IsThisMachine(address.host)) address.host = own_host;
+  return address;
+}
+
+absl::Status CheckGuarded(const Options& options, std::string_view flag, const HostPort& address) {
+  if (!options.cluster.key_file.empty() || options.cluster.insecure || IsLoopback(address.host))
+    return absl::OkStatus();
+  return BadInput("--", flag, "=", Printable(address.ToString()),
+                  " would let other machines in; give every process a --key_file from springbok "
+                  "keygen, or use --insecure");
+}
+
+absl::Status DescribeProcesses(const Options& options, Place place) {
+  const std::vector<std::string> gpus = GpusGiven(options);
+  GroupOptions& group = place.group;
+  std::vector<std::string> lines;
+  for (const int last = place.starts_others ? group.size - 1 : group.rank; group.rank <= last;
+       ++group.rank, ++group.local_rank) {
+    std::string device = "the CPU";
+    if (!gpus.empty()) {
+      SB_ASSIGN_OR_RETURN(const int gpu, ChooseGpu(place, static_cast<int>(gpus.size())));
+      device = absl::StrCat("cuda:", gpu, ", which is GPU ", Printable(gpus[gpu]));
+    }
+    lines.push_back(absl::StrCat("learner ", group.rank, ": on ", device));
+    if (options.task >= 0) continue;
+    for (const int task : TasksOf(options, group.rank)) {
+      lines.push_back(absl::StrCat("actor ", task, ": for learner ", group.rank, ", ",
+                                   Plural(options.acting.environments, "environment"),
+                                   ", CUDA_VISIBLE_DEVICES=''"));
+    }
+  }
+  for (const std::string& line : lines) LOG(INFO) << line;
+  return absl::OkStatus();
+}
+
+}  // namespace springbok

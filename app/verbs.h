@@ -1,0 +1,36 @@
+// The commands beside training and testing: `springbok VERB [OPERAND...] [flags]`.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/arguments.h"
+
+namespace springbok {
+
+struct Invocation {
+  Settings given;  // Where an operand may stand for a flag, it is here too.
+  std::vector<std::string> operands;
+};
+
+struct Verb {
+  std::string_view name;
+  std::string_view operands;  // As the help shows them. Only with "..." may there be several.
+  std::string_view flag;      // That the first operand stands for.
+  std::string_view summary;
+  absl::Status (*run)(const Invocation&);
+};
+
+std::span<const Verb> AllVerbs();
+
+absl::Status RunVerb(const std::string& name, std::span<const std::string> arguments);
+
+// Each has a file of its own.
+absl::Status RunBench(const Invocation& call);
+absl::Status RunKeygen(const Invocation& call);
+absl::Status RunSc2Probe(const Invocation& call);
+absl::Status RunStatus(const Invocation& call);
+
+}  // namespace springbok

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <csignal>
+#include <list>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_replace.h"
+#include "app/logdir.h"
+#include "app/roles.h"
+#include "app/workers_plan.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "launch/supervisor.h"
+
+namespace springbok {
+namespace {
+
+// An sshd turns new connections away once ten have not yet logged in.
+constexpr int kMaxConnecting = 8;
+constexpr double kSavingSeconds = 9;
+
+void Print(const PlannedProcess& process) {
+  std::string line = process.role + ": here:";
+  if (const std::optional<Login>& login = process.login) {
+    line =
+        absl::StrCat(process.role, ": through ssh to ", login->user, login->user.empty() ? "" : "@",
+                     login->host, login->port > 0 ? absl::StrCat(" port ", login->port) : "",
+                     login->password.empty() ? ":" : ", with a password:");
+  }
+  for (const auto& [name, value] : process.command.environment)
+    absl::StrAppend(&line, " ", name, "=", ShellQuote(value));
+  for (const std::string& word : process.command.arguments)
+    absl::StrAppend(&line, " ", ShellQuote(word));
+  LOG(INFO) << line;
+}
+
+class Launcher {
+ public:
+  Launcher(const Options& options, fs::path logs, std::string key_text, ScratchFolder secrets)
+      : ssh_{options.cluster.ssh_config, options.cluster.remote_program},
+        logs_(std::move(logs)),
+        key_text_(std::move(key_text)),
+        secrets_(std::move(secrets)) {}
+
+  absl::Status Run(const WorkersPlan& plan) {
+    absl::Status status = Start(plan);
+    while (status.ok() && learners_.running() == std::ssize(plan.learners)) {
+      status = Pause(kPollSeconds / 2);
+      status.Update(learners_.Poll());
+      status.Update(SuperviseActors());
+    }
+    if (!status.ok()) learners_.Signal(SIGTERM);
+    // A learner's failure is the likelier cause of an actor's.
+    SB_RETURN_IF_ERROR(learners_.Await(kSavingSeconds));
+    return status.ok() ? CheckNotStopped() : status;
+  }
+
+ private:
+  absl::Status Start(const WorkersPlan& plan) {
+    if (!key_text_.empty()) SB_RETURN_IF_ERROR(WriteKeyFile(secrets_.path() / "key", key_text_));
+    for (const PlannedProcess& process : plan.actors) {
+      SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
+      SB_RETURN_IF_ERROR(
+          Gather(process, actors_.emplace_back(std::move(child)).child(), /*leads=*/false));
+    }
+    for (const PlannedProcess& process : plan.learners) {
+      SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
+      SB_ASSIGN_OR_RETURN(Child * started, learners_.Add(std::move(child)));
+      SB_RETURN_IF_ERROR(Gather(process, *started, /*leads=*/&process == plan.learners.data()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Child> ChildFor(const PlannedProcess& process) const {
+    if (process.login) {
+      SB_ASSIGN_OR_RETURN(Command ssh, SshCommand(*process.login, ssh_));
+      return Child(process.role + " on " + process.login->host, std::move(ssh),
+                   RunOrder(process.command, key_text_));
+    }
+    Command command = process.command;
+    if (!key_text_.empty())
+      command.arguments.push_back("--key_file=" + (secrets_.path() / "key").string());
+    return Child(process.role, std::move(command));
+  }
+
+  // All of a child's lines go to its log. The console gets the first learner's, and every warning.
+  absl::Status Gather(const PlannedProcess& process, Child& child, bool leads) const {
+    SB_ASSIGN_OR_RETURN(
+        AppendFile opened,
+        AppendFile::Open(logs_ / (absl::StrReplaceAll(process.role, {{" ", "-"}}) + ".log")));
+    child.set_listener([log = std::make_shared<AppendFile>(std::move(opened)), &child,
+                        leads](std::string_view line) {
+      log->Append(absl::StrCat(line, "\n")).IgnoreError();
+      if (line.starts_with("springbok: ")) {
+        child.Show(line);
+      } else if (leads) {
+        LOG(INFO) << Printable(line);
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  absl::Status SuperviseActors() {
+    auto connecting = std::ranges::count_if(
+        actors_, [](SupervisedActor& actor) { return actor.child().connecting(); });
+    for (auto actor = actors_.begin(); actor != actors_.end();) {
+      const bool idle = !actor->child().running();
+      SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status,
+                          idle&& connecting >= kMaxConnecting ? std::nullopt : actor->Poll());
+      connecting += idle && actor->child().connecting();
+      if (exit_status.value_or(0) != 0 && StopSignal() == 0)
+        SB_RETURN_IF_ERROR(actor->Bury(*exit_status));
+      actor = exit_status == 0 ? actors_.erase(actor) : std::next(actor);
+    }
+    return absl::OkStatus();
+  }
+
+  SshOptions ssh_;
+  fs::path logs_;
+  std::string key_text_;
+  ScratchFolder secrets_;
+  Learners learners_;
+  std::list<SupervisedActor> actors_;
+};
+
+absl::StatusOr<WorkersFile> ReadWorkersFile(const std::string& path) {
+  const absl::StatusOr<std::string> bytes = ReadFile(path, kMaxWorkersBytes);
+  if (!bytes.ok()) return BadInput("--workers_csv_path: ", bytes.status().message());
+  SB_ASSIGN_OR_RETURN(WorkersFile file, ParseWorkersFile(*bytes, path));
+  for (const std::string& column : file.unknown_columns)
+    LOG(WARNING) << path << ": the column " << column << " is ignored";
+  return file;
+}
+
+}  // namespace
+
+absl::Status RunWorkers(const Settings& given) {
+  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+  SB_ASSIGN_OR_RETURN(const WorkersFile file, ReadWorkersFile(options.cluster.workers_csv_path));
+  SB_ASSIGN_OR_RETURN(std::optional<Keys> keys, KeysOf(options));
+  SB_ASSIGN_OR_RETURN(WorkersPlan plan, PlanWorkers(file, given));
+  if (options.cluster.dry_run) {
+    std::ranges::for_each(plan.learners, Print);
+    std::ranges::for_each(plan.actors, Print);
+    return absl::OkStatus();
+  }
+  if (!keys && !plan.on_loopback && !options.cluster.insecure) {
+    SB_ASSIGN_OR_RETURN(keys, NewKeys());
+  }
+  SB_ASSIGN_OR_RETURN(const fs::path logdir, ChooseLogdir(options));
+  if (IsRunning(logdir)) return BadInput("--logdir=", logdir.string(), " is in use by another run");
+  if (options.logdir.empty())
+    plan.learners[0].command.arguments.push_back("--logdir=" + logdir.string());
+  std::error_code error;
+  fs::create_directories(logdir / "logs", error);
+  if (error) return BadInput("cannot write to --logdir=", logdir.string(), ": ", error.message());
+  LOG(INFO) << "starting " << Plural(std::ssize(plan.learners), "learner") << " and "
+            << Plural(std::ssize(plan.actors), "actor") << "; their logs are in "
+            << (logdir / "logs").string();
+  SB_ASSIGN_OR_RETURN(ScratchFolder secrets, ScratchFolder::Make());
+  return Launcher(options, logdir / "logs", keys ? KeyFileText(*keys) : "", std::move(secrets))
+      .Run(plan);
+}
+
+}  // namespace springbok

@@ -1,0 +1,33 @@
+#include "learner/rendezvous.h"
+
+#include "common/text.h"
+
+namespace springbok {
+
+absl::StatusOr<std::string> ChooseOwnAddress(const GroupOptions& options,
+                                             const Resolver& resolver) {
+  std::optional<std::string> own;
+  if (!options.interface.empty()) {
+    own = resolver.interface(options.interface);
+    if (!own) {
+      return BadInput("--sync_interface=", Printable(options.interface),
+                      " has no IPv4 address here");
+    }
+  } else if (const std::optional<std::string> first = resolver.host(options.rendezvous.host)) {
+    own = options.rank == 0 && !options.agent_attempt ? first : resolver.route(*first);
+  }
+  if (!own) {
+    return absl::UnavailableError("there is no way to --rendezvous_address=" +
+                                  Printable(options.rendezvous.ToString()));
+  }
+  if (*own == "0.0.0.0" || *own == "::") {
+    return BadInput("--rendezvous_address must be the first learner's own address, not ", *own);
+  }
+  if (IsLoopback(*own) && options.local_size > 0 && options.local_size < options.size) {
+    return BadInput("the learners are on several machines, but this one would be reached at ", *own,
+                    "; give --rendezvous_address the first one's address, or set --sync_interface");
+  }
+  return *own;
+}
+
+}  // namespace springbok

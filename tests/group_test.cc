@@ -1,0 +1,136 @@
+// Learners on threads of their own, joined by real Gloo connections.
+#include "learner/group.h"
+
+#include <cmath>
+#include <future>
+
+#include "tests/support/pipeline.h"
+
+namespace springbok {
+namespace {
+
+using Rollouts = std::vector<wire::ActorMessage::Rollout>;
+
+PipelineOptions OptionsFor(int batch_size, int sync_every = 1, SyncMode mode = SyncMode::kGlobal) {
+  return {.model = {Architecture::kMlp, true, true, /*normalize_input=*/true, /*popart=*/true,
+                    /*tasks=*/2},
+          .update = {5,
+                     batch_size,
+                     {},
+                     {kernels::Optimizer::kAdam, 0.9F, 0.5F, 0.1F, /*max_grad_norm=*/0.5F},
+                     0.1,
+                     sync_every,
+                     mode}};
+}
+
+Rollouts Play(int count) {
+  Pipeline player(OptionsFor(4));
+  Rollouts rollouts;
+  while (std::ssize(rollouts) < count) rollouts.push_back(player.Play());
+  return rollouts;
+}
+
+// Each rollout in `parts` pieces, of which a learner takes every `step`th from `first` on.
+Rollouts Share(const Rollouts& whole, int parts, int first, int step) {
+  Rollouts own;
+  for (const wire::ActorMessage::Rollout& rollout : whole) {
+    const int size = rollout.unrolls_size() / parts;
+    for (int part = first; part < parts; part += step) {
+      own.emplace_back();
+      for (int i = 0; i < size; ++i) *own.back().add_unrolls() = rollout.unrolls(part * size + i);
+    }
+  }
+  return own;
+}
+
+TrainingState Learn(PipelineOptions options, const Rollouts& rollouts, double share,
+                    Group* group = nullptr) {
+  options.group = group;
+  Pipeline pipeline(options);
+  for (const wire::ActorMessage::Rollout& rollout : rollouts) {
+    pipeline.Receive(rollout);
+    const UpdateResult result = pipeline.Learn(0.01F, share);
+    if (result.weights != nullptr) {
+      EXPECT_FALSE(result.grad_norm <= 1) << "clipping should be active";
+    }
+  }
+  return pipeline.updater().Snapshot();
+}
+
+std::array<TrainingState, 2> LearnTogether(const PipelineOptions& options, const Rollouts& whole,
+                                           int parts, double share) {
+  const int port = Must(FreePort());
+  const auto learner = [&](int rank) {
+    UseThreads(1);
+    const std::unique_ptr<Group> group =
+        Must(Group::Join({.rank = rank, .size = 2, .rendezvous = {"127.0.0.1", port}}, "127.0.0.1",
+                         [] { return absl::OkStatus(); }));
+    TrainingState state = Learn(options, Share(whole, parts, rank, 2), share, group.get());
+    EXPECT_THAT(group->Exchange(std::string(size_t{1000} * rank, 'x')),
+                testing::ElementsAre("", std::string(1000, 'x')));
+    return state;
+  };
+  std::future<TrainingState> second = std::async(std::launch::async, learner, 1);
+  return {learner(0), second.get()};
+}
+
+float LargestGap(const std::vector<float>& a, const std::vector<float>& b) {
+  float gap = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const float own = std::abs(a[i] - b.at(i)) / std::max(std::abs(a[i]), 1.0F);
+    if (!(own <= gap)) gap = std::isnan(own) ? INFINITY : own;
+  }
+  return gap;
+}
+
+TEST(GroupTest, TwoLearnersWithABatchMatchOneWithTwice) {
+  const Rollouts rollouts = Play(10);
+  const TrainingState one = Learn(OptionsFor(4), rollouts, 0.1);
+  const auto [first, second] = LearnTogether(OptionsFor(2), rollouts, 2, 0.1);
+  EXPECT_EQ(LargestGap(first.weights, second.weights), 0);
+  EXPECT_EQ(LargestGap(first.mean_square, second.mean_square), 0);
+  EXPECT_LT(LargestGap(first.weights, one.weights), 1e-5);
+  EXPECT_LT(LargestGap(first.mean_gradient, one.mean_gradient), 1e-5);
+  EXPECT_GT(LargestGap(Learn(OptionsFor(2), Share(rollouts, 2, 0, 2), 0.1).weights, one.weights),
+            1e-3);
+}
+
+PipelineOptions WithoutStatistics(PipelineOptions options) {
+  options.model.popart = false;
+  return options;
+}
+
+TEST(GroupTest, GlobalSyncIsOneUpdateFromAllBatches) {
+  const Rollouts rollouts = Play(5);
+  const auto [first, second] = LearnTogether(WithoutStatistics(OptionsFor(1, 2)), rollouts, 4, 0);
+  EXPECT_EQ(first.optimizer_steps, 5);
+  EXPECT_LT(
+      LargestGap(second.weights, Learn(WithoutStatistics(OptionsFor(4)), rollouts, 0).weights),
+      1e-5);
+}
+
+TEST(GroupTest, LocalSyncAveragesWhatEachLearntAlone) {
+  const Rollouts rollouts = Play(3);
+  const PipelineOptions options = WithoutStatistics(OptionsFor(2, 3, SyncMode::kLocal));
+  std::vector<float> mean = Learn(options, Share(rollouts, 2, 0, 2), 0).weights;
+  for (size_t i = 0; const float other : Learn(options, Share(rollouts, 2, 1, 2), 0).weights) {
+    mean[i] = (mean[i] + other) / 2;
+    ++i;
+  }
+  for (const TrainingState& state : LearnTogether(options, rollouts, 2, 0))
+    EXPECT_LT(LargestGap(state.weights, mean), 1e-6);
+}
+
+TEST(GroupTest, ANanOnOneLearnerIsSkippedByBoth) {
+  Rollouts rollouts = Play(1);
+  std::ranges::fill(*rollouts[0].mutable_unrolls(3)->mutable_rewards(), 3e38F);
+  PipelineOptions options = OptionsFor(2);
+  options.update.loss.reward_clipping = kernels::RewardClipping::kNone;
+  for (const TrainingState& state : LearnTogether(options, rollouts, 2, 0)) {
+    EXPECT_EQ(state.optimizer_steps, 0);
+    EXPECT_EQ(LargestGap(state.weights, Learn(options, {}, 0).weights), 0);
+  }
+}
+
+}  // namespace
+}  // namespace springbok

@@ -1,0 +1,81 @@
+"""An actor for Catch that is written from proto/wire.proto alone, and sends what it is told to."""
+
+import zmq
+from conftest import BUILD, PATIENCE
+from google.protobuf import descriptor_pb2, message_factory
+
+SCHEMA = descriptor_pb2.FileDescriptorSet.FromString((BUILD / "wire.desc").read_bytes())
+MESSAGES = message_factory.GetMessages(SCHEMA.file)
+Request = MESSAGES["springbok.wire.ActorMessage"]
+Reply = MESSAGES["springbok.wire.LearnerMessage"]
+STEPS = 10
+CATCH_SPEC = {
+    "observations": [{"name": b"pixels", "kind": 1, "shape": [10, 5, 1], "stack": 1}],
+    "heads": [{"name": b"action", "kind": 1, "size": 3}],
+}
+
+
+def lz4_of_zeros(count):
+    """A block that is one run of literals."""
+    return b"\xf0" + b"\xff" * ((count - 15) // 255) + bytes([(count - 15) % 255]) + bytes(count)
+
+
+def unroll(**changes):
+    return {
+        "frames": [lz4_of_zeros(50 * (STEPS + 1))],
+        "choices": [1] * (STEPS + 1),
+        "rewards": [0.0] * (STEPS + 1),
+        "outcomes": [0] * (STEPS + 1),
+        "log_probs": [-1.1] * STEPS,
+        **changes,
+    }
+
+
+class MockActor:
+    def __init__(self, address, learner_key=None, secret=None):
+        self.socket = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket.linger = 0
+        if learner_key:
+            self.socket.curve_serverkey = learner_key
+            self.socket.curve_secretkey = secret
+            self.socket.curve_publickey = zmq.curve_public(secret)
+        self.socket.connect("tcp://" + address.split("=")[-1])
+        self.run_id = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.socket.close()
+
+    def send(self, **fields):
+        fields = {"protocol_version": 1, "run_id": self.run_id, **fields}
+        self.socket.send(Request(**fields).SerializeToString())
+
+    def receive(self, seconds=PATIENCE):
+        """The next reply that says more than that the learner is alive."""
+        while self.socket.poll(1000 * seconds):
+            reply = Reply.FromString(self.socket.recv_multipart()[0])
+            if not reply.HasField("alive"):
+                return reply
+        return None
+
+    def join(self, environments=1, task=1000):
+        self.send(hello={"task": task})
+        reply = self.receive()
+        if reply.HasField("redirect"):
+            self.socket.disconnect(self.socket.last_endpoint)
+            self.socket.connect("tcp://" + reply.redirect.address.decode())
+            return self.join(environments, task)
+        self.run_id = reply.settings.run_id
+        self.send(ready={"spec": CATCH_SPEC, "environments": environments})
+        self.await_credit()
+        return self
+
+    def await_credit(self):
+        reply = self.receive()
+        self.version = reply.credit.weights_version
+        return reply.HasField("credit")
+
+    def deliver(self, *unrolls):
+        self.send(rollout={"unrolls": [{"weights_version": self.version, **u} for u in unrolls]})

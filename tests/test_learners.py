@@ -1,0 +1,190 @@
+"""Several learners: how they start, agree and fail, and who gets in."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+import zmq
+from conftest import (
+    ACTOR,
+    CATCH,
+    ENDLESS,
+    LEARN_CATCH,
+    LEARNER,
+    PATIENCE,
+    PROGRAM,
+    checkpoints,
+    free_port,
+    is_gone,
+    wait_for,
+)
+from mock_actor import MockActor
+from namespaces import hosts
+from prometheus_client.parser import text_string_to_metric_families
+
+TWO = "--num_learners=2"
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--sync_every=2", "--batch_size=8"], ["--sync_every=4", "--sync_mode=local"]]
+)
+def test_two_learners_learn_catch(springbok, flags):
+    job = springbok.train(LEARN_CATCH, TWO, "--total_environment_frames=1e6", *flags).wait()
+    springbok.assert_learnt_catch()
+    assert job.err == ""
+    assert 0 < springbok.metrics()[-1]["learner_sync_share"] < 1
+    assert {row["actor"] % 2 for row in springbok.episodes()} == {0, 1}
+
+
+def test_frames_are_summed_and_a_run_resumes_with_other_numbers_of_learners(springbok):
+    sizes = ["--unroll_length=20", "--batch_size=8", "--num_action_repeats=4", "--num_actors=2"]
+    springbok.train(CATCH, TWO, *sizes, "--total_environment_frames=12800").wait()
+    last = springbok.metrics()[-1]
+    assert (last["frames"], last["steps"], last["updates"]) == (12800, 3200, 10)
+    springbok.train("--total_environment_frames=19200").wait()
+    springbok.train("--num_learners=3", "--total_environment_frames=38400").wait()
+    assert springbok.metrics()[-1]["updates"] == 30
+    assert checkpoints(springbok.logdir) == [12800, 19200, 38400]
+
+
+def test_no_two_environments_share_a_seed_and_all_is_on_loopback(springbok):
+    seeds = []
+    for start in range(2):
+        job = springbok.train(CATCH, ENDLESS, TWO, "--num_actors=8", "--envs_per_actor=2")
+        wanted = 16 * (start + 1)
+        wait_for(lambda n=wanted: len({row["seed"] for row in springbok.episodes()}) >= n, "games")
+        links = [link for p in [job.process, *job.children()] for link in p.net_connections()]
+        assert {link.laddr.ip.removeprefix("::ffff:") for link in links} == {"127.0.0.1"}
+        job.process.terminate()
+        job.wait(143)
+        seeds = {(row["seed"], row["actor"]) for row in springbok.episodes()}
+    assert len(seeds) == len({seed for seed, _ in seeds}) == 32
+
+
+@pytest.mark.parametrize(
+    ("victim", "stop", "status", "words"),
+    [
+        (0, signal.SIGTERM, 143, ""),
+        (1, signal.SIGTERM, 143, ""),
+        (1, signal.SIGKILL, 1, "learner 1 was ended by signal 9"),
+        (1, signal.SIGSTOP, 1, "did not answer within 5 seconds (--sync_timeout_secs)"),
+        (0, signal.SIGKILL, -signal.SIGKILL, ""),
+    ],
+)
+def test_learners_end_together(springbok, victim, stop, status, words):
+    job = springbok.train(CATCH, ENDLESS, TWO, "--num_actors=2", "--sync_timeout_secs=5")
+    springbok.wait_for_actors(2)
+    everyone = job.children()
+    [job.process, *job.other_learners()][victim].send_signal(stop)
+    assert words in job.wait(status).err
+    wait_for(lambda: all(map(is_gone, everyone)), "all to go")
+    if status > 0:
+        assert springbok.saved() == springbok.metrics()[-1]["frames"]
+
+
+def test_a_learner_without_actors_is_waited_for_and_its_actors_find_it(springbok, address):
+    flags = [CATCH, TWO, "--total_environment_frames=3200", "--sync_timeout_secs=3"]
+    flags += ["--num_actors=2", f"--rendezvous_address=127.0.0.1:{free_port()}"]
+    first = springbok.train(*LEARNER, address, *flags)
+    second = springbok.start("--task=1", f"--learner_address=127.0.0.1:{free_port()}", *flags)
+    actors = [springbok.start(ACTOR, address)]
+    wait_for(lambda: "learners: 2" in first.out, "the learners to meet")
+    with pytest.raises(Exception, match="timeout"):
+        first.process.wait(5)
+    actors.append(springbok.start(ACTOR, address))
+    for job in [first, second, *actors]:
+        job.wait()
+    assert springbok.metrics()[-1]["updates"] == 10
+
+
+def test_learners_with_different_flags_are_refused(springbok):
+    flags = [CATCH, TWO, f"--rendezvous_address=127.0.0.1:{free_port()}"]
+    first = springbok.train(*flags, env={"JOB_COMPLETION_INDEX": "0"})
+    second = springbok.run(*flags, "--seed=2", status=2, env={"JOB_COMPLETION_INDEX": "1"})
+    assert "--seed=2 conflicts with the first learner" in second.err
+    assert "another learner has died" in first.wait(1).err
+
+
+def test_ranks_come_from_torchrun(springbok):
+    with hosts(1) as [host]:  # Its store listens on every address.
+        command = [*host, sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2"]
+        command += ["--master_addr=127.0.0.1", "--no_python", PROGRAM, CATCH, TWO]
+        flags = [f"--logdir={springbok.logdir}", "--total_environment_frames=3200"]
+        subprocess.run([*command, *flags], check=True, timeout=PATIENCE)
+    assert springbok.metrics()[-1]["updates"] == 10
+
+
+def test_a_dry_run_gives_each_learner_one_of_the_visible_gpus(springbok):
+    env = {"CUDA_VISIBLE_DEVICES": "3,5"}
+    out = springbok.run("--dry_run", TWO, "--num_actors=3", env=env).out
+    assert "learner 0: on cuda:0, which is GPU 3" in out
+    assert "learner 1: on cuda:1, which is GPU 5" in out
+    assert re.search("actor 2: for learner 0, .* CUDA_VISIBLE_DEVICES=''", out)
+    assert "only 2 GPUs" in springbok.run("--dry_run", "--num_learners=3", status=2, env=env).err
+    assert not (springbok.folder / "runs").exists()
+
+
+def test_only_the_key_gets_in(springbok, address):
+    for name in ["key", "other"]:
+        springbok.run("keygen", name)
+    key = springbok.folder / "key"
+    text = key.read_bytes()
+    assert key.stat().st_mode & 0o777 == 0o600
+    assert "exists" in springbok.run("keygen", "key", status=2).err and key.read_bytes() == text
+    _, learner_secret, actor_secret = text.split()
+    learner = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--key_file=key")
+    for flags in [[], ["--key_file=other"]]:
+        assert "--key_file" in springbok.run(ACTOR, address, *flags, status=2).err
+    public = zmq.curve_public(learner_secret)
+    with MockActor(address, public, zmq.curve_keypair()[1]) as stranger:
+        stranger.send(hello={})
+        with MockActor(address, public, actor_secret) as friend:
+            friend.join()
+        assert stranger.receive(seconds=1) is None
+    assert "not an actor with this run's --key_file" in learner.err
+    assert springbok.status(address, "--key_file=key")["frames"] == 0
+
+
+def test_actors_and_learners_in_other_network_namespaces_learn_with_a_key(springbok):
+    springbok.run("keygen", "key")
+    flags = [LEARN_CATCH, TWO, "--total_environment_frames=1e6", "--num_actors=2"]
+    where = ["--learner_address=10.77.0.1:8000", "--rendezvous_address=10.77.0.1:29500"]
+    with hosts(3) as (first, second, third):
+        for open_flag in where:
+            job = springbok.train(*flags, "--task=0", open_flag, prefix=first).wait(2)
+            assert f"{open_flag} would let other machines in" in job.err
+        flags += [*where, "--key_file=key"]
+        jobs = [springbok.train(*flags, "--task=0", prefix=first)]
+        jobs += [springbok.start(*flags, "--task=1", prefix=second)]
+        jobs += [springbok.start(ACTOR, where[0], "--key_file=key", prefix=third) for _ in range(2)]
+        for job in jobs:
+            job.wait()
+    assert "at 10.77.0.2" in jobs[1].out
+    springbok.assert_learnt_catch()
+
+
+def test_health_metrics_and_status(springbok, address):
+    port = free_port()
+    job = springbok.train(
+        CATCH, ENDLESS, address, "--num_actors=2", f"--http_address=127.0.0.1:{port}"
+    )
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def get(path):
+        return opener.open(f"http://127.0.0.1:{port}/{path}").read().decode()
+
+    wait_for(lambda: len(springbok.status(address)["actor_list"]) == 2, "both actors")
+    assert get("healthz") == get("readyz") == "ok\n"
+    families = {family.name: family for family in text_string_to_metric_families(get("metrics"))}
+    assert families["springbok_actors"].samples[0].value == 2
+    assert families["springbok_frames"].type == "counter"
+    assert json.loads(get("status"))["learners"] == 1
+    shown = springbok.run("status", "run").out
+    assert re.search(r"running: .*\n.* frames/s, policy lag .*\n1 learner, 2 actors", shown)
+    job.process.terminate()
+    job.wait(143)
+    assert "not running" in springbok.run("status", "run").out
