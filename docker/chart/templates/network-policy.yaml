@@ -1,0 +1,24 @@
+{{- if and .Values.run.enabled .Values.run.networkPolicy }}
+{{- $learners := include "springbok.labels" (dict "root" . "role" "learner") }}
+# The key does not protect the rendezvous or the all-reduce, so only learners may reach their ports.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "springbok.name" . }}-learners
+spec:
+  podSelector:
+    matchLabels: {{- $learners | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {{- $learners | nindent 14 }}
+    - from:
+        - podSelector:
+            matchLabels: {{- include "springbok.labels" (dict "root" . "role" "actor") | nindent 14 }}
+      ports: [{port: 8000}]
+    {{- with .Values.run.metricsFrom }}
+    - from: {{ toJson . }}
+      ports: [{port: 9090}]
+    {{- end }}
+{{- end }}
