@@ -15,6 +15,12 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
+# Headers take most of the compiler's time, so files are compiled together. A name that is private
+# to one file must therefore be the only one in its library. -DCMAKE_UNITY_BUILD=OFF compiles each alone.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files at once")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 13)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
@@ -29,7 +35,7 @@ include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 include(cmake/sanitize.cmake)
 
 # Each folder is a library that links only what it may use.
-foreach(folder common proto kernels envs sc2 levels model actors learner launch app)
+foreach(folder common proto kernels envs sc2 levels model actors learner launch results app)
   add_subdirectory(${folder})
 endforeach()
 

@@ -20,7 +20,7 @@ Rollout::Rollout(std::vector<Player> players, int steps, int state_size, Heartbe
       batch_(players_[0].environment->spec(),
              {steps, static_cast<int>(players_.size()), state_size}),
       state_(players_.size() * state_size),
-      logits_(players_.size() * batch_.spec().logits()),
+      logits_(players_.size() * batch_.spec().policy_width()),
       health_(players_.size()),
       slot_(batch_.spec().observations.size()) {
   for (int i = 0; const Player& player : players_) {
@@ -59,14 +59,13 @@ absl::Status Rollout::BeginColumn(int column) {
 }
 
 absl::Status Rollout::Choose(int t, int column) {
-  const size_t heads = batch_.spec().heads.size();
   const BatchView& view = batch_.view();
   const size_t width = logits_.size() / players_.size();
   Player& player = players_[column];
   SB_ASSIGN_OR_RETURN(
       view.log_probs[view.row(t, column)],
       SampleAction(batch_.spec(), std::span(logits_).subspan(column * width, width), player.random,
-                   {view.choices + view.row(t + 1, column) * heads, heads}));
+                   batch_.Choices(t + 1, column), batch_.Values(t + 1, column)));
   player.environment->Foretell(ActionAt(t, column));
   return absl::OkStatus();
 }
@@ -128,9 +127,7 @@ absl::Status Rollout::CountLoss(int column, const absl::Status& cause) {
 }
 
 ActionView Rollout::ActionAt(int t, int column) const {
-  const size_t heads = batch_.spec().heads.size();
-  const BatchView& view = batch_.view();
-  return {{view.choices + view.row(t + 1, column) * heads, heads}};
+  return {batch_.Choices(t + 1, column), batch_.Values(t + 1, column)};
 }
 
 ObservationView Rollout::Slot(int t, int column) {

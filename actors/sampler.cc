@@ -27,14 +27,24 @@ absl::StatusOr<double> SampleHead(const HeadSpec& head, std::span<const float> l
   return logits[choice] - largest - std::log(total);
 }
 
+// Of the value as it is rounded, which is what the learner will see.
+double SampleValue(double mean, double output, Random& random, float& value) {
+  const double limit = output < 0 ? kLogDeviationBelow : kLogDeviationAbove;
+  const double deviation = std::exp(limit * std::tanh(output / limit));
+  value = static_cast<float>(mean + deviation * random.Normal());
+  return -0.5 * std::pow((value - mean) / deviation, 2) -
+         std::log(deviation * std::sqrt(2 * std::numbers::pi));
+}
+
 }  // namespace
 
 absl::StatusOr<float> SampleAction(const Spec& spec, std::span<const float> logits, Random& random,
-                                   std::span<int32_t> choices) {
+                                   std::span<int32_t> choices, std::span<float> values) {
   double log_prob = 0;
   for (size_t i = 0; const HeadSpec& head : spec.heads) {
     int32_t& choice = choices[i++];
     choice = kUnused;
+    if (head.kind == HeadKind::kGaussian) continue;
     if (head.UsedWith(choices[0])) {
       SB_ASSIGN_OR_RETURN(const double part,
                           SampleHead(head, logits.first(head.size), random, choice));
@@ -42,6 +52,9 @@ absl::StatusOr<float> SampleAction(const Spec& spec, std::span<const float> logi
     }
     logits = logits.subspan(head.size);
   }
+  for (size_t i = 0; i < values.size(); ++i)
+    log_prob += SampleValue(logits[i], logits[values.size() + i], random, values[i]);
+  if (!std::isfinite(log_prob)) return Failure("the policy's outputs are not finite");
   return static_cast<float>(log_prob);
 }
 

@@ -9,9 +9,9 @@
 
 namespace springbok {
 
-// Draws a choice for each head that the action uses, sets the others to kUnused, and returns the
-// log-probability of the joint action.
+// Draws a choice for each head that the action uses, sets the others to kUnused, draws the Gaussian
+// values, and returns the log-probability of the joint action.
 absl::StatusOr<float> SampleAction(const Spec& spec, std::span<const float> logits, Random& random,
-                                   std::span<int32_t> choices);
+                                   std::span<int32_t> choices, std::span<float> values = {});
 
 }  // namespace springbok

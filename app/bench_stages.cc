@@ -52,11 +52,13 @@ class TimedPolicy final : public Policy {
 
 absl::Status PlayAtRandom(Player& player, int steps, ObservationView out) {
   Environment& environment = *player.environment;
-  const std::vector<float> uniform(environment.spec().logits());
+  const std::vector<float> uniform(environment.spec().policy_width());
+  std::vector<float> values(environment.spec().action_values());
   std::vector<int32_t> choices(environment.spec().heads.size());
   for (int i = 0; i < steps; ++i) {
-    SB_RETURN_IF_ERROR(SampleAction(environment.spec(), uniform, player.random, choices).status());
-    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices}, out));
+    SB_RETURN_IF_ERROR(
+        SampleAction(environment.spec(), uniform, player.random, choices, values).status());
+    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices, values}, out));
     if (result.outcome != Outcome::kRunning) SB_RETURN_IF_ERROR(environment.Reset(out));
   }
   return absl::OkStatus();

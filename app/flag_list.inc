@@ -9,7 +9,13 @@ SB_FLAG(Text, logdir, "", kProcess, Any(),
         "The run's folder. If it holds a checkpoint, the run resumes with its settings. Without "
         "it: a new folder under runs/, or with --mode=test the newest there.")
 SB_FLAG(Text, mode, "train", kProcess, OneOf("train|test"),
-        "Trains, or plays whole games with the newest checkpoint.")
+        "Trains, or plays whole games with a checkpoint.")
+SB_FLAG(Text, checkpoint, "newest", kProcess, Any(),
+        "Which one --mode=test and export take: newest, best, its number of frames, or a file.")
+SB_FLAG(Text, record, "", kProcess, Any(),
+        "With --mode=test, writes the first game to this .gif, or through ffmpeg to this .mp4.")
+SB_FLAG(Text, init_from, "", kLocal, Any(),
+        "A checkpoint, or a run, whose weights a new run starts from. A resumed run ignores it.")
 SB_FLAG(Count, test_num_episodes, 10, kProcess, Range(1, 1e7),
         "Games of each level to play with --mode=test.")
 SB_FLAG(Count, total_environment_frames, 1'000'000'000, kStored, Range(1, 1e15),
@@ -25,10 +31,14 @@ SB_FLAG(Count, keep_checkpoints, 3, kStored, Range(1, 1e9), "How many of the new
 SB_GROUP("Environment")
 SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
         "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a DeepMind Lab level, "
-        "sc2:MAP, several with commas between them, atari57 or dmlab30.")
+        "sc2:MAP, gym:ID, gym:MODULE:ID, plugin:PATH, several with commas between them, atari57 or dmlab30.")
 SB_FLAG(Count, num_action_repeats, 4, kFixed, Range(1, 1000), "Frames that each action is held for.")
 SB_FLAG(Count, width, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
+SB_FLAG(Text, env_options, "", kAgreed, Any(),
+        "For gymnasium.make or a plug-in, as in gravity=5,wind=true.")
+SB_FLAG(Text, python, "", kHandedOn, Any(),
+        "The Python that runs gym: levels. Without it: the one from scripts/build, or else python3.")
 
 SB_GROUP("Atari")
 SB_FLAG(Count, frame_stack, 4, kFixed, Range(1, 64), "Latest observations that the policy sees.")
@@ -43,7 +53,7 @@ SB_FLAG(Count, max_episode_frames, 108000, kAgreed, Range(1, 2e9),
         "Emulator frames after which a game is truncated.")
 SB_FLAG(Text, rom_path, "", kHandedOn, Any(),
         "A folder of ROMs named like pong.bin, or one ROM. Without it: $ALE_ROMS_DIR, or else the "
-        "ROMs that scripts/build fetched.")
+        "ROMs that scripts/build fetched, or those of an installed ale-py.")
 
 SB_GROUP("DeepMind Lab")
 SB_FLAG(Text, dmlab_path, "", kHandedOn, Any(),
@@ -87,7 +97,11 @@ SB_FLAG(Text, sc2_map, "MoveToBeacon", kProcess, Any(),
         "The map, or map file, on which sc2-probe creates a game.")
 
 SB_GROUP("Model")
-SB_FLAG(Text, model, "nature", kFixed, OneOf("shallow|nature|deep|mlp"), "The network's torso.")
+SB_FLAG(Text, model, "nature", kFixed, FileOrOneOf("shallow|nature|deep|mlp|auto"),
+        "The network's torso. auto is shallow for images and mlp for all else. A file is from "
+        "springbok.save_torso.")
+SB_FLAG(Text, model_checksum, "", kFixed, Any(),
+        "Taken from that file, so that all of a run's processes and starts have the same one.")
 SB_FLAG(bool, use_lstm, false, kFixed, Any(), "Adds an LSTM of 256 units.")
 SB_FLAG(bool, use_last_action_reward, true, kFixed, Any(),
         "Shows the network its last action, and its last reward clipped to 1.")
@@ -196,4 +210,5 @@ SB_FLAG(bool, dry_run, false, kProcess, Any(), "Says which processes would run w
 
 SB_GROUP("Commands")
 SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long bench times a whole run.")
+SB_FLAG(Text, output, "", kProcess, Any(), "Where report or export writes, instead of into the run.")
 SB_FLAG(bool, json, false, kProcess, Any(), "Prints one line of JSON instead of text.")

@@ -22,6 +22,7 @@ namespace {
 
 Rule Any() { return {}; }
 Rule Range(double least, double most) { return {true, least, most}; }
+Rule FileOrOneOf(std::string_view choices) { return {.choices = choices, .or_file = true}; }
 Rule OneOf(std::string_view choices) { return {.choices = choices}; }
 
 std::vector<FlagInfo> ListFlags() {
@@ -45,7 +46,7 @@ int IndexOf(const Rule& rule, std::string_view text) {
 }
 
 bool Obeys(const Rule& rule, const std::string& value) {
-  if (!rule.choices.empty()) return IndexOf(rule, value) >= 0;
+  if (!rule.choices.empty()) return IndexOf(rule, value) >= 0 || (rule.or_file && NamesFile(value));
   double number = 0;
   return !rule.numeric ||
          (absl::SimpleAtod(value, &number) && number >= rule.least && number <= rule.most);
@@ -75,7 +76,9 @@ std::string FlagInfo::default_value() const { return Reflect(name).DefaultValue(
 
 std::string FlagInfo::Allowed() const {
   if (is_switch()) return "true or false";
-  if (!rule.choices.empty()) return "one of " + absl::StrReplaceAll(rule.choices, {{"|", ", "}});
+  if (!rule.choices.empty())
+    return "one of " + absl::StrReplaceAll(rule.choices, {{"|", ", "}}) +
+           (rule.or_file ? ", or a file such as torso.pt" : "");
   if (!rule.numeric) return "";
   return absl::StrCat(type == "Count" ? "a whole number" : "a number", " from ", Number(rule.least),
                       " to ", Number(rule.most));
@@ -98,6 +101,10 @@ absl::StatusOr<std::string> SetFlag(const FlagInfo& flag, std::string_view text)
   }
   return BadInput("--", flag.name, "=", Printable(text), " is not valid; it must be ",
                   flag.Allowed());
+}
+
+bool NamesFile(std::string_view value) {
+  return value.find_first_of("./") != std::string_view::npos;
 }
 
 int ChoiceIndex(std::string_view name) {

@@ -44,6 +44,7 @@ struct Rule {
   double least = 0;
   double most = 0;
   std::string_view choices;  // Separated by '|'.
+  bool or_file = false;      // Then a name with a dot or a slash will do too.
 };
 
 struct FlagInfo {
@@ -66,7 +67,9 @@ const FlagInfo* FindFlag(std::string_view name);
 
 // Checks `text`, makes it the flag's current value, and returns its canonical spelling.
 absl::StatusOr<std::string> SetFlag(const FlagInfo& flag, std::string_view text);
-// Which of the flag's choices its current value is.
+// Whether that value of such a flag names a file.
+bool NamesFile(std::string_view value);
+// Which of the flag's choices its current value is, or -1.
 int ChoiceIndex(std::string_view name);
 
 }  // namespace springbok

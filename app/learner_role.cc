@@ -20,11 +20,12 @@ constexpr double kLeavingSeconds = 6;
 void Announce(const Options& options, const LearnerSetup& setup) {
   const Settings& settings = options.settings;
   const LearnerOptions& learner = options.learner;
-  LOG(INFO) << absl::StrFormat("%s %s in %s", setup.resume_from ? "resuming" : "training",
-                               options.environment.level_name, setup.directory->path().string())
-            << (setup.resume_from
-                    ? " from " + HumanCount(setup.resume_from->counters.frames) + " frames"
-                    : "");
+  const bool resuming = setup.counters.starts > 0;
+  LOG(INFO) << (resuming ? "resuming " : "training ") << options.environment.level_name << " in "
+            << setup.directory->path().string()
+            << (resuming            ? " from " + HumanCount(setup.counters.frames) + " frames"
+                : setup.resume_from ? " from the weights of " + settings.at("init_from")
+                                    : "");
   LOG(INFO) << absl::StrFormat("model: %s%s, %s, batch %d x unroll %d, %s frames",
                                settings.at("model"), learner.model.use_lstm ? " with LSTM" : "",
                                settings.at("optimizer"), learner.update.batch_size,
@@ -100,6 +101,7 @@ class LearnerRole {
     SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
     if (options_.task < 0) {
       SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute));
+      if (past.checkpoint) SB_RETURN_IF_ERROR(past.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
     }
     SB_RETURN_IF_ERROR(Listen());

@@ -6,7 +6,30 @@
 
 namespace springbok {
 
-absl::StatusOr<Past> OpenPast(const Settings& given) {
+namespace {
+
+// Its weights alone. Its settings, or with another level those of its model, become defaults.
+absl::StatusOr<Checkpoint> StartingPoint(const Settings& given) {
+  std::error_code ignored;
+  const std::string& from = given.at("init_from");
+  SB_ASSIGN_OR_RETURN(Chosen chosen,
+                      ChooseCheckpoint({{fs::is_directory(from, ignored) ? "logdir" : "checkpoint",
+                                         fs::path(".") / from}},
+                                       "--init_from"));
+  Checkpoint start = {.spec = chosen.checkpoint.spec};
+  for (auto& [name, tensor] : chosen.checkpoint.tensors) {
+    if (name.starts_with("weights/")) start.tensors[name] = std::move(tensor);
+  }
+  for (const auto& [name, value] : Select(chosen.checkpoint.settings, kInCheckpoint)) {
+    if (!given.contains("level_name") || FindFlag(name)->group == "Model" || name == "popart")
+      start.settings[name] = value;
+  }
+  start.settings.erase("model_checksum");
+  start.settings["normalize_frames"] = "0";  // New statistics would not fit the weights.
+  return start;
+}
+
+absl::StatusOr<Past> OpenLogdir(const Settings& given) {
   Past past;
   const auto logdir = given.find("logdir");
   std::error_code ignored;
@@ -27,6 +50,16 @@ absl::StatusOr<Past> OpenPast(const Settings& given) {
   return past;
 }
 
+}  // namespace
+
+absl::StatusOr<Past> OpenPast(const Settings& given) {
+  SB_ASSIGN_OR_RETURN(Past past, OpenLogdir(given));
+  if (!past.checkpoint && given.contains("init_from") && !given.at("init_from").empty()) {
+    SB_ASSIGN_OR_RETURN(past.checkpoint, StartingPoint(given));
+  }
+  return past;
+}
+
 absl::StatusOr<fs::path> ChooseLogdir(const Options& options) {
   if (!options.logdir.empty()) return fs::path(options.logdir);
   const Suite& suite = options.learner.suite;
@@ -41,6 +74,43 @@ absl::StatusOr<fs::path> FindRun(const Settings& given, std::string_view command
   if (const std::optional<fs::path> newest = NewestRunUnder(kRunsFolder)) return *newest;
   return BadInput(command, " found no checkpoint under ", kRunsFolder,
                   "/; train first, or name a run with --logdir");
+}
+
+absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command) {
+  const std::string which = given.contains("checkpoint") ? given.at("checkpoint") : "newest";
+  Chosen chosen;
+  fs::path file = which;
+  if (NamesFile(which) && !given.contains("logdir")) {
+    chosen.logdir = (fs::path(".") / which).parent_path();
+    if (chosen.logdir.filename() == "checkpoints") chosen.logdir = chosen.logdir.parent_path();
+  } else {
+    SB_ASSIGN_OR_RETURN(chosen.logdir, FindRun(given, command));
+  }
+  if (which == "newest") {
+    SB_ASSIGN_OR_RETURN(std::optional<Checkpoint> newest, LoadNewestCheckpoint(chosen.logdir));
+    if (!newest)
+      return BadInput(command, " found no checkpoint in --logdir=", chosen.logdir.string());
+    return Chosen{chosen.logdir, *std::move(newest)};
+  }
+  if (!NamesFile(which))
+    file = chosen.logdir /
+           (which == "best" ? kBestCheckpoint : "checkpoints/" + which + ".safetensors");
+  absl::StatusOr<Checkpoint> checkpoint = ReadCheckpoint(file);
+  if (!checkpoint.ok())
+    return BadInput(command, " has no such checkpoint: ", checkpoint.status().message());
+  return Chosen{chosen.logdir, *std::move(checkpoint)};
+}
+
+absl::StatusOr<Options> OptionsToPlay(const Settings& given, Settings stored) {
+  SB_ASSIGN_OR_RETURN(const Suite trained, FindSuite(stored["level_name"]));
+  if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), stored["level_name"])) {
+    stored.erase("level_name");
+    stored.erase("sticky_action_probability");
+  }
+  SB_RETURN_IF_ERROR(CheckSame(given, stored, kUnchanging, "the checkpoint"));
+  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, stored));
+  options.acting.model.tasks = static_cast<int>(trained.levels.size());
+  return options;
 }
 
 }  // namespace springbok

@@ -1,6 +1,9 @@
 #include "app/options.h"
 
+#include "absl/crc/crc32c.h"
 #include "absl/flags/flag.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "app/flags.h"
 #include "app/settings.h"
 #include "common/machine.h"
@@ -52,7 +55,48 @@ EnvironmentOptions ReadEnvironment() {
           .dataset_path = GetFlag(FLAGS_dataset_path),
           .dmlab_action_set = std::stoi(GetFlag(FLAGS_dmlab_action_set)),
           .dmlab_episode_seeds = Int(FLAGS_dmlab_episode_seeds),
-          .sc2 = ReadSc2()};
+          .sc2 = ReadSc2(),
+          .python = GetFlag(FLAGS_python),
+          .wants_pictures = !GetFlag(FLAGS_record).empty()};
+}
+
+absl::StatusOr<std::map<std::string, std::string>> ReadEnvOptions() {
+  const std::string text = GetFlag(FLAGS_env_options);
+  std::map<std::string, std::string> options;
+  std::string* last = nullptr;
+  for (const std::string_view part : absl::StrSplit(text, ',', absl::SkipEmpty())) {
+    if (const size_t equals = part.find('='); equals != std::string_view::npos) {
+      last = &(options[std::string(absl::StripAsciiWhitespace(part.substr(0, equals)))] =
+                   part.substr(equals + 1));
+    } else if (last != nullptr) {
+      absl::StrAppend(last, ",", part);  // As in size=[4,4].
+    } else {
+      return BadInput("--env_options=", Printable(text),
+                      " is not valid; it must look like name=value,name=value");
+    }
+  }
+  return options;
+}
+
+// Null unless --model is a file. Puts that file's checksum in `settings`.
+absl::StatusOr<std::shared_ptr<const Script>> LoadScript(const Settings& given,
+                                                         Settings& settings) {
+  const std::string& path = settings.at("model");
+  if (!NamesFile(path)) return nullptr;
+  if (!given.contains("model")) {
+    return BadInput(
+        "this run's model is code, which is loaded only if this command names it; if you trust it, "
+        "add --model=",
+        Printable(path));
+  }
+  SB_ASSIGN_OR_RETURN(std::shared_ptr<const Script> script, Script::Load(path));
+  const std::string checksum =
+      absl::StrFormat("%08x", static_cast<uint32_t>(absl::ComputeCrc32c(script->bytes())));
+  const std::string expected = std::exchange(settings.at("model_checksum"), checksum);
+  if (expected.empty() || expected == checksum) return script;
+  return BadInput("--model=", Printable(path),
+                  " is not the file that this run began with (--model_checksum); --init_from "
+                  "starts a new run from its weights");
 }
 
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment) {
@@ -67,7 +111,8 @@ std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions env
 }
 
 ModelOptions ReadModel(const Suite& suite) {
-  return {.architecture = Choice<Architecture>(FLAGS_model),
+  return {.architecture = NamesFile(GetFlag(FLAGS_model)) ? Architecture::kAuto
+                                                          : Choice<Architecture>(FLAGS_model),
           .use_lstm = GetFlag(FLAGS_use_lstm),
           .use_last_action_reward = GetFlag(FLAGS_use_last_action_reward),
           .normalize_input = GetFlag(FLAGS_normalize_input),
@@ -166,6 +211,8 @@ absl::Status CheckRole(const Options& options) {
                     " is not valid for a learner; it must be below --num_learners=",
                     options.cluster.num_learners, ", or -1 to start the actors too");
   }
+  if (options.environment.wants_pictures && options.mode != Mode::kTest)
+    return BadInput("--record needs --mode=test");
   if (options.learner.deterministic && options.learner.inference) {
     return BadInput(
         "--deterministic needs --inference=actor: the learner batches queries as they come");
@@ -187,10 +234,13 @@ absl::Status CheckAddresses(const Settings& settings) {
 
 absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited, int sharers) {
   const int cores = std::max(UsableCores() / sharers, 1);
-  SB_ASSIGN_OR_RETURN(const Settings settings, Resolve(given, inherited, cores));
+  SB_ASSIGN_OR_RETURN(Settings settings, Resolve(given, inherited, cores));
   for (const auto& [name, value] : settings)
     SB_RETURN_IF_ERROR(SetFlag(*FindFlag(name), value).status());
-  const EnvironmentOptions environment = ReadEnvironment();
+  SB_ASSIGN_OR_RETURN(const std::shared_ptr<const Script> script, LoadScript(given, settings));
+  EnvironmentOptions environment = ReadEnvironment();
+  environment.named_here = given.contains("level_name");
+  SB_ASSIGN_OR_RETURN(environment.own, ReadEnvOptions());
   SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(environment.level_name, environment.testing));
   SB_ASSIGN_OR_RETURN(const Level first, FindLevel(suite.levels[0].name));
   Options options = {.settings = settings,
@@ -213,6 +263,7 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                                 .inference = Choice<Inference>(FLAGS_inference)},
                      .learner = ReadLearner(settings, suite, first.family, cores),
                      .cluster = ReadCluster()};
+  options.acting.model.script = options.learner.model.script = script;
   SB_RETURN_IF_ERROR(CheckRole(options));
   SB_RETURN_IF_ERROR(CheckAddresses(settings));
   SB_RETURN_IF_ERROR(CheckLogdir(options.logdir));

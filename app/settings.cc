@@ -20,7 +20,26 @@ struct FamilyDefaults {
 
 // Atari's are the flags' own.
 const std::map<Family, FamilyDefaults>& Families() {
+  // Nothing is known of a user's scales, and a step may be slow.
+  static const Settings kUsers = {{"model", "auto"},
+                                  {"num_action_repeats", "1"},
+                                  {"total_environment_frames", "400000"},
+                                  {"use_last_action_reward", "false"},
+                                  {"normalize_input", "true"},
+                                  {"normalize_frames", "50000"},
+                                  {"batch_size", "16"},
+                                  {"unroll_length", "16"},
+                                  {"replay_fraction", "0.5"},
+                                  {"replay_capacity", "200"},
+                                  {"optimizer", "adam"},
+                                  {"learning_rate", "0.001"},
+                                  {"entropy_cost", "0.003"},
+                                  {"reward_clipping", "none"},
+                                  {"popart", "true"},
+                                  {"vtrace_lambda", "0.9"}};
   static const std::map<Family, FamilyDefaults> kFamilies = {
+      {Family::kGym, {"Gymnasium and plug-ins", kUsers}},
+      {Family::kPlugin, {"", kUsers}},
       {Family::kAtari, {}},
       // Those of scalable_agent, which does not clip the gradient.
       {Family::kDmlab,
@@ -148,12 +167,21 @@ Settings Select(const Settings& settings, unsigned scope) {
   return selected;
 }
 
-Settings FlagsForOwnActors(const Settings& given) { return Select(given, kToOwnActors); }
+Settings FlagsForOwnActors(const Settings& given) {
+  Settings flags = Select(given, kToOwnActors);
+  // These may be code, which an actor does not load on its learner's word.
+  for (const char* name : {"level_name", "model"}) {
+    if (given.contains(name)) flags[name] = given.at(name);
+  }
+  return flags;
+}
 
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner) {
   for (const auto& [name, value] : Select(given, scope)) {
     if (!theirs.contains(name)) continue;
+    if (name == "model" && NamesFile(value) && NamesFile(theirs.at(name)))
+      continue;  // See model_checksum.
     if (name == "level_name" ? !IsSameLevel(value, theirs.at(name)) : value != theirs.at(name)) {
       return BadInput("--", name, "=", Printable(value), " conflicts with ", owner,
                       ", which has --", name, "=", Printable(theirs.at(name)));
@@ -192,7 +220,7 @@ std::string DescribeDefault(const std::string& name) {
     parts = {"one for each core, up to half the fresh unrolls of all batches"};
   if (name == "full_action_space") parts.emplace_back("true for several games");
   for (const auto& [family, usual] : Families()) {
-    if (usual.settings.contains(name))
+    if (usual.settings.contains(name) && !usual.name.empty())
       parts.push_back(usual.settings.at(name) + " for " + usual.name);
   }
   if (name == "width") parts.emplace_back("for catch 5, or 40 with a convolutional model");

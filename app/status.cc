@@ -39,7 +39,7 @@ std::string Figure(const Json& value) {
   return value.is_number() ? absl::StrFormat("%.2f", value.get<double>()) : "-";
 }
 
-void Print(const Json& status) {
+void PrintStatus(const Json& status) {
   if (!status.contains("frames")) {
     LOG(INFO) << "starting";
     return;
@@ -81,7 +81,7 @@ absl::Status RunStatus(const Invocation& call) try {
     LOG(INFO) << status.dump();
   } else {
     LOG(INFO) << (by_folder ? logdir->string() : options.learner_address);
-    Print(status);
+    PrintStatus(status);
   }
   return absl::OkStatus();
 } catch (const Json::exception&) {

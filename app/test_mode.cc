@@ -9,11 +9,12 @@
 #include "app/logdir.h"
 #include "app/roles.h"
 #include "app/settings.h"
-#include "app/test_report.h"
 #include "common/console.h"
 #include "common/machine.h"
 #include "common/text.h"
 #include "levels/registry.h"
+#include "results/evaluation.h"
+#include "results/recorder.h"
 
 namespace springbok {
 namespace {
@@ -21,19 +22,6 @@ namespace {
 constexpr int kMostPlayers = 16;
 // Keeps the test's games apart from those of training.
 constexpr uint64_t kTestStream = 0x7E57;
-
-// The level may be another, as when testing with sticky actions. The model may not.
-absl::StatusOr<Options> TestOptions(const Settings& given, Settings stored) {
-  SB_ASSIGN_OR_RETURN(const Suite trained, FindSuite(stored["level_name"]));
-  if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), stored["level_name"])) {
-    stored.erase("level_name");
-    stored.erase("sticky_action_probability");
-  }
-  SB_RETURN_IF_ERROR(CheckSame(given, stored, kUnchanging, "the checkpoint"));
-  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, stored));
-  options.acting.model.tasks = static_cast<int>(trained.levels.size());
-  return options;
-}
 
 // Plays the levels, as many at once as there are cores.
 class Tester {
@@ -81,6 +69,12 @@ class Tester {
       return BadInput("--level_name=", level.name, " has [", Describe(spec),
                       "] but the checkpoint is for [", Describe(plan_.spec), "]");
     }
+    if (const std::string& film = options_.settings.at("record");
+        !film.empty() && &result == results_.data()) {
+      std::unique_ptr<Environment>& first = players->front().environment;
+      SB_ASSIGN_OR_RETURN(first,
+                          Record(std::move(first), film, options_.environment.num_action_repeats));
+    }
     const auto progress = [&](int) {
       ShowLiveLine(absl::StrCat(++games_, " of ", count * results_.size(), " games played"));
     };
@@ -104,15 +98,14 @@ class Tester {
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const fs::path logdir, FindRun(given, "--mode=test"));
-  SB_ASSIGN_OR_RETURN(const std::optional<Checkpoint> checkpoint, LoadNewestCheckpoint(logdir));
-  if (!checkpoint) return BadInput("--mode=test found no checkpoint in --logdir=", logdir.string());
-  SB_ASSIGN_OR_RETURN(const Options options, TestOptions(given, checkpoint->settings));
+  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseCheckpoint(given, "--mode=test"));
+  const auto& [logdir, checkpoint] = chosen;
+  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(given, checkpoint.settings));
   const std::string& level = options.environment.level_name;
-  LOG(INFO) << "testing " << logdir.string() << " after " << HumanCount(checkpoint->counters.frames)
+  LOG(INFO) << "testing " << logdir.string() << " after " << HumanCount(checkpoint.counters.frames)
             << " frames, on " << level;
-  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(checkpoint->spec, options.acting.model));
-  SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint->StateFor(plan));
+  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(checkpoint.spec, options.acting.model));
+  SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan));
   SB_ASSIGN_OR_RETURN(const std::vector<LevelResult> results,
                       Tester(options, plan, state.weights).Run());
   const auto is_left_out = [](const LevelResult& result) { return result.returns.empty(); };
@@ -121,7 +114,7 @@ absl::Status RunTestMode(const Settings& given) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (is_left_out(results[i])) WarnLeftOut(suite.levels[i], results[i].left_out);
   }
-  return ReportTest(suite, results, checkpoint->counters.frames, logdir);
+  return ReportTest(suite, results, checkpoint.counters.frames, logdir);
 }
 
 }  // namespace springbok

@@ -10,9 +10,13 @@ namespace springbok {
 std::span<const Verb> AllVerbs() {
   static const std::vector<Verb> kVerbs = {
       {"status", "[RUN]", "logdir", "shows a running job's actors, rates and lag", RunStatus},
+      {"report", "[RUN...]", "logdir", "writes report.html, with curves and a comparison",
+       RunReport},
+      {"export", "[RUN]", "logdir", "writes the policy for PyTorch and ONNX", RunExport},
       {"keygen", "[FILE]", "key_file", "makes a --key_file", RunKeygen},
       {"bench", "", "", "measures each stage, the floor and the whole", RunBench},
-      {"sc2-probe", "", "", "reaches StarCraft II and says what it sees", RunSc2Probe}};
+      {"sc2-probe", "", "", "reaches StarCraft II and says what it sees", RunSc2Probe},
+      {"completion", "[bash|zsh]", "", "prints a script for the shell", RunCompletion}};
   return kVerbs;
 }
 

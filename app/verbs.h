@@ -27,8 +27,10 @@ std::span<const Verb> AllVerbs();
 
 absl::Status RunVerb(const std::string& name, std::span<const std::string> arguments);
 
-// Each has a file of its own.
 absl::Status RunBench(const Invocation& call);
+absl::Status RunCompletion(const Invocation& call);
+absl::Status RunExport(const Invocation& call);
+absl::Status RunReport(const Invocation& call);
 absl::Status RunKeygen(const Invocation& call);
 absl::Status RunSc2Probe(const Invocation& call);
 absl::Status RunStatus(const Invocation& call);

@@ -18,7 +18,7 @@ namespace {
 constexpr int kMaxConnecting = 8;
 constexpr double kSavingSeconds = 9;
 
-void Print(const PlannedProcess& process) {
+void PrintCommand(const PlannedProcess& process) {
   std::string line = process.role + ": here:";
   if (const std::optional<Login>& login = process.login) {
     line =
@@ -139,8 +139,8 @@ absl::Status RunWorkers(const Settings& given) {
   SB_ASSIGN_OR_RETURN(std::optional<Keys> keys, KeysOf(options));
   SB_ASSIGN_OR_RETURN(WorkersPlan plan, PlanWorkers(file, given));
   if (options.cluster.dry_run) {
-    std::ranges::for_each(plan.learners, Print);
-    std::ranges::for_each(plan.actors, Print);
+    std::ranges::for_each(plan.learners, PrintCommand);
+    std::ranges::for_each(plan.actors, PrintCommand);
     return absl::OkStatus();
   }
   if (!keys && !plan.on_loopback && !options.cluster.insecure) {

@@ -7,6 +7,10 @@ add_executable(dmlab_bench dmlab_bench.cc)
 target_link_libraries(dmlab_bench PRIVATE springbok_levels)
 add_dependencies(dmlab_bench springbok_dmlab_rehearsal)
 
+add_executable(gym_bench gym_bench.cc)
+target_link_libraries(gym_bench PRIVATE springbok_envs)
+target_compile_definitions(gym_bench PRIVATE SPRINGBOK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 add_executable(sc2_bench sc2_bench.cc)
 target_link_libraries(sc2_bench PRIVATE springbok_sc2)
 

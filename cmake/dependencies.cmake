@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(GIF REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(absl CONFIG REQUIRED)

@@ -6,9 +6,14 @@ install(TARGETS springbok_dmlab_rehearsal RUNTIME DESTINATION lib)
 if(SPRINGBOK_ATARI)
   install(TARGETS springbok_atari LIBRARY DESTINATION lib)
 endif()
-install(DIRECTORY configs DESTINATION share/springbok)
+install(DIRECTORY configs examples python DESTINATION share/springbok PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ DESTINATION share/doc/springbok)
 install(FILES LICENSE DESTINATION share/doc/springbok)
+install(CODE [[
+  set(folder "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/bash-completion/completions")
+  file(MAKE_DIRECTORY "${folder}")
+  execute_process(COMMAND "$<TARGET_FILE:springbok>" completion bash
+                  OUTPUT_FILE "${folder}/springbok" COMMAND_ERROR_IS_FATAL ANY)]])
 
 add_library(env INTERFACE)
 target_include_directories(env INTERFACE $<INSTALL_INTERFACE:include>)
@@ -25,5 +30,7 @@ install(SCRIPT cmake/bundle.cmake COMPONENT libraries EXCLUDE_FROM_ALL)
 
 # The build folder is laid out in the same way.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/springbok")
-file(CREATE_LINK "${PROJECT_SOURCE_DIR}/configs" "${PROJECT_BINARY_DIR}/share/springbok/configs"
-     SYMBOLIC)
+foreach(folder configs python)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}"
+       "${PROJECT_BINARY_DIR}/share/springbok/${folder}" SYMBOLIC)
+endforeach()

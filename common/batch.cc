@@ -104,6 +104,16 @@ std::span<float> Batch::State(int column) const {
   return {view_.state + column * size, size};
 }
 
+std::span<int32_t> Batch::Choices(int t, int column) const {
+  const size_t size = spec_.heads.size();
+  return {view_.choices + view_.row(t, column) * size, size};
+}
+
+std::span<float> Batch::Values(int t, int column) const {
+  const size_t size = spec_.action_values();
+  return {view_.values + view_.row(t, column) * size, size};
+}
+
 std::span<const std::byte> Batch::StackedFrame(int observation, int t, int column, int k) const {
   const ObservationSpec& spec = spec_.observations[observation];
   const FramePool& pool = view_.observations[observation];

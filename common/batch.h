@@ -82,6 +82,9 @@ class Batch {
   // The newest frame of observation t.
   std::span<std::byte> Frame(int observation, int t, int column) const;
   std::span<float> State(int column) const;
+  // Of the action that led to observation t.
+  std::span<int32_t> Choices(int t, int column) const;
+  std::span<float> Values(int t, int column) const;
 
   // Works out the stacks of observation t from its outcome and from observation t - 1. An
   // episode's first stack repeats its first frame.

@@ -16,7 +16,7 @@
 namespace springbok {
 namespace {
 
-void Write(std::FILE* stream, std::string_view text) {
+void Emit(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }
@@ -27,11 +27,11 @@ class Console final : public absl::LogSink {
     const std::scoped_lock lock(mutex_);
     Erase();
     if (entry.log_severity() == absl::LogSeverity::kInfo) {
-      return Write(stdout, entry.text_message_with_newline());
+      return Emit(stdout, entry.text_message_with_newline());
     }
     const bool warning = entry.log_severity() == absl::LogSeverity::kWarning;
-    Write(stderr, absl::StrCat("springbok: ", warning ? "warning: " : "",
-                               entry.text_message_with_newline(), entry.stacktrace()));
+    Emit(stderr, absl::StrCat("springbok: ", warning ? "warning: " : "",
+                              entry.text_message_with_newline(), entry.stacktrace()));
   }
 
   void ShowLive(std::string_view text) {
@@ -41,13 +41,13 @@ class Console final : public absl::LogSink {
     if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1) {
       text = text.substr(0, size.ws_col - 1);
     }
-    Write(stdout, text);
+    Emit(stdout, text);
     live_ = !text.empty();
   }
 
  private:
   void Erase() {
-    if (live_) Write(stdout, "\r\x1b[K");
+    if (live_) Emit(stdout, "\r\x1b[K");
     live_ = false;
   }
 

@@ -13,6 +13,8 @@
 #include <string_view>
 
 #include "absl/strings/str_split.h"
+#include "common/signals.h"
+#include "common/text.h"
 
 namespace springbok {
 namespace {
@@ -66,6 +68,7 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
     if (command.takes_input) dup2(its_input.get(), STDIN_FILENO);
     dup2(writing.get(), STDOUT_FILENO);
     dup2(writing.get(), STDERR_FILENO);
+    if (command.channel >= 0) fcntl(dup2(command.channel, 3), F_SETFD, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == parent) execve(command.program.c_str(), argv.data(), envp.data());
     _exit(kCannotStart);
@@ -106,6 +109,18 @@ bool Process::IsSuspended() const {
   siginfo_t info{};
   return !status_ && waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
          info.si_pid != 0;
+}
+
+absl::StatusOr<std::string> RunToEnd(const Command& command) {
+  SB_ASSIGN_OR_RETURN(const std::unique_ptr<Process> process, Process::Start(command));
+  for (std::string output;;) {
+    const std::optional<int> status = process->Poll();
+    output += process->TakeOutput();
+    if (status == 0) return output;
+    if (status)
+      return Failure(command.program, " ", DescribeExit(*status), ": ", LastWords(output));
+    SB_RETURN_IF_ERROR(Pause(0.01));
+  }
 }
 
 fs::path FindProgram(const std::string& name) {

@@ -17,6 +17,7 @@ struct Command {
   std::vector<std::string> arguments;              // From argv[0] on. No shell sees them.
   std::map<std::string, std::string> environment;  // Set on top of ours, in the child alone.
   bool takes_input = false;                        // Its standard input is then a pipe from us.
+  int channel = -1;  // A descriptor of ours that becomes its number 3.
 };
 
 // A child in its own process group, so that Ctrl-C reaches only us. The kernel kills it when the
@@ -55,6 +56,9 @@ class Process {
   absl::StatusOr<ScratchFolder> temporary_;
   std::optional<int> status_;
 };
+
+// Runs a command to its end, and returns what it printed. Any status but 0 is an error.
+absl::StatusOr<std::string> RunToEnd(const Command& command);
 
 // The first such program on $PATH, or `name` itself if it has a slash. Empty if there is none.
 fs::path FindProgram(const std::string& name);

@@ -1,8 +1,10 @@
 // Random streams that are the same with every compiler and standard library.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <numbers>
 
 namespace springbok {
 
@@ -19,6 +21,11 @@ class Random {
   }
   // In [0, 1).
   double Uniform() { return static_cast<double>(Next() >> 11) * 0x1p-53; }
+  // With mean 0 and variance 1, by Box and Muller's method.
+  double Normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - Uniform()));
+    return radius * std::cos(2 * std::numbers::pi * Uniform());
+  }
   // In [0, count).
   int Below(int count) { return static_cast<int>(Uniform() * count); }
 

@@ -61,6 +61,8 @@ struct Spec {
   int action_values() const;
   // The choices of all categorical heads together.
   int logits() const;
+  // What a policy gives: those logits, each value's mean, and then each value's deviation.
+  int policy_width() const { return logits() + 2 * action_values(); }
   // Whether each used categorical head has a choice in its range, and each other head kUnused.
   bool Allows(std::span<const int32_t> choices) const;
   // The index of the observation called `name`, or -1.

@@ -14,4 +14,9 @@ inline constexpr int32_t kUnused = -1;
 // The logit of a choice that is not allowed. It is finite, so that 0 * log 0 stays 0.
 inline constexpr float kMaskedLogit = -1e30F;
 
+// A Gaussian's log standard deviation is `limit * tanh(output / limit)`, with the first limit for a
+// negative output and the second for a positive one.
+inline constexpr float kLogDeviationBelow = 5;
+inline constexpr float kLogDeviationAbove = 1;
+
 }  // namespace springbok

@@ -1,7 +1,9 @@
-add_library(springbok_envs STATIC atari/names.cc cartpole.cc catch.cc dmlab/game.cc dmlab/install.cc
-            dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc dmlab/rehearsal.cc environment.cc
-            lookup.cc plugin.cc tmaze.cc)
-target_link_libraries(springbok_envs PUBLIC springbok_common PRIVATE absl::crc32c ${CMAKE_DL_LIBS})
+add_library(springbok_envs STATIC atari/names.cc atari/roms.cc cartpole.cc catch.cc dmlab/game.cc
+            dmlab/install.cc dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc
+            dmlab/rehearsal.cc environment.cc gym/game.cc gym/host.cc lookup.cc plugin.cc python.cc
+            tmaze.cc)
+target_link_libraries(springbok_envs PUBLIC springbok_common 
+                      PRIVATE absl::crc32c nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_executable(springbok_dmlab_rehearsal dmlab/rehearsal_main.cc)
 target_link_libraries(springbok_dmlab_rehearsal PRIVATE springbok_envs)
@@ -11,6 +13,7 @@ set_target_properties(springbok_dmlab_rehearsal PROPERTIES
 # All of Atari that does not need the emulator.
 add_library(springbok_atari_game STATIC atari/game.cc atari/preprocess.cc)
 target_link_libraries(springbok_atari_game PUBLIC hwy::hwy)
+set_target_properties(springbok_atari_game PROPERTIES UNITY_BUILD OFF)
 
 # ALE is GPL-2.0, so this module alone links it.
 if(SPRINGBOK_ATARI)

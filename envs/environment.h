@@ -26,6 +26,12 @@ struct StepResult {
   bool game_continues = false;
 };
 
+struct Picture {
+  int height = 0;
+  int width = 0;
+  std::vector<uint8_t> rgb;
+};
+
 // One game instance, driven by one thread at a time. Its seed, given at creation, decides all its
 // episodes.
 class Environment {
@@ -45,6 +51,8 @@ class Environment {
   // Says what action the next Step will take, so that a game in another process can get to work
   // while others are told theirs. It need not be called.
   virtual void Foretell(ActionView /*action*/) {}
+  // How the game looks to a person, if it has more to show than its observation.
+  virtual absl::StatusOr<Picture> Show() { return Picture(); }
 
  protected:
   explicit Environment(Spec spec) : spec_(std::move(spec)) {}

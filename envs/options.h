@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace springbok {
@@ -46,6 +47,12 @@ struct EnvironmentOptions {
   int dmlab_episode_seeds = 0;
 
   Sc2Options sc2;
+
+  // Gymnasium and plug-ins only.
+  std::string python;
+  std::map<std::string, std::string> own;  // From --env_options.
+  bool wants_pictures = false;
+  bool named_here = true;  // The level is from this process's flags, and so may be code.
 };
 
 }  // namespace springbok

@@ -14,6 +14,11 @@ static_assert(static_cast<int>(ObservationKind::kMask) == SPRINGBOK_MASK);
 static_assert(static_cast<int>(HeadKind::kGaussian) == SPRINGBOK_GAUSSIAN);
 static_assert(static_cast<int>(Outcome::kTruncated) == SPRINGBOK_TRUNCATED);
 
+struct Library {
+  const SpringbokEnvApi* api = nullptr;
+  decltype(&springbok_env_picture) picture = nullptr;
+};
+
 using Instance = std::unique_ptr<void, void (*)(void*)>;
 
 absl::Status ToStatus(const SpringbokEnvApi& api, int result) {
@@ -46,8 +51,19 @@ void* const* Pointers(ObservationView out) {
 
 class PluginEnvironment final : public Environment {
  public:
-  PluginEnvironment(Spec spec, const SpringbokEnvApi& api, Instance instance)
-      : Environment(std::move(spec)), api_(api), instance_(std::move(instance)) {}
+  PluginEnvironment(Spec spec, const Library& library, Instance instance)
+      : Environment(std::move(spec)),
+        api_(*library.api),
+        picture_(library.picture),
+        instance_(std::move(instance)) {}
+
+  absl::StatusOr<Picture> Show() override {
+    Picture picture;
+    const uint8_t* rgb =
+        picture_ ? picture_(instance_.get(), &picture.height, &picture.width) : nullptr;
+    if (rgb != nullptr) picture.rgb.assign(rgb, rgb + int64_t{3} * picture.height * picture.width);
+    return picture;
+  }
 
  private:
   absl::Status Begin(ObservationView out) override {
@@ -65,20 +81,27 @@ class PluginEnvironment final : public Environment {
   }
 
   const SpringbokEnvApi& api_;
+  decltype(Library::picture) picture_;
   Instance instance_;
 };
 
-absl::StatusOr<const SpringbokEnvApi*> Load(const std::filesystem::path& library) {
+absl::StatusOr<Library> Load(const std::filesystem::path& library) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) return BadInput("cannot load an environment: ", dlerror());
   auto* entry = reinterpret_cast<decltype(&springbok_env_api)>(dlsym(handle, "springbok_env_api"));
   if (entry == nullptr) return BadInput(library.string(), " does not export springbok_env_api");
   const SpringbokEnvApi* api = entry();
+  if (api == nullptr) return BadInput(library.string(), " gave no interface");
   if (api->version != SPRINGBOK_ENV_API_VERSION) {
     return BadInput(library.string(), " has interface version ", api->version, ", not ",
                     SPRINGBOK_ENV_API_VERSION);
   }
-  return api;
+  if (!api->create || !api->destroy || !api->spec || !api->reset || !api->step ||
+      !api->last_error) {
+    return BadInput(library.string(), " leaves a function of SpringbokEnvApi out");
+  }
+  return Library{
+      api, reinterpret_cast<decltype(Library::picture)>(dlsym(handle, "springbok_env_picture"))};
 }
 
 }  // namespace
@@ -86,7 +109,8 @@ absl::StatusOr<const SpringbokEnvApi*> Load(const std::filesystem::path& library
 absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(
     const std::filesystem::path& library, const std::map<std::string, std::string>& options,
     uint64_t seed) {
-  SB_ASSIGN_OR_RETURN(const SpringbokEnvApi* api, Load(library));
+  SB_ASSIGN_OR_RETURN(const Library loaded, Load(library));
+  const SpringbokEnvApi* api = loaded.api;
   std::vector<SpringbokOption> list;
   list.reserve(options.size());
   for (const auto& [name, value] : options) list.push_back({name.c_str(), value.c_str()});
@@ -96,7 +120,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(
   Instance instance(created, api->destroy);
   Spec spec = ToSpec(*api->spec(created));
   SB_RETURN_IF_ERROR(Validate(spec));
-  return std::make_unique<PluginEnvironment>(std::move(spec), *api, std::move(instance));
+  return std::make_unique<PluginEnvironment>(std::move(spec), loaded, std::move(instance));
 }
 
 }  // namespace springbok

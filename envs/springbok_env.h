@@ -91,6 +91,12 @@ typedef struct SpringbokEnvApi {
 
 __attribute__((visibility("default"))) const SpringbokEnvApi* springbok_env_api(void);
 
+/* A library may also export this, for --record. It returns height x width RGB pixels, which are
+ * valid until the next call on `env`, or NULL. */
+__attribute__((visibility("default"))) const uint8_t* springbok_env_picture(void* env,
+                                                                            int32_t* height,
+                                                                            int32_t* width);
+
 #ifdef __cplusplus
 }
 #endif

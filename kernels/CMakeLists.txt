@@ -1,3 +1,6 @@
+# Highway's files include themselves.
+set(CMAKE_UNITY_BUILD OFF)
+
 add_library(springbok_kernels STATIC simd/backend.cc simd/convolution.cc simd/embedding.cc
                                      simd/input.cc simd/loss.cc simd/lstm.cc simd/optimizer.cc)
 target_link_libraries(springbok_kernels PUBLIC hwy::hwy)

@@ -38,7 +38,7 @@ struct LossArgs {
   int steps = 0;    // T
   int columns = 0;  // B
   int heads = 1;
-  int width = 0;                        // The sum of the heads' sizes.
+  int width = 0;                        // The sum of the heads' sizes, and twice `gaussians`.
   const int32_t* head_sizes = nullptr;  // [heads]
 
   const float* logits = nullptr;        // [T][B][width]; kMaskedLogit or less forbids a choice.
@@ -51,6 +51,11 @@ struct LossArgs {
   // [B], or null for 1. For PopArt: advantages and value errors are divided by these, and
   // `d_values` is of the values so divided.
   const float* value_scales = nullptr;
+
+  // The last logits are this many means, then as many deviations as common/step.h has them. A
+  // Gaussian head has a size of 0 and no choice.
+  int gaussians = 0;
+  const float* action_values = nullptr;  // [T][B][gaussians]
 
   // The gradients of LossSums::Total, with targets and advantages held constant.
   float* d_logits = nullptr;  // [T][B][width]

@@ -8,16 +8,11 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "common/spec_json.h"
 #include "common/text.h"
 #include "learner/json.h"
 
 namespace springbok {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ObservationSpec, name, kind, shape, stack,
-                                                vocabulary)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadSpec, name, kind, size, mask, used_with, table,
-                                                grid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spec, observations, heads)
 
 namespace {
 

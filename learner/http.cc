@@ -35,7 +35,7 @@ std::string Prometheus(const std::string& status) {
   return text;
 }
 
-http::response<http::string_body> Answer(std::string_view target, const Monitor& monitor) {
+http::response<http::string_body> ResponseTo(std::string_view target, const Monitor& monitor) {
   target = target.substr(0, target.find('?'));
   http::response<http::string_body> response(http::status::ok, 11);
   response.set(http::field::content_type,
@@ -95,7 +95,7 @@ class Server final : public HttpServer {
     http::async_read(
         call->stream, call->buffer, call->request, [this, call](const error_code& error, size_t) {
           if (error) return;
-          call->response = Answer(call->request.target(), monitor_);
+          call->response = ResponseTo(call->request.target(), monitor_);
           http::async_write(call->stream, call->response, [call](const error_code&, size_t) {});
         });
   }

@@ -18,9 +18,10 @@ class Loss {
     const int64_t rows = int64_t{options.unroll_length} * options.batch_size;
     std::vector<int32_t> sizes;
     sizes.reserve(spec.heads.size());
-    for (const HeadSpec& head : spec.heads) sizes.push_back(head.size);
+    for (const HeadSpec& head : spec.heads)
+      sizes.push_back(head.kind == HeadKind::kCategorical ? head.size : 0);
     head_sizes_ = Borrow(sizes.data(), {std::ssize(sizes)}).clone().to(DeviceOf(compute));
-    d_logits_ = at::empty({rows, spec.logits()}, Floats(compute));
+    d_logits_ = at::empty({rows, spec.policy_width()}, Floats(compute));
     per_step_ = at::zeros({kArrays, rows}, Floats(compute));
     column_sums_ = at::empty({options.batch_size, 3}, Floats(compute));
     const auto array = [&](Array which) { return per_step_.data_ptr<float>() + which * rows; };
@@ -28,9 +29,10 @@ class Loss {
              .steps = options.unroll_length,
              .columns = options.batch_size,
              .heads = static_cast<int>(sizes.size()),
-             .width = spec.logits(),
+             .width = spec.policy_width(),
              .head_sizes = head_sizes_.data_ptr<int32_t>(),
              .final_values = array(kFinalValues),
+             .gaussians = spec.action_values(),
              .d_logits = d_logits_.data_ptr<float>(),
              .d_values = array(kValueGradients),
              .clipped_rewards = array(kClippedRewards),
@@ -47,6 +49,7 @@ class Loss {
     args_.logits = outputs.logits.data_ptr<float>();
     args_.values = outputs.values.data_ptr<float>();
     args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
+    args_.action_values = batch.values + batch.row(1, 0) * args_.gaussians;
     args_.behaviour_log_probs = batch.log_probs;
     args_.rewards = batch.rewards + batch.row(1, 0);
     args_.outcomes = batch.outcomes + batch.row(1, 0);

@@ -17,7 +17,7 @@
 namespace springbok {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr double kRowSeconds = 3;
 constexpr double kLiveLineSeconds = 0.25;
@@ -31,9 +31,9 @@ absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counter
   std::ifstream in(path);
   uintmax_t kept = 0;
   for (std::string line; counters.frames > 0 && std::getline(in, line) && !in.eof();) {
-    const Json row = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    const OrderedJson row = OrderedJson::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!row.contains("frames") || row["frames"] > counters.frames ||
-        row.value("seconds", Json(0)) > Milliseconds(counters.seconds))
+        row.value("seconds", OrderedJson(0)) > Milliseconds(counters.seconds))
       break;
     kept += line.size() + 1;
   }
@@ -43,9 +43,11 @@ absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counter
 }
 
 // Null when there was nothing to average.
-Json Ratio(double sum, double count) { return count > 0 ? Json(sum / count) : Json(); }
+OrderedJson Ratio(double sum, double count) {
+  return count > 0 ? OrderedJson(sum / count) : OrderedJson();
+}
 
-Json MeanReturn(const Counters& counters) {
+OrderedJson MeanReturn(const Counters& counters) {
   const std::vector<double>& returns = counters.recent_returns;
   return Ratio(std::accumulate(returns.begin(), returns.end(), 0.0), returns.size());
 }
@@ -116,13 +118,13 @@ void Metrics::AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& c
     const std::string& level = options_.suite.levels[episode.task].name;
     ++counters.episodes;
     returns.push_back(episode.score);
-    const Json row = {{"frames", counters.frames},
-                      {"seconds", Milliseconds(counters.seconds)},
-                      {"level", level},
-                      {"actor", episode.actor},
-                      {"seed", episode.seed},
-                      {"return", episode.score},
-                      {"length", episode.steps}};
+    const OrderedJson row = {{"frames", counters.frames},
+                             {"seconds", Milliseconds(counters.seconds)},
+                             {"level", level},
+                             {"actor", episode.actor},
+                             {"seed", episode.seed},
+                             {"return", episode.score},
+                             {"length", episode.steps}};
     unwritten_episodes_.append(row.dump()).push_back('\n');
     board_.Add(counters.frames, {{level + "/episode_return", episode.score},
                                  {level + "/episode_frames", static_cast<double>(episode.steps) *
@@ -171,35 +173,36 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
   const double acting = traffic.actor_busy_seconds - before.traffic.actor_busy_seconds + idle;
   frames_per_second_ = (counters.frames - before.frames) / seconds;
   bottleneck_ = acting > 0 && idle / acting > wait_share ? "learner" : "actors";
-  Json row = {{"frames", counters.frames},
-              {"steps", counters.steps},
-              {"updates", counters.updates},
-              {"episodes", counters.episodes},
-              {"seconds", Milliseconds(counters.seconds)},
-              {"frames_per_second", frames_per_second_},
-              {"episode_return", MeanReturn(counters)},
-              {"learning_rate", standing.learning_rate},
-              {"policy_lag", Ratio(window.lag, window.unrolls)},
-              {"max_policy_lag", window.unrolls > 0 ? Json(window.max_lag) : Json()},
-              {"max_abs_log_rho", window.applied > 0 ? Json(window.max_abs_log_rho) : Json()},
-              {"total_loss", Ratio(window.total, window.applied)},
-              {"policy_loss", Ratio(window.policy, window.applied)},
-              {"baseline_loss", Ratio(window.baseline, window.applied)},
-              {"entropy_loss", Ratio(window.entropy, window.applied)},
-              {"grad_norm", Ratio(window.grad_norm, window.applied)},
-              {"learner_update_share", update_share},
-              {"learner_batch_share", batch_share},
-              {"learner_wait_share", wait_share},
-              {"actor_wait_share", Ratio(idle, acting)},
-              {"bottleneck", bottleneck_},
-              {"actors", traffic.actors},
-              {"bytes_per_unroll", Ratio(traffic.bytes - before.traffic.bytes,
-                                         traffic.unrolls - before.traffic.unrolls)},
-              {"refused", traffic.refused},
-              {"skipped_updates", skipped_updates_},
-              {"stale_unrolls", traffic.stale},
-              {"learners", options_.learners},
-              {"learner_sync_share", sync_share}};
+  OrderedJson row = {
+      {"frames", counters.frames},
+      {"steps", counters.steps},
+      {"updates", counters.updates},
+      {"episodes", counters.episodes},
+      {"seconds", Milliseconds(counters.seconds)},
+      {"frames_per_second", frames_per_second_},
+      {"episode_return", MeanReturn(counters)},
+      {"learning_rate", standing.learning_rate},
+      {"policy_lag", Ratio(window.lag, window.unrolls)},
+      {"max_policy_lag", window.unrolls > 0 ? OrderedJson(window.max_lag) : OrderedJson()},
+      {"max_abs_log_rho", window.applied > 0 ? OrderedJson(window.max_abs_log_rho) : OrderedJson()},
+      {"total_loss", Ratio(window.total, window.applied)},
+      {"policy_loss", Ratio(window.policy, window.applied)},
+      {"baseline_loss", Ratio(window.baseline, window.applied)},
+      {"entropy_loss", Ratio(window.entropy, window.applied)},
+      {"grad_norm", Ratio(window.grad_norm, window.applied)},
+      {"learner_update_share", update_share},
+      {"learner_batch_share", batch_share},
+      {"learner_wait_share", wait_share},
+      {"actor_wait_share", Ratio(idle, acting)},
+      {"bottleneck", bottleneck_},
+      {"actors", traffic.actors},
+      {"bytes_per_unroll",
+       Ratio(traffic.bytes - before.traffic.bytes, traffic.unrolls - before.traffic.unrolls)},
+      {"refused", traffic.refused},
+      {"skipped_updates", skipped_updates_},
+      {"stale_unrolls", traffic.stale},
+      {"learners", options_.learners},
+      {"learner_sync_share", sync_share}};
   BoardWriter::Scalars scalars;
   for (const auto& [name, value] : row.items()) {
     if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
@@ -218,7 +221,7 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
 }
 
 std::string Metrics::ProgressLine(const Counters& counters) const {
-  const Json mean = MeanReturn(counters);
+  const OrderedJson mean = MeanReturn(counters);
   const double left = std::max<int64_t>(options_.total_frames - counters.frames, 0);
   std::string line = absl::StrFormat(
       "%3.0f%%  %s frames  return %s", std::floor(100 - 100 * left / options_.total_frames),

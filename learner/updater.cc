@@ -14,13 +14,13 @@
 #include "model/staging.h"
 
 namespace springbok {
-namespace {
 
 constexpr int64_t kFigures = 5;  // The loss's, then the gradient's norm.
 
 // What one update in flight needs.
-struct Slot {
-  Slot(const Plan& plan, const Compute& compute, const UpdateOptions& options, int64_t weight_bytes)
+struct UpdateSlot {
+  UpdateSlot(const Plan& plan, const Compute& compute, const UpdateOptions& options,
+             int64_t weight_bytes)
       : batch(Batch(plan.spec,
                     {options.unroll_length, options.batch_size, plan.state_size(),
                      plan.options.tasks},
@@ -39,8 +39,6 @@ struct Slot {
   Fence done;
 };
 
-}  // namespace
-
 class Updater::Implementation {
  public:
   Implementation(const Plan& plan, const Compute& compute, const UpdateOptions& options,
@@ -58,7 +56,7 @@ class Updater::Implementation {
   }
 
   void Start(float learning_rate, double statistics_share) {
-    Slot& slot = SlotOf(started_);
+    UpdateSlot& slot = SlotOf(started_);
     Parameters& parameters = network_.parameters();
     const BatchView& batch = slot.batch.Upload();
     const Network::Outputs outputs = network_.Forward(batch, /*training=*/true);
@@ -86,7 +84,7 @@ class Updater::Implementation {
   }
 
   UpdateResult Finish() {
-    Slot& slot = SlotOf(finished_++);
+    UpdateSlot& slot = SlotOf(finished_++);
     slot.done.Wait();
     if (slot.stepped && compute_.device_path) {
       slot.weights = std::make_shared<std::string>(
@@ -108,7 +106,7 @@ class Updater::Implementation {
  private:
   friend Updater;
 
-  Slot& SlotOf(int64_t update) { return slots_[update % slots_.size()]; }
+  UpdateSlot& SlotOf(int64_t update) { return slots_[update % slots_.size()]; }
 
   bool NextIsShared() const { return (started_ + 1) % options_.sync_every == 0; }
 
@@ -136,7 +134,7 @@ class Updater::Implementation {
 
   // A truncated episode bootstraps from its own last observation: one more step of the network,
   // from the state that the step before left.
-  void ValueFinalObservations(Slot& slot, const Network::Outputs& outputs) {
+  void ValueFinalObservations(UpdateSlot& slot, const Network::Outputs& outputs) {
     const Batch& host = slot.batch.host();
     const at::Tensor host_rows = HostTensor(compute_, {std::ssize(host.finals())}, at::kLong);
     for (int64_t* row = host_rows.data_ptr<int64_t>();
@@ -163,7 +161,7 @@ class Updater::Implementation {
   Network network_;
   Loss loss_;
   Optimizer optimizer_;
-  std::deque<Slot> slots_;
+  std::deque<UpdateSlot> slots_;
   int64_t started_ = 0;
   int64_t finished_ = 0;
 };

@@ -11,10 +11,12 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "envs/atari/names.h"
+#include "envs/atari/roms.h"
 #include "envs/dmlab/game.h"
 #include "envs/dmlab/install.h"
 #include "envs/dmlab/levels.h"
 #include "envs/dmlab/rehearsal.h"
+#include "envs/gym/game.h"
 #include "envs/plugin.h"
 #include "envs/toy.h"
 #include "sc2/game.h"
@@ -37,18 +39,10 @@ const std::map<std::string, ToyFactory>& Toys() {
 absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
                                                        const EnvironmentOptions& options,
                                                        uint64_t seed) {
-  const fs::path prefix = InstallPrefix();
-  fs::path roms = options.rom_path;
-  if (roms.empty()) {
-    const char* shared = std::getenv("ALE_ROMS_DIR");
-    roms = shared != nullptr && *shared != '\0' ? fs::path(shared) : prefix / "share" / "roms";
-  }
-  std::error_code ignored;
-  const fs::path rom = fs::is_regular_file(roms, ignored) ? roms : roms / (game + ".bin");
   return MakePluginEnvironment(
-      prefix / "lib" / "libspringbok_atari.so",
+      InstallPrefix() / "lib" / "libspringbok_atari.so",
       {{"game", game},
-       {"rom", rom.string()},
+       {"rom", atari::FindRom(game, options.rom_path).string()},
        {"num_action_repeats", absl::StrCat(options.num_action_repeats)},
        {"width", absl::StrCat(options.width)},
        {"height", absl::StrCat(options.height)},
@@ -75,6 +69,25 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeDmlab(const std::string& script
   }
   SB_RETURN_IF_ERROR(loads);
   return dmlab::MakeGame(runfiles, script, options, seed);
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> MakeUsers(const Level& level,
+                                                       const EnvironmentOptions& options,
+                                                       uint64_t seed) {
+  const std::string& name = options.level_name;
+  if (!options.named_here &&
+      (level.family == Family::kPlugin || absl::StrContains(level.game, ':'))) {
+    return BadInput(
+        "this run's level is code, which is loaded only if this command names it; if you trust it, "
+        "add --level_name=",
+        Printable(name));
+  }
+  if (level.family == Family::kGym) return gym::MakeGame(level.game, options, seed);
+  std::map<std::string, std::string> all = options.own;
+  all.insert({{"num_action_repeats", absl::StrCat(options.num_action_repeats)},
+              {"width", absl::StrCat(options.width)},
+              {"height", absl::StrCat(options.height)}});
+  return MakePluginEnvironment(fs::path(".") / name.substr(name.find(':') + 1), all, seed);
 }
 
 // The name may come from a peer, so it cannot lead out of the game's Maps folder.
@@ -152,6 +165,12 @@ absl::StatusOr<Suite> ListedSuite(const std::string& names) {
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
   if (name.starts_with("sc2:")) return FindSc2Level(name);
+  if (name == "gym:" || name == "plugin:")
+    return BadInput("--level_name=", name, " needs a name after the colon");
+  if (name.starts_with("gym:")) return Level{Family::kGym, name.substr(4)};
+  // Each machine may keep the library in a folder of its own.
+  if (name.starts_with("plugin:"))
+    return Level{Family::kPlugin, fs::path(name.substr(7)).filename()};
   if (const auto script = dmlab::ScriptOf(name)) return Level{Family::kDmlab, *script};
   if (name.starts_with("dmlab:")) {
     return BadInput("--level_name=", Printable(name),
@@ -169,10 +188,15 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   // "CartPole-v1" is too far from "cartpole" until its version is dropped.
   std::string nearest = Nearest(name, known);
   if (nearest.empty()) nearest = Nearest(name.substr(0, name.rfind("-v")), known);
-  return BadInput("--level_name=", Printable(name), " is not a known level; ",
-                  nearest.empty() ? "use catch, cartpole, tmaze, an Atari game such as pong or "
-                                    "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME or sc2:MAP"
-                                  : "did you mean " + nearest + "?");
+  return BadInput(
+      "--level_name=", Printable(name), " is not a known level; ",
+      nearest.empty()
+          ? "use catch, cartpole, tmaze, an Atari game such as pong or "
+            "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, gym:ID or plugin:PATH."
+          : "did you mean " + nearest + "?",
+      absl::StrContains(name, "-v") && !absl::StrContains(nearest, "-v")
+          ? " Gymnasium's is gym:" + Printable(name)
+          : "");
 }
 
 absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing) {
@@ -195,6 +219,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOp
   if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
   if (level.family == Family::kAtari) return MakeAtari(level.game, options, seed);
   if (level.family == Family::kDmlab) return MakeDmlab(level.game, options, seed);
+  if (level.family != Family::kToy) return MakeUsers(level, options, seed);
   return Toys().at(level.game)(options, seed);
 }
 

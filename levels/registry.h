@@ -11,7 +11,7 @@
 namespace springbok {
 
 // Levels of one family share their default settings.
-enum class Family { kAtari, kDmlab, kSc2, kToy };
+enum class Family { kAtari, kDmlab, kSc2, kToy, kGym, kPlugin };
 
 // Whether one environment takes hundreds of megabytes, and milliseconds a step.
 inline bool IsHeavy(Family family) { return family == Family::kDmlab || family == Family::kSc2; }

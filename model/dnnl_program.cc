@@ -117,6 +117,7 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
       return dnnl::pooling_forward::primitive_desc(
           CpuEngine(), kind, algorithm::pooling_max, in, out, Strides(layer), Square(layer.kernel),
           Square(0), Square(layer.padding), Square(layer.padding), Attributes());
+    case LayerKind::kScript:  // Never given to a program.
     case LayerKind::kRelu:
       break;
   }

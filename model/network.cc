@@ -17,7 +17,8 @@ Network::Network(Plan plan, const Compute& compute)
   const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
   for (const TorsoPlan& torso : plan_.torsos) {
     inputs_.emplace_back(plan_, torso, compute, parameters_);
-    torsos_.push_back(make_torso(torso, compute, parameters_));
+    torsos_.push_back(torso.is_script() ? MakeScriptTorso(plan_, torso, compute, parameters_)
+                                        : make_torso(torso, compute, parameters_));
   }
   for (const ReaderPlan& reader : plan_.readers) {
     readers_.emplace_back(plan_, reader, compute, parameters_);
@@ -28,6 +29,7 @@ Network::Network(Plan plan, const Compute& compute)
   std::vector<int32_t> heads;
   std::vector<int32_t> choices;
   for (int head = 0; head < std::ssize(plan_.spec.heads); ++head) {
+    if (plan_.spec.heads[head].kind == HeadKind::kGaussian) continue;
     for (int choice = 0; choice < plan_.spec.heads[head].size; ++choice) {
       heads.push_back(head);
       choices.push_back(choice);
@@ -95,7 +97,8 @@ void Network::UpdateInputStatistics(const BatchView& batch, double share, const 
   for (Input& input : inputs_) input.UpdateStatistics(batch, share, peers);
 }
 
-// The last reward, clipped, and the last action, one-hot. Both are 0 at an episode's start.
+// The last reward, clipped, and the last action, one-hot or clipped. Both are 0 at an episode's
+// start.
 void Network::AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const {
   const at::Device device = DeviceOf(compute_);
   const int64_t rows = batch.rows();
@@ -107,6 +110,9 @@ void Network::AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& pa
                       .eq(logit_choices_)
                       .logical_and_(running)
                       .to(at::kFloat));
+  if (const int values = plan_.spec.action_values(); values > 0) {
+    parts.push_back(Borrow(batch.values, {rows, values}, device).clamp(-1, 1).mul_(running));
+  }
 }
 
 void Network::ApplyMasks(const BatchView& batch, const at::Tensor& logits) const {
@@ -120,7 +126,7 @@ void Network::ApplyMasks(const BatchView& batch, const at::Tensor& logits) const
               .eq(0);
       logits.narrow(1, first, head.size).masked_fill_(forbidden, kMaskedLogit);
     }
-    first += head.size;
+    if (head.kind == HeadKind::kCategorical) first += head.size;
   }
 }
 

@@ -51,6 +51,13 @@ void Parameters::Initialize(uint64_t seed) {
     const int64_t rows = info.shape[0];
     weight.view({rows, -1}).copy_(Orthogonal(rows, info.size() / rows, generator).mul(info.gain));
   }
+  for (const TorsoPlan& torso : plan_.torsos) {
+    if (!torso.is_script()) continue;
+    for (int i = torso.layers[0].weight;
+         const Script::Parameter& saved : plan_.options.script->parameters()) {
+      View(master_, i++).copy_(Borrow(saved.values.data(), saved.shape));
+    }
+  }
   // The forget gates start open, as in scalable_agent.
   const auto open = [&](const LstmPlan& lstm) {
     Weight(lstm.input.bias).narrow(0, lstm.units, lstm.units).fill_(1);

@@ -99,6 +99,20 @@ class TorsoBuilder {
         units);
   }
 
+  absl::Status UseScript(const Script& script) {
+    std::vector<int64_t> shape = {extent_.channels, extent_.height, extent_.width};
+    shape.resize(spec_.shape.size());
+    SB_ASSIGN_OR_RETURN(const int features, script.Features(shape));
+    torso_.layers.push_back(
+        {.kind = LayerKind::kScript,
+         .in = extent_,
+         .out = {1, 1, features},
+         .weight = script.parameters().empty() ? -1 : static_cast<int>(plan_.parameters.size())});
+    for (const Script::Parameter& parameter : script.parameters())
+      AddParameter(plan_, {Prefix() + "script." + parameter.name, parameter.shape});
+    return Finish();
+  }
+
   absl::Status Finish() {
     if (too_small_) {
       return BadInput("--model cannot take an image as small as ", spec_.shape[1], " by ",
@@ -151,10 +165,27 @@ class TorsoBuilder {
   bool too_small_ = false;
 };
 
+int FirstOf(const Spec& spec, ObservationKind kind) {
+  return static_cast<int>(std::ranges::find(spec.observations, kind, &ObservationSpec::kind) -
+                          spec.observations.begin());
+}
+
+Architecture ArchitectureOf(const ObservationSpec& observation, Architecture wanted) {
+  constexpr int kSmallestForShallow = 20;
+  if (observation.kind != ObservationKind::kImage) return Architecture::kMlp;
+  if (wanted != Architecture::kAuto) return wanted;
+  return std::min(observation.shape[0], observation.shape[1]) < kSmallestForShallow
+             ? Architecture::kMlp
+             : Architecture::kShallow;
+}
+
 absl::Status AddTorso(Plan& plan, int observation) {
-  const bool image = plan.spec.observations[observation].kind == ObservationKind::kImage;
   TorsoBuilder torso(plan, observation);
-  switch (image ? plan.options.architecture : Architecture::kMlp) {
+  int scripted = FirstOf(plan.spec, ObservationKind::kImage);
+  if (scripted == std::ssize(plan.spec.observations))
+    scripted = FirstOf(plan.spec, ObservationKind::kVector);
+  if (plan.options.script && observation == scripted) return torso.UseScript(*plan.options.script);
+  switch (ArchitectureOf(plan.spec.observations[observation], plan.options.architecture)) {
     case Architecture::kShallow:
       torso.Conv(16, 8, 4);
       torso.Conv(32, 4, 2);
@@ -171,7 +202,7 @@ absl::Status AddTorso(Plan& plan, int observation) {
       torso.Relu();
       torso.Dense(256);
       break;
-    case Architecture::kMlp:
+    default:
       torso.Dense(kMlpUnits);
       torso.Dense(kMlpUnits);
       break;
@@ -184,12 +215,20 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
     return std::ranges::count(spec.observations, kind, &ObservationSpec::kind) > 0;
   };
   const auto is_mask = [](const ObservationSpec& o) { return o.kind == ObservationKind::kMask; };
-  if (spec.action_values() > 0 || std::ranges::all_of(spec.observations, is_mask)) {
-    return BadInput(
-        "--model needs more to see than masks, and categorical actions, but the level has ",
-        Describe(spec));
+  if (std::ranges::all_of(spec.observations, is_mask)) {
+    return BadInput("--model needs more to see than masks, but the level has ", Describe(spec));
   }
-  if (options.architecture != Architecture::kMlp && !has(ObservationKind::kImage)) {
+  for (const HeadSpec& head : spec.heads) {
+    if (head.kind == HeadKind::kGaussian && !head.used_with.empty()) {
+      return BadInput("--model needs the Gaussian head ", head.name,
+                      " to be used with every action");
+    }
+  }
+  if (options.script && !has(ObservationKind::kImage) && !has(ObservationKind::kVector)) {
+    return BadInput("a --model file takes an image or a vector, but the level has ",
+                    Describe(spec));
+  }
+  if (options.architecture < Architecture::kMlp && !has(ObservationKind::kImage)) {
     return BadInput("this --model needs an image, but the level has ", Describe(spec),
                     "; use --model=mlp");
   }
@@ -197,7 +236,8 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
 }
 
 void AddCoreAndHeads(Plan& plan) {
-  if (plan.options.use_last_action_reward) plan.core_input += 1 + plan.spec.logits();
+  if (plan.options.use_last_action_reward)
+    plan.core_input += 1 + plan.spec.logits() + plan.spec.action_values();
   int64_t features = plan.core_input;
   if (plan.options.use_lstm) {
     plan.lstm = AddLstm(plan, "lstm", features, kLstmUnits);
@@ -229,6 +269,7 @@ int64_t ParameterInfo::size() const {
 }
 
 int PolicyOutputs(const Spec& spec, const HeadSpec& head) {
+  if (head.kind == HeadKind::kGaussian) return 2 * head.size;
   if (head.table.empty()) return head.size;
   if (head.grid > 0) return static_cast<int>(kBumpCells.size()) * kEntityUnits + 2 * head.grid;
   return kEntityUnits + head.size - spec.observations[spec.Find(head.table)].shape[0];

@@ -8,10 +8,12 @@
 
 #include "common/spec.h"
 #include "common/status.h"
+#include "model/script.h"
 
 namespace springbok {
 
-enum class Architecture { kShallow, kNature, kDeep, kMlp };
+// Of an image's torso. kAuto is kShallow, or kMlp for an image that is too small for that.
+enum class Architecture { kShallow, kNature, kDeep, kMlp, kAuto };
 
 struct ModelOptions {
   Architecture architecture = Architecture::kNature;
@@ -20,6 +22,8 @@ struct ModelOptions {
   bool normalize_input = false;
   bool popart = false;
   int tasks = 1;
+  // The torso of the first image, or without one of the first vector.
+  std::shared_ptr<const Script> script;
 };
 
 // Of one row's activations, which are channels-last. A dense layer's are 1 x 1.
@@ -31,7 +35,8 @@ struct Extent {
   int64_t size() const { return int64_t{height} * width * channels; }
 };
 
-enum class LayerKind { kConv, kMaxPool, kRelu, kDense };
+// A kScript is a whole torso. Its parameters are those from its `weight` on.
+enum class LayerKind { kConv, kMaxPool, kRelu, kDense, kScript };
 
 // Layer i reads tensor i and writes tensor i + 1. Tensor 0 is the input.
 struct Layer {
@@ -54,6 +59,7 @@ struct TorsoPlan {
   int mean = -1;  // The input's statistics, with --normalize_input.
   int variance = -1;
 
+  bool is_script() const { return layers[0].kind == LayerKind::kScript; }
   int features() const { return layers.back().out.channels; }
 };
 

@@ -27,4 +27,8 @@ std::unique_ptr<Torso> MakeTorchTorso(const TorsoPlan& plan, const Compute& comp
 std::unique_ptr<Torso> MakeDnnlTorso(const TorsoPlan& plan, const Compute& compute,
                                      Parameters& parameters);
 
+// The plan's script, in float32, under autograd.
+std::unique_ptr<Torso> MakeScriptTorso(const Plan& plan, const TorsoPlan& torso,
+                                       const Compute& compute, Parameters& parameters);
+
 }  // namespace springbok

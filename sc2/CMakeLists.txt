@@ -27,6 +27,7 @@ list(TRANSFORM generated REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE inclu
 string(JOIN "" includes ${includes})
 file(CONFIGURE OUTPUT schema.cc CONTENT "${includes}")
 add_library(sc2_schema STATIC "${CMAKE_CURRENT_BINARY_DIR}/schema.cc" ${headers})
+set_target_properties(sc2_schema PROPERTIES UNITY_BUILD OFF)
 target_compile_options(sc2_schema PRIVATE -O2 -w)
 target_link_libraries(sc2_schema PUBLIC protobuf::libprotobuf)
 

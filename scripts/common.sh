@@ -136,6 +136,13 @@ ensure_python() {
   install_once "$cache/$1-$(digest "$file" "$2")" install_python "$base" "$2"
 }
 
+# The Python that runs gym: levels, unless --python names another.
+provide_python() {
+  local python
+  python=$(ensure_python gym "$root/python/requirements.txt")
+  ln -sfn "$python" "$root/build/share/python"
+}
+
 ensure_test_python() { ensure_python tests "$root/tests/requirements.txt" "$root/tests/environment.yml"; }
 
 # For tests of real servers. None of them is started as a service.

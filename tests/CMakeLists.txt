@@ -30,7 +30,7 @@ springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_
                LIBRARIES test_backends)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
-springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gradient_test.cc
+springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gaussian_test.cc gradient_test.cc
                                   group_test.cc inference_test.cc model_test.cc
                                   support/reference_agent.cc LIBRARIES test_pipeline)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc flags_test.cc intake_test.cc

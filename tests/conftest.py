@@ -25,6 +25,7 @@ ENDLESS = "--total_environment_frames=1e12"
 LEARN_CATCH = f"--flagfile={ROOT}/configs/catch.flags"
 LEARNER = ["--job_name=learner", "--task=0"]
 ACTOR = "--job_name=actor"
+OWN_ENVS = {"PYTHONPATH": str(ROOT / "tests/support")}
 
 
 def wait_for(condition, what):

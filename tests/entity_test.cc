@@ -84,9 +84,9 @@ class Boards final : public Environment {
   std::vector<Turn> history_;
 };
 
-class Agent {
+class EntityAgent {
  public:
-  explicit Agent(const std::map<std::string, StoredTensor>& tensors)
+  explicit EntityAgent(const std::map<std::string, StoredTensor>& tensors)
       : weights_(ReferenceWeights(tensors)) {}
 
   const std::map<std::string, Tensor>& weights() const { return weights_; }
@@ -224,7 +224,7 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
 
   Checkpoint named;
   named.Store(plan, updater.Snapshot());
-  const Agent agent(named.tensors);
+  const EntityAgent agent(named.tensors);
   double loss = 0;
   std::set<int> verbs;
   for (int column = 0; column < kColumns; ++column) {

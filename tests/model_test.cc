@@ -39,8 +39,8 @@ TEST(PlanTest, SaysWhyAModelDoesNotFit) {
   EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kNature})), IsBadInput("as small as 84 by 35"));
   spec.observations = {{"state", ObservationKind::kVector, {4}}};
   EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kDeep})), IsBadInput("--model=mlp"));
-  spec.heads[0].kind = HeadKind::kGaussian;
-  EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kMlp})), IsBadInput("categorical"));
+  spec.heads.push_back({"aim", HeadKind::kGaussian, 2, "", {1}});
+  EXPECT_THAT(ErrorOf(MakePlan(spec, {Architecture::kMlp})), IsBadInput("with every action"));
 }
 
 TEST(SizingTest, NamesWhatDoesNotFitInMemory) {

@@ -15,7 +15,8 @@ namespace {
 // file name. So the checksum is tested first.
 void CheckRom(const AleOptions& options) {
   const std::string advice =
-      "; point --rom_path at the folder of ale-py's ROMs, which scripts/build fetches";
+      "; point --rom_path at a folder of ROMs, or get them with: "
+      "python3 -m pip install --no-deps --target ~/.cache/springbok/ale ale-py";
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(options.rom, error);
   if (error || !std::ifstream(options.rom)) {
@@ -72,6 +73,11 @@ class AleEmulator final : public Emulator {
   std::span<const uint8_t> screen() const override {
     const ale::ALEScreen& screen = ale_.getScreen();
     return {screen.getArray(), screen.height() * screen.width()};
+  }
+  std::vector<uint8_t> colours() const override {
+    std::vector<uint8_t> rgb(3 * screen().size());
+    ale_.getScreenRGB(rgb);
+    return rgb;
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace springbok::atari {
 
@@ -31,6 +32,8 @@ class Emulator {
   virtual int lives() const = 0;
   // Palette indices, valid until the next frame.
   virtual std::span<const uint8_t> screen() const = 0;
+  // The same in RGB.
+  virtual std::vector<uint8_t> colours() const { return {}; }
 };
 
 struct AleOptions {

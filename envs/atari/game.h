@@ -31,6 +31,7 @@ class Game {
   void Reset(uint8_t* out);
   // Stops at the frame that ends the episode.
   SpringbokStep Step(int action, uint8_t* out);
+  const Emulator& emulator() const { return *emulator_; }
 
  private:
   void BeginGame();

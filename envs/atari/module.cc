@@ -57,6 +57,7 @@ struct Instance {
   SpringbokHeadSpec head;
   SpringbokSpec spec = {1, &observation, 1, &head};
   Game game;
+  std::vector<uint8_t> picture;
 };
 
 Instance* NewInstance(const Options& options, uint64_t seed) {
@@ -119,4 +120,12 @@ const SpringbokEnvApi* springbok_env_api() {
                                            atari::Step,
                                            atari::LastError};
   return &kApi;
+}
+
+const uint8_t* springbok_env_picture(void* env, int32_t* height, int32_t* width) {
+  auto& instance = *static_cast<springbok::atari::Instance*>(env);
+  const springbok::atari::ScreenFormat format = instance.game.emulator().format();
+  *height = format.height;
+  *width = format.width;
+  return (instance.picture = instance.game.emulator().colours()).data();
 }

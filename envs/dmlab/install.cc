@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/text.h"
+#include "envs/python.h"
 
 namespace springbok::dmlab {
 namespace {
@@ -20,34 +21,6 @@ constexpr std::string_view kHowToGetIt =
     "; build its pip package as github.com/google-deepmind/lab describes, and install that or "
     "point --dmlab_path at it";
 constexpr int kDatasetImages = 2400;
-
-std::vector<fs::path> PathsIn(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::vector<fs::path> paths;
-  for (const std::string_view path : absl::StrSplit(value ? value : "", ':', absl::SkipEmpty())) {
-    paths.emplace_back(path);
-  }
-  return paths;
-}
-
-std::vector<fs::path> PackageFolders() {
-  std::vector<fs::path> prefixes;
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    std::ranges::copy(PathsIn(variable), std::back_inserter(prefixes));
-  }
-  for (const fs::path& home : PathsIn("HOME")) prefixes.push_back(home / ".local");
-  for (const fs::path& bin : PathsIn("PATH")) prefixes.push_back((bin / "..").lexically_normal());
-  std::vector<fs::path> folders = PathsIn("PYTHONPATH");
-  for (const fs::path& prefix : prefixes) {
-    std::error_code ignored;
-    for (const fs::directory_entry& python : fs::directory_iterator(prefix / "lib", ignored)) {
-      if (!python.path().filename().string().starts_with("python")) continue;
-      folders.push_back(python.path() / "site-packages");
-      folders.push_back(python.path() / "dist-packages");
-    }
-  }
-  return folders;
-}
 
 std::optional<fs::path> RunfilesAt(const fs::path& path) {
   std::error_code ignored;

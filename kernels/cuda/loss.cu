@@ -11,6 +11,9 @@ struct Row {
 
   __device__ float Logit(int i) const { return args.logits[index * args.width + i]; }
   __device__ float Choice(int head) const { return args.choices[index * args.heads + head]; }
+  __device__ float ActionValue(int i) const {
+    return args.action_values[index * args.gaussians + i];
+  }
   __device__ void StoreGradient(int i, float value) const {
     args.d_logits[index * args.width + i] = value;
   }

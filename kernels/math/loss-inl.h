@@ -1,7 +1,7 @@
 // The loss of one step. See scalar-inl.h for how this folder is used.
 //
 // A `Row` is one step of one unroll (CUDA) or of several (SIMD). It offers F Logit(int index),
-// F Choice(int head) and StoreGradient(int index, F value).
+// F Choice(int head), F ActionValue(int index) and StoreGradient(int index, F value).
 
 SB_MATH F ClipReward(RewardClipping clipping, F reward) {
   if (clipping == RewardClipping::kAbsOne) return Within(reward, 1);
@@ -44,6 +44,24 @@ SB_MATH Softmax HeadSoftmax(const Row& row, int first, int size, F choice) {
   return {largest, log_sum, weighted / sum - log_sum, chosen - log_sum};
 }
 
+struct Gaussian {
+  F log_deviation;
+  F slope;  // Of that, by the policy's output.
+  F inverse_deviation;
+  F z;  // How many deviations the action lies above the mean.
+};
+
+template <typename Row>
+SB_MATH Gaussian GaussianOf(const LossArgs& args, const Row& row, int index) {
+  const F output = row.Logit(args.width - args.gaussians + index);
+  const F limit = Select(output < Splat(0), Splat(kLogDeviationBelow), Splat(kLogDeviationAbove));
+  const F squashed = HyperbolicTangent(output / limit);
+  const F inverse = Exponential(Splat(0) - limit * squashed);
+  const F mean = row.Logit(args.width - 2 * args.gaussians + index);
+  return {limit * squashed, Splat(1) - squashed * squashed, inverse,
+          (row.ActionValue(index) - mean) * inverse};
+}
+
 struct PolicyTerms {
   F log_prob;
   F negative_entropy;
@@ -61,6 +79,12 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
     terms.log_prob = terms.log_prob + Select(unused, Splat(0), softmax.chosen_log_prob);
     terms.negative_entropy =
         terms.negative_entropy + Select(unused, Splat(0), softmax.negative_entropy);
+  }
+  for (int i = 0; i < args.gaussians; ++i) {
+    const Gaussian value = GaussianOf(args, row, i);
+    const F log_peak = Splat(-0.91893853F) - value.log_deviation;  // That is log(2 pi) / 2.
+    terms.log_prob = terms.log_prob + log_peak - Splat(0.5F) * value.z * value.z;
+    terms.negative_entropy = terms.negative_entropy + log_peak - Splat(0.5F);
   }
   return terms;
 }
@@ -80,6 +104,13 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
       row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0),
                                           policy + Splat(args.options.entropy_cost) * entropy));
     }
+  }
+  for (int i = 0; i < args.gaussians; ++i) {
+    const Gaussian value = GaussianOf(args, row, i);
+    const F spread = advantage * (Splat(1) - value.z * value.z) - Splat(args.options.entropy_cost);
+    row.StoreGradient(args.width - 2 * args.gaussians + i,
+                      Splat(0) - advantage * value.z * value.inverse_deviation);
+    row.StoreGradient(args.width - args.gaussians + i, spread * value.slope);
   }
 }
 

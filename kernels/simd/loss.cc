@@ -25,8 +25,10 @@ struct Row {
   const float* logits;
   float* gradients;
   const int32_t* choices;
+  const float* action_values;
   hn::Vec<Ints> logit_offsets;
   hn::Vec<Ints> choice_offsets;
+  hn::Vec<Ints> value_offsets;
   size_t count;
 
   HWY_INLINE F Logit(int index) const {
@@ -34,6 +36,9 @@ struct Row {
   }
   HWY_INLINE F Choice(int head) const {
     return hn::ConvertTo(Floats(), hn::GatherIndex(Ints(), choices + head, choice_offsets));
+  }
+  HWY_INLINE F ActionValue(int index) const {
+    return hn::GatherIndex(Floats(), action_values + index, value_offsets);
   }
   HWY_INLINE void StoreGradient(int index, F value) const {
     hn::ScatterIndexN(value, Floats(), gradients + index, logit_offsets, count);
@@ -63,8 +68,10 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
     const Row row = {args.logits + index * args.width,
                      args.d_logits + index * args.width,
                      args.choices + index * args.heads,
+                     args.action_values + index * args.gaussians,
                      logit_offsets,
                      choice_offsets,
+                     lane * hn::Set(Ints(), args.gaussians),
                      count};
     const PolicyTerms policy = EvaluatePolicy(args, row);
     const auto* outcomes = reinterpret_cast<const int32_t*>(args.outcomes + index);

@@ -15,14 +15,15 @@ CATCH_SPEC = {
 }
 
 
-def lz4_of_zeros(count):
+def lz4_of(data):
     """A block that is one run of literals."""
-    return b"\xf0" + b"\xff" * ((count - 15) // 255) + bytes([(count - 15) % 255]) + bytes(count)
+    whole, rest = divmod(len(data) - 15, 255)
+    return b"\xf0" + b"\xff" * whole + bytes([rest]) + data
 
 
 def unroll(**changes):
     return {
-        "frames": [lz4_of_zeros(50 * (STEPS + 1))],
+        "frames": [lz4_of(bytes(50 * (STEPS + 1)))],
         "choices": [1] * (STEPS + 1),
         "rewards": [0.0] * (STEPS + 1),
         "outcomes": [0] * (STEPS + 1),

@@ -1,5 +1,6 @@
-#include "app/test_report.h"
+#include "results/evaluation.h"
 
+#include <boost/math/distributions/students_t.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -12,7 +13,19 @@
 namespace springbok {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
+
+// For the mean, at 95%, by Student's t. Null for one game.
+OrderedJson Interval(const std::vector<double>& values) {
+  const double count = values.size();
+  if (count < 2) return nullptr;
+  const double mean = Mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  const double reach = quantile(boost::math::students_t(count - 1), 0.975) *
+                       std::sqrt(squares / (count - 1) / count);
+  return {mean - reach, mean + reach};
+}
 
 void PrintTable(const Suite& suite, const std::vector<std::optional<double>>& means) {
   int width = 0;
@@ -37,7 +50,7 @@ double Mean(const std::vector<double>& values) {
 
 absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& results, int64_t frames,
                         const fs::path& logdir) {
-  Json report = {{"mean_return", 0}, {"frames", frames}};
+  OrderedJson report = {{"mean_return", 0}, {"confidence_interval", nullptr}, {"frames", frames}};
   std::vector<double> all;
   std::vector<std::optional<double>> means;
   for (const LevelResult& result : results) {
@@ -50,12 +63,15 @@ absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& resu
     const double mean = Mean(result.returns);
     means.emplace_back(mean);
     all.insert(all.end(), result.returns.begin(), result.returns.end());
-    Json& entry =
-        report["levels"][level.name] = {{"mean_return", mean}, {"returns", result.returns}};
+    OrderedJson& entry =
+        report["levels"][level.name] = {{"mean_return", mean},
+                                        {"confidence_interval", Interval(result.returns)},
+                                        {"returns", result.returns}};
     if (const std::optional<double> score = level.Normalize(mean))
       entry["human_normalized"] = *score;
   }
   report["mean_return"] = Mean(all);
+  const OrderedJson interval = report["confidence_interval"] = Interval(all);
   const auto played = std::ssize(report["levels"]);
   const bool partial = played < std::ssize(results);
   if (results.size() > 1) {
@@ -64,7 +80,11 @@ absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& resu
   }
   LOG(INFO) << absl::StrFormat("mean return %.2f over %s (lowest %g, highest %g)", Mean(all),
                                Plural(std::ssize(all), "game"), std::ranges::min(all),
-                               std::ranges::max(all));
+                               std::ranges::max(all))
+            << (interval.is_null()
+                    ? ""
+                    : absl::StrFormat(", 95%% interval %.2f to %.2f", interval[0].get<double>(),
+                                      interval[1].get<double>()));
   const std::vector<double> scores = suite.Scores(means);
   for (size_t i = 0; const std::string& name : suite.ScoreNames()) {
     const double score = scores[i++];
@@ -73,7 +93,7 @@ absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& resu
               << (partial ? absl::StrFormat(" (PARTIAL: %d of %d levels)", played, results.size())
                           : "");
   }
-  const std::string text = report.dump(2, ' ', false, Json::error_handler_t::replace);
+  const std::string text = report.dump(2, ' ', false, OrderedJson::error_handler_t::replace);
   std::error_code ignored;
   fs::copy_file(logdir / "eval.json", logdir / "eval.previous.json",
                 fs::copy_options::overwrite_existing, ignored);

@@ -1,0 +1,56 @@
+// `springbok report` and `springbok export`.
+#include "absl/log/log.h"
+#include "app/flags.h"
+#include "app/logdir.h"
+#include "app/settings.h"
+#include "app/verbs.h"
+#include "results/export.h"
+#include "results/report.h"
+
+namespace springbok {
+namespace {
+
+absl::Status Write(const Settings& given, const fs::path& usual, std::string_view bytes) {
+  const fs::path path = given.contains("output") ? fs::path(given.at("output")) : usual;
+  SB_RETURN_IF_ERROR(WriteFileAtomically(path, bytes));
+  LOG(INFO) << "wrote " << path.string();
+  return absl::OkStatus();
+}
+
+// Without paths and hardware, and with the defaults of flags that are newer than the run.
+absl::StatusOr<Settings> SettingsOf(const fs::path& logdir) {
+  const fs::path config = logdir / "config.flags";
+  if (std::error_code ignored; !fs::exists(config, ignored))
+    return BadInput(logdir.string(), " is not a run's folder: it has no config.flags");
+  SB_ASSIGN_OR_RETURN(Settings all, ParseArguments(std::array{"--flagfile=" + config.string()}));
+  for (const FlagInfo& flag : AllFlags()) all.emplace(flag.name, flag.default_value());
+  Settings settings = Select(all, kInCheckpoint);
+  for (const char* name : {"num_learners", "init_from"}) settings[name] = all[name];
+  return settings;
+}
+
+}  // namespace
+
+absl::Status RunReport(const Invocation& call) {
+  SB_ASSIGN_OR_RETURN(const fs::path first, FindRun(call.given, "report"));
+  std::vector<History> runs;
+  for (const std::string& logdir :
+       call.operands.empty() ? std::vector{first.string()} : call.operands) {
+    std::error_code ignored;
+    if (std::ranges::any_of(
+            runs, [&](const History& run) { return fs::equivalent(run.name, logdir, ignored); }))
+      continue;
+    SB_ASSIGN_OR_RETURN(runs.emplace_back(ReadHistory(logdir)).settings, SettingsOf(logdir));
+  }
+  return Write(call.given, first / "report.html", ReportPage(runs));
+}
+
+absl::Status RunExport(const Invocation& call) {
+  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseCheckpoint(call.given, "export"));
+  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(call.given, chosen.checkpoint.settings));
+  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(chosen.checkpoint.spec, options.acting.model));
+  SB_ASSIGN_OR_RETURN(const std::string bytes, ExportPolicy(plan, chosen.checkpoint));
+  return Write(call.given, chosen.logdir / "policy.safetensors", bytes);
+}
+
+}  // namespace springbok

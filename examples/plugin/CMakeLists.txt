@@ -1,0 +1,8 @@
+# cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/springbok/is/installed && cmake --build build
+# springbok --level_name=plugin:build/libcorridor.so --env_options=length=12
+cmake_minimum_required(VERSION 3.20)
+project(corridor LANGUAGES C)
+
+find_package(Springbok 0.1 REQUIRED)
+add_library(corridor MODULE corridor.c)
+target_link_libraries(corridor PRIVATE Springbok::env)

@@ -1,0 +1,215 @@
+#include "model/script.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/passes/inliner.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+#include <sstream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "model/tape.h"
+#include "model/torso.h"
+
+namespace springbok {
+namespace {
+
+namespace jit = torch::jit;
+
+constexpr size_t kMaxFileBytes = size_t{1} << 30;
+constexpr std::string_view kWhy = ", so it would not be the same in acting and in learning";
+
+// One trained tensor, and each attribute that holds it.
+struct Slots {
+  std::string name;
+  at::Tensor saved;
+  std::vector<std::pair<jit::Module, std::string>> places;
+};
+
+std::vector<Slots> FindSlots(const jit::Module& module) {
+  std::vector<Slots> all;
+  for (const auto& [path, owner] : module.named_modules()) {
+    for (const auto& parameter : owner.named_parameters(/*recurse=*/false)) {
+      if (!parameter.value.requires_grad()) continue;
+      auto found = std::ranges::find_if(
+          all, [&](const Slots& slots) { return slots.saved.is_same(parameter.value); });
+      if (found == all.end())
+        found = all.insert(
+            found, {path.empty() ? parameter.name : path + "." + parameter.name, parameter.value});
+      found->places.emplace_back(owner, parameter.name);
+    }
+  }
+  return all;
+}
+
+jit::Module Open(const std::string& bytes, at::Device device) {
+  std::istringstream stream(bytes);
+  return jit::load(stream, device);
+}
+
+// The optimizer would fuse and specialise as it goes, and so change the rounding from call to call.
+c10::IValue Call(jit::Module& module, const at::Tensor& input) {
+  const jit::GraphOptimizerEnabledGuard plain(false);
+  return module.forward({input});
+}
+
+// What these do in training has been traced away if the module was saved in eval mode.
+std::optional<std::string> FindModalLayer(const jit::Block& block) {
+  for (const jit::Node* node : block.nodes()) {
+    const std::string_view kind = node->kind().toQualString();
+    if (absl::StrContains(kind, "batch_norm")) return "batch norm";
+    if (absl::StrContains(kind, "dropout") && node->inputs().size() > 1) {
+      if (jit::constant_as<double>(const_cast<jit::Value*>(node->input(1))).value_or(0) > 0)
+        return "dropout";
+    }
+    for (const jit::Block* inner : node->blocks()) {
+      if (std::optional<std::string> found = FindModalLayer(*inner)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string LastLine(const std::exception& error) {
+  const auto* ours = dynamic_cast<const c10::Error*>(&error);
+  const std::string text = ours != nullptr ? ours->msg() : error.what();
+  const size_t start = text.rfind("Error: ");
+  return FirstWords(start == std::string::npos ? text : text.substr(start + 7));
+}
+
+class LoadedScript final : public Script {
+ public:
+  LoadedScript(std::string flag, std::string bytes, std::vector<Parameter> parameters)
+      : Script(std::move(bytes), std::move(parameters)), flag_(std::move(flag)) {}
+
+  absl::StatusOr<int> Features(const std::vector<int64_t>& shape) const override {
+    const std::string given = absl::StrCat("float32 [batch, ", absl::StrJoin(shape, ", "), "]",
+                                           shape.size() > 1 ? ", channels first" : "");
+    try {
+      return Try(shape, given);
+    } catch (const std::exception& error) {
+      return BadInput(flag_, " cannot take this level's ", given, ": ", LastLine(error));
+    }
+  }
+
+ private:
+  absl::StatusOr<int> Try(std::vector<int64_t> shape, const std::string& given) const {
+    constexpr int64_t kRows = 3;
+    const at::NoGradGuard no_gradients;
+    jit::Module module = Open(bytes(), at::kCPU);
+    shape.insert(shape.begin(), kRows);
+    const at::Tensor input = at::rand(shape, at::detail::createCPUGenerator(1));
+    module.eval();
+    const c10::IValue result = Call(module, input.clone());
+    const at::Tensor all = result.isTensor() ? result.toTensor() : at::Tensor();
+    if (!all.defined() || all.dim() != 2 || all.size(0) != kRows || all.size(1) < 1 ||
+        all.scalar_type() != at::kFloat) {
+      return BadInput(flag_, " must turn ", given,
+                      " into float32 [batch, features], but for a batch of ", kRows, " it gave ",
+                      all.defined() ? absl::StrCat(c10::toString(all.scalar_type()), " [",
+                                                   absl::StrJoin(all.sizes(), ", "), "]")
+                                    : "no single tensor");
+    }
+    if (!all.isfinite().all().item<bool>())
+      return BadInput(flag_, " gives features that are not finite");
+    module.train();
+    if (!Call(module, input.clone()).toTensor().allclose(all, 1e-4, 1e-5)) {
+      return BadInput(flag_, " is random, keeps a state, or has a training mode", kWhy);
+    }
+    if (!Call(module, input.slice(0, 1, 2).clone())
+             .toTensor()
+             .allclose(all.slice(0, 1, 2), 1e-3, 1e-4)) {
+      return BadInput(flag_, " mixes the rows of a batch", kWhy);
+    }
+    return static_cast<int>(all.size(1));
+  }
+
+  std::string flag_;
+};
+
+class ScriptTorso final : public Torso {
+ public:
+  ScriptTorso(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
+              Parameters& parameters)
+      : torso_(torso),
+        is_image_(plan.spec.observations[torso.observation].kind == ObservationKind::kImage),
+        compute_(compute),
+        module_(Open(plan.options.script->bytes(), DeviceOf(compute))),
+        slots_(FindSlots(module_)),
+        tape_(parameters) {
+    module_.eval();
+  }
+
+  at::Tensor Forward(const kernels::InputArgs& frames, bool training) override {
+    const at::AutoGradMode grad_mode(training);
+    tape_.Begin(training);
+    for (int index = torso_.layers[0].weight; Slots& slots : slots_) {
+      const at::Tensor weight = tape_.Use(index++);
+      for (auto& [owner, name] : slots.places) owner.setattr(name, weight);
+    }
+    const Extent& extent = torso_.layers[0].in;
+    const at::Tensor input =
+        at::empty({frames.rows, extent.height, extent.width, extent.channels}, Floats(compute_));
+    kernels::InputArgs args = frames;
+    args.out = input.data_ptr();
+    args.bfloat16_out = false;
+    compute_.kernels->expand_input(args);
+    // A user's view() would fail on a tensor that is channels-last in memory.
+    const at::Tensor features =
+        Call(module_, is_image_ ? input.permute({0, 3, 1, 2}).contiguous() : input.flatten(1))
+            .toTensor();
+    if (training) features_ = features;
+    return features.detach().contiguous();
+  }
+
+  void Backward(const at::Tensor& d_features) override {
+    const at::Tensor features = std::exchange(features_, {});
+    if (features.requires_grad()) tape_.Backward({features}, {d_features});
+  }
+
+ private:
+  const TorsoPlan& torso_;
+  bool is_image_;
+  Compute compute_;
+  jit::Module module_;
+  std::vector<Slots> slots_;
+  Tape tape_;
+  at::Tensor features_;  // Of the last training pass.
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Script>> Script::Load(const std::string& path) {
+  const std::string flag = "--model=" + Printable(path);
+  absl::StatusOr<std::string> bytes = ReadFile(path, kMaxFileBytes);
+  if (!bytes.ok()) return BadInput("--model: ", bytes.status().message());
+  try {
+    const jit::Module module = Open(*bytes, at::kCPU);
+    const std::shared_ptr<jit::Graph> graph = module.get_method("forward").graph()->copy();
+    jit::Inline(*graph);
+    if (const std::optional<std::string> layer = FindModalLayer(*graph->block())) {
+      return BadInput(flag, " has ", *layer, kWhy, "; layer norm and group norm are fine");
+    }
+    std::vector<Parameter> parameters;
+    for (const Slots& slots : FindSlots(module)) {
+      if (slots.saved.scalar_type() != at::kFloat || slots.saved.numel() == 0) {
+        return BadInput(flag, " must have float32 parameters, but ", Printable(slots.name),
+                        " is not one");
+      }
+      parameters.push_back({slots.name, slots.saved.sizes().vec(), ToVector(slots.saved.detach())});
+    }
+    return std::make_shared<LoadedScript>(flag, *std::move(bytes), std::move(parameters));
+  } catch (const std::exception& error) {
+    return BadInput(flag, " is not a torso from springbok.save_torso: ", LastLine(error));
+  }
+}
+
+std::unique_ptr<Torso> MakeScriptTorso(const Plan& plan, const TorsoPlan& torso,
+                                       const Compute& compute, Parameters& parameters) {
+  return std::make_unique<ScriptTorso>(plan, torso, compute, parameters);
+}
+
+}  // namespace springbok

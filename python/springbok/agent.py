@@ -1,0 +1,40 @@
+"""Playing a Gymnasium environment with an exported policy."""
+
+from typing import Any
+
+import torch
+from gymnasium import Env
+
+from springbok.actions import describe_actions
+from springbok.observations import Frames
+from springbok.policy import Policy
+
+
+class Agent:
+    """Plays one episode of the gym: level that `policy` was trained on, seeing it as an actor does."""
+
+    def __init__(self, policy: Policy, env: Env[Any, Any], greedy: bool = False):
+        self.policy, self.env, self.greedy = policy, env, greedy
+        self._heads, self._decode = describe_actions(env.action_space)
+        self._frames: Frames | None = None
+        self._memory = policy.start(1)
+
+    @torch.no_grad()
+    def act(self, observation: Any, reward: float = 0, info: dict[str, Any] | None = None) -> Any:
+        """Takes what reset or step returned, and gives the next action."""
+        self._frames = frames = self._frames or Frames(
+            self.env, self._heads, observation, info or {}
+        )
+        frames.write(observation, info or {})
+        inputs = {
+            spec["name"]: torch.tensor(array.copy())[None]
+            for spec, array in zip(frames.specs, frames.arrays, strict=True)
+        }
+        logits = self.policy(
+            **{**self._memory, **inputs, "last_reward": torch.tensor([float(reward)])}
+        )
+        if self.policy.lstm:
+            logits, self._memory["state"] = logits
+        self._memory["last_action"] = action = self.policy.choose(logits, self.greedy)
+        row, heads = action[0].tolist(), len(self._heads)
+        return self._decode([*map(int, row[:heads]), *row[heads:]])

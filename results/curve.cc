@@ -1,0 +1,63 @@
+#include "results/curve.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace springbok {
+namespace {
+
+constexpr int kSamples = 150;
+
+double ValueAt(const Curve& curve, double x) {
+  const auto after = std::ranges::lower_bound(curve, x, {}, &Point::x);
+  if (after == curve.end()) return curve.back().y;
+  if (after == curve.begin()) return after->y;
+  const Point& before = after[-1];
+  return std::lerp(before.y, after->y, (x - before.x) / (after->x - before.x));
+}
+
+}  // namespace
+
+void Thinner::Add(Point point) {
+  if (last_ == each_ && curve_.size() == 2 * size_) {
+    for (size_t i = 0; i < size_; ++i)
+      curve_[i] = {(curve_[2 * i].x + curve_[2 * i + 1].x) / 2,
+                   (curve_[2 * i].y + curve_[2 * i + 1].y) / 2};
+    curve_.resize(size_);
+    last_ = each_ *= 2;
+  }
+  if (last_ == each_) {
+    curve_.emplace_back();
+    last_ = 0;
+  }
+  const double share = 1.0 / ++last_;
+  curve_.back() = {std::lerp(curve_.back().x, point.x, share),
+                   std::lerp(curve_.back().y, point.y, share)};
+}
+
+Band Combine(std::span<const Curve> curves) {
+  std::vector<const Curve*> filled;
+  double first = -INFINITY;
+  double last = INFINITY;
+  for (const Curve& curve : curves) {
+    if (curve.empty()) continue;
+    filled.push_back(&curve);
+    first = std::max(first, curve.front().x);
+    last = std::min(last, curve.back().x);
+  }
+  if (filled.size() < 2) return {filled.empty() ? Curve() : *filled[0]};
+  Band band;
+  for (int i = 0; i <= (first < last ? kSamples : 0); ++i) {
+    const double x = std::lerp(first, last, 1.0 * i / kSamples);
+    std::vector<double> values(filled.size());
+    std::ranges::transform(filled, values.begin(),
+                           [&](const Curve* curve) { return ValueAt(*curve, x); });
+    band.mean.push_back({x, std::accumulate(values.begin(), values.end(), 0.0) / values.size()});
+    band.low.push_back({x, std::ranges::min(values)});
+    band.high.push_back({x, std::ranges::max(values)});
+  }
+  return band;
+}
+
+}  // namespace springbok

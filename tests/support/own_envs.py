@@ -1,0 +1,89 @@
+"""Gymnasium environments as a user might write them, for gym:own_envs:ID."""
+
+import os
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Everything(gymnasium.Env):
+    """Pays for naming the digit that it shows, and the sign in its picture. Checks each action."""
+
+    def __init__(self, masks="observation"):
+        self.masks = masks
+        parts = {
+            "picture": spaces.Box(0, 255, (3, 20, 24), np.uint8),
+            "nested": spaces.Tuple([spaces.Discrete(3, start=5), spaces.Box(-1, 1, (2, 2))]),
+            "words": spaces.Text(20, charset="abc "),
+        }
+        if masks == "observation":
+            parts["action_mask"] = spaces.MultiBinary(6)
+        if masks == "method":
+            self.action_masks = lambda: self.mask
+        self.observation_space = spaces.Dict(parts)
+        self.action_space = spaces.MultiDiscrete([4, 2], start=[5, 0])
+
+    def show(self):
+        self.digit, self.sign = self.np_random.integers(5, 8), self.np_random.integers(2)
+        self.mask = np.ones(6, np.int8)
+        self.mask[self.np_random.choice([i for i in range(4) if i != self.digit - 5])] = 0
+        picture = np.zeros((3, 20, 24), np.uint8)
+        picture[2, :, :12] = 255 * self.sign
+        seen = {
+            "picture": picture,
+            "nested": (self.digit, np.zeros((2, 2), np.float32)),
+            "words": "a cab",
+        }
+        if self.masks == "observation":
+            seen["action_mask"] = self.mask
+        return seen, {"action_mask": (self.mask[:4], self.mask[4:])} if self.masks == "info" else {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.show()
+
+    def step(self, action):
+        assert self.action_space.contains(action) and self.mask[action[0] - 5], action
+        reward = float(action[0] == self.digit) + float(action[1] == self.sign)
+        seen, info = self.show()
+        return seen, reward, False, False, info
+
+
+class Aim(gymnasium.Env):
+    """Loses the distance between the action and the point that it shows."""
+
+    observation_space = spaces.Box(10, 14, (2,))
+    action_space = spaces.Box(10, 14, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.point = self.np_random.uniform(10.5, 13.5, 2).astype(np.float32)
+        return self.point, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.point.copy(), -float(np.abs(action - self.point).sum()), True, False, {}
+
+
+class Faulty(Aim):
+    def __init__(self, fault):
+        self.fault = fault
+        if fault == "make":
+            raise KeyError("no such level")
+        if fault == "observations":
+            self.observation_space = spaces.Sequence(spaces.Discrete(2))
+        if fault == "actions":
+            self.action_space = spaces.Dict({"a": spaces.Discrete(2)})
+
+    def step(self, action):
+        if self.fault == "crash":
+            os.abort()
+        if self.fault == "nan":
+            return self.point * np.nan, 0, False, False, {}
+        return 1 / 0
+
+
+gymnasium.register("Everything-v0", Everything, max_episode_steps=5)
+gymnasium.register("Aim-v0", Aim)
+gymnasium.register("Faulty-v0", Faulty, disable_env_checker=True)
