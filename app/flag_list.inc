@@ -98,7 +98,7 @@ SB_FLAG(Text, sc2_map, "MoveToBeacon", kProcess, Any(),
 
 SB_GROUP("Model")
 SB_FLAG(Text, model, "nature", kFixed, FileOrOneOf("shallow|nature|deep|mlp|auto"),
-        "The network's torso. auto is shallow for images and mlp for all else. A file is from "
+        "The network's torso. auto is shallow for images, and mlp with tanh for the rest. A file is from "
         "springbok.save_torso.")
 SB_FLAG(Text, model_checksum, "", kFixed, Any(),
         "Taken from that file, so that all of a run's processes and starts have the same one.")

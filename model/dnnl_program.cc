@@ -103,6 +103,7 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
   dnnl::post_ops after;
   if (layer.skip >= 0) after.append_binary(algorithm::binary_add, out);
   if (layer.relu) after.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  if (layer.tanh) after.append_eltwise(algorithm::eltwise_tanh, 0, 0);
   switch (layer.kind) {
     case LayerKind::kConv:
       return dnnl::convolution_forward::primitive_desc(
@@ -157,7 +158,7 @@ void DnnlProgram::AddForward(int i, bool training) {
 
 void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
   const Layer& layer = layers_[i];
-  if (layer.relu) AddReluBackward(i + 1, i + 1);
+  if (layer.relu || layer.tanh) AddActivationBackward(i + 1, i + 1);
   if (layer.weight >= 0) AddWeightsBackward(i, partial);
   if (!input_gradient) return;
   AddDataBackward(i);
@@ -172,12 +173,13 @@ void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
   }
 }
 
-void DnnlProgram::AddReluBackward(int tensor, int into) {
-  constexpr algorithm kRelu = algorithm::eltwise_relu_use_dst_for_bwd;
+void DnnlProgram::AddActivationBackward(int tensor, int into) {
+  const algorithm activation = layers_[tensor - 1].tanh ? algorithm::eltwise_tanh_use_dst_for_bwd
+                                                        : algorithm::eltwise_relu_use_dst_for_bwd;
   const memory::desc layout = Out(tensor - 1);
   const dnnl::eltwise_forward::primitive_desc forward(CpuEngine(), prop_kind::forward_training,
-                                                      kRelu, layout, layout, 0, 0);
-  Add(dnnl::eltwise_backward::primitive_desc(CpuEngine(), kRelu, layout, layout, layout, 0, 0,
+                                                      activation, layout, layout, 0, 0);
+  Add(dnnl::eltwise_backward::primitive_desc(CpuEngine(), activation, layout, layout, layout, 0, 0,
                                              forward, Attributes()),
       {{DNNL_ARG_DST, Tensor(tensor, layout)},
        {DNNL_ARG_DIFF_DST, Gradient(tensor, layout)},
@@ -220,7 +222,7 @@ void DnnlProgram::AddWeightsBackward(int i, bool partial) {
 
 void DnnlProgram::AddDataBackward(int i) {
   const Layer& layer = layers_[i];
-  if (layer.kind == LayerKind::kRelu) return AddReluBackward(i + 1, i);
+  if (layer.kind == LayerKind::kRelu) return AddActivationBackward(i + 1, i);
   if (kernels::Convolution* own = OwnConvolution(i)) {
     operations_.emplace_back([own, i, rows = rows_](const DnnlBuffers& at) {
       own->BackwardData(rows, Halves(at.gradients[i + 1]), Halves(at.gradients[i]));

@@ -70,7 +70,7 @@ class DnnlProgram {
   dnnl::primitive_desc DescribeForward(int i, bool training) const;
   void AddForward(int i, bool training);
   void AddBackward(int i, bool partial, bool input_gradient);
-  void AddReluBackward(int tensor, int into);
+  void AddActivationBackward(int tensor, int into);
   void AddWeightsBackward(int i, bool partial);
   void AddDataBackward(int i);
   dnnl::memory GradientFor(const dnnl::memory& target, const dnnl::memory::desc& layout,

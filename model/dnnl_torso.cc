@@ -126,7 +126,7 @@ class Stage {
   // The input is not kept: making it again from bytes is cheaper than reading it from memory.
   bool BackwardReads(size_t tensor) const {
     return tensor > 0 && (layers_[tensor].weight >= 0 || layers_[tensor - 1].relu ||
-                          layers_[tensor - 1].kind == LayerKind::kRelu);
+                          layers_[tensor - 1].tanh || layers_[tensor - 1].kind == LayerKind::kRelu);
   }
 
   void Run(const Job& job) {

@@ -92,10 +92,14 @@ class TorsoBuilder {
 
   void Relu() { Add({.kind = LayerKind::kRelu}, extent_.channels); }
 
-  void Dense(int units) {
+  void Dense(int units, bool tanh = false) {
     const Linear linear = AddLinear(plan_, absl::StrCat(Prefix(), "dense", dense_count_++),
                                     {units, extent_.size()}, Role::kMatrix, kReluGain);
-    Add({.kind = LayerKind::kDense, .relu = true, .weight = linear.weight, .bias = linear.bias},
+    Add({.kind = LayerKind::kDense,
+         .relu = !tanh,
+         .tanh = tanh,
+         .weight = linear.weight,
+         .bias = linear.bias},
         units);
   }
 
@@ -203,8 +207,8 @@ absl::Status AddTorso(Plan& plan, int observation) {
       torso.Dense(256);
       break;
     default:
-      torso.Dense(kMlpUnits);
-      torso.Dense(kMlpUnits);
+      for (int i = 0; i < 2; ++i)
+        torso.Dense(kMlpUnits, plan.options.architecture == Architecture::kAuto);
       break;
   }
   return torso.Finish();

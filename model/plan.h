@@ -12,7 +12,7 @@
 
 namespace springbok {
 
-// Of an image's torso. kAuto is kShallow, or kMlp for an image that is too small for that.
+// Of an image's torso. kAuto is kShallow, and gives vectors and small images kMlp with tanh.
 enum class Architecture { kShallow, kNature, kDeep, kMlp, kAuto };
 
 struct ModelOptions {
@@ -47,6 +47,7 @@ struct Layer {
   int stride = 1;
   int padding = 0;
   bool relu = false;  // Applied to the result.
+  bool tanh = false;  // The same, for a dense layer.
   int skip = -1;      // A tensor that is added to the result, of a layer without `relu`.
   int weight = -1;    // Indices into Plan::parameters.
   int bias = -1;

@@ -25,6 +25,7 @@ class TorchTorso final : public Torso {
       at::Tensor out = Apply(layer, tensors.back());
       if (layer.skip >= 0) out.add_(tensors[layer.skip]);
       if (layer.relu) out.relu_();
+      if (layer.tanh) out.tanh_();
       tensors.push_back(std::move(out));
     }
     const at::Tensor features = tensors.back().to(at::kFloat);

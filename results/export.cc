@@ -24,6 +24,7 @@ Json Describe(const Plan& plan, const TorsoPlan& torso) {
                       {"stride", layer.stride},
                       {"padding", layer.padding},
                       {"relu", layer.relu},
+                      {"tanh", layer.tanh},
                       {"skip", layer.skip}});
   }
   return layers;

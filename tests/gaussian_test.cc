@@ -78,7 +78,7 @@ ReferenceStep Judge(const std::map<std::string, Tensor>& weights, const Throw& m
   };
   const Tensor input = Doubles(made.input);
   const Tensor core =
-      at::cat({dense(dense(input.slice(0, 0, 2), "torso.x.dense0").relu(), "torso.x.dense1").relu(),
+      at::cat({dense(dense(input.slice(0, 0, 2), "torso.x.dense0").tanh(), "torso.x.dense1").tanh(),
                input.slice(0, 2)});
   const Tensor out = dense(core, "policy");
   const Tensor log_probs = out.slice(0, 0, 2).log_softmax(0);
@@ -103,14 +103,14 @@ class GaussianTest : public testing::TestWithParam<Path> {};
 TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   const std::optional<Compute> compute = ComputeFor(GetParam());
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
-  const Plan plan = Must(MakePlan(Darts(0).spec(), {Architecture::kMlp}));
+  const Plan plan = Must(MakePlan(Darts(0).spec(), {Architecture::kAuto}));
   const UpdateOptions options = {
       kThrows, kPlayers, {.discounting = 0.9F, .entropy_cost = 0.1F}, kRevealing};
   Updater updater(plan, *compute, options);
   updater.Initialize(1);
   TrainingState state = updater.Snapshot();
   const ParameterInfo& head = plan.parameters[plan.policy.weight];
-  for (float& weight : std::span(state.weights).subspan(head.offset, head.size())) weight *= 500;
+  for (float& weight : std::span(state.weights).subspan(head.offset, head.size())) weight *= 300;
   updater.Restore(state);
   LocalPolicy policy(plan, {});
   Must(policy.Load(*updater.PackWeights(), false));

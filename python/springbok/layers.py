@@ -91,7 +91,7 @@ class Torso(nn.Module):
                 x.permute(0, 2, 3, 1).flatten(1) if plan["kind"] == "dense" and x.dim() == 4 else x
             )
             x = x + tensors[plan["skip"]] if plan["skip"] >= 0 else x
-            tensors.append(x.relu() if plan["relu"] else x)
+            tensors.append(x.relu() if plan["relu"] else x.tanh() if plan["tanh"] else x)
         return tensors[-1]
 
 

@@ -18,7 +18,7 @@ ScriptedEnvironment::ScriptedEnvironment(uint64_t seed, float reward_scale, floa
 absl::Status ScriptedEnvironment::Begin(ObservationView out) {
   stack_.clear();
   sight_ = {};
-  Show(out);
+  Observe(out);
   return absl::OkStatus();
 }
 
@@ -33,12 +33,12 @@ absl::StatusOr<StepResult> ScriptedEnvironment::Advance(ActionView action, Obser
         step / kEpisodeSteps % 2 == 1 ? Outcome::kTruncated : Outcome::kTerminated;
   }
   sight_ = {.first = false, .last_reward = move.result.reward, .last_choices = move.choices};
-  Show(out);
+  Observe(out);
   move.after = sight_;
   return history_.emplace_back(move).result;
 }
 
-void ScriptedEnvironment::Show(ObservationView out) {
+void ScriptedEnvironment::Observe(ObservationView out) {
   std::vector<uint8_t> frame(size_t{kHeight} * kWidth);
   for (uint8_t& pixel : frame) pixel = random_.Below(256);
   while (stack_.size() <= kStack) stack_.push_back(frame);

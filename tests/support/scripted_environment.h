@@ -44,7 +44,7 @@ class ScriptedEnvironment final : public Environment {
  private:
   absl::Status Begin(ObservationView out) override;
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override;
-  void Show(ObservationView out);
+  void Observe(ObservationView out);
 
   Random random_;
   float reward_scale_;
