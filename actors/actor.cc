@@ -39,8 +39,9 @@ absl::Status Play(Link& link, Rollout& rollout, std::optional<LocalPolicy>& loca
 
 absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   SB_ASSIGN_OR_RETURN(const wire::LearnerMessage::Settings settings, link.Join(options.task));
-  SB_ASSIGN_OR_RETURN(const ActingOptions acting,
-                      options.configure({settings.flags().begin(), settings.flags().end()}));
+  SB_ASSIGN_OR_RETURN(
+      const ActingOptions acting,
+      options.configure(link.task(), {settings.flags().begin(), settings.flags().end()}));
   const Compute compute = ActingCompute(acting.precision);
   const Heartbeat heartbeat = [&] { return link.KeepAlive(); };
   SB_ASSIGN_OR_RETURN(Roster roster,

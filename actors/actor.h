@@ -32,8 +32,9 @@ struct ActorOptions {
   int task = 0;  // -1: the learner picks one.
   std::string learner_address;
   double timeout_seconds = 300;  // Of silence from the learner.
-  // Combines the settings that the learner sent with this process's own.
-  std::function<absl::StatusOr<ActingOptions>(const std::map<std::string, std::string>&)> configure;
+  // Given the task and the settings that the learner sent, combines them with this process's own.
+  std::function<absl::StatusOr<ActingOptions>(int, const std::map<std::string, std::string>&)>
+      configure;
   std::optional<Keys> keys;
 };
 

@@ -4,6 +4,7 @@
 
 #include "absl/log/log.h"
 #include "common/clock.h"
+#include "common/network.h"
 #include "common/signals.h"
 #include "common/text.h"
 #include "proto/protocol.h"
@@ -16,6 +17,15 @@ constexpr double kMentionWaitingSeconds = 3;
 // A learner that we were passed on to may come back at another address.
 constexpr double kAskAgainSeconds = 20;
 constexpr int kMaxHangUps = 20;
+
+// What is loopback to the first learner is on its machine, which need not be ours.
+std::string SeenFromHere(const std::string& address, const std::string& first_learner) {
+  if (!ValidateAddress(address).ok()) return address;
+  HostPort seen = HostPort::Of(address);
+  const std::string host = HostPort::Of(first_learner).host;
+  if (IsLoopback(seen.host) && !IsLoopback(host)) seen.host = host;
+  return seen.ToString();
+}
 
 }  // namespace
 
@@ -49,7 +59,7 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
       if (task_ < 0) task_ = reply.message.settings().task();
       return reply.message.settings();
     }
-    const std::string& next = reply.message.redirect().address();
+    const std::string next = SeenFromHere(reply.message.redirect().address(), first_address_);
     if (address_ != first_address_ || next == address_ || !ValidateAddress(next).ok()) {
       return Failure("the learner at ", address_, " passed this actor on to ", Printable(next),
                      ", which cannot be right");

@@ -18,21 +18,22 @@ absl::Status RunActorRole(const Settings& given) {
               << ", CUDA_VISIBLE_DEVICES=''";
     return absl::OkStatus();
   }
-  bool needs_supervisor = false;
-  const auto configure = [&](const Settings& sent) -> absl::StatusOr<ActingOptions> {
+  std::optional<int> supervised_task;
+  const auto configure = [&](int task, const Settings& sent) -> absl::StatusOr<ActingOptions> {
     SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
     SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
     // DeepMind Lab can abort its process, so it gets another.
-    needs_supervisor = options.family == Family::kDmlab && !IsChild();
-    if (needs_supervisor) return absl::CancelledError();
+    if (options.family == Family::kDmlab && !IsChild()) supervised_task = task;
+    if (supervised_task) return absl::CancelledError();
     SB_RETURN_IF_ERROR(TryActing(options));
     return options.acting;
   };
-  const ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds, configure,
-                              keys};
+  ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds, configure,
+                        keys};
   absl::Status status = RunActor(actor);
-  if (!needs_supervisor) return status;
-  status = SuperviseActor(own.task, given);
+  if (!supervised_task) return status;
+  actor.task = *supervised_task;
+  status = SuperviseActor(actor.task, given);
   if (absl::IsInternal(status)) GiveUp(actor, status);
   return status;
 }

@@ -137,7 +137,9 @@ class LearnerRole {
       SB_RETURN_IF_ERROR(Pause(0.4));
     }
     SB_RETURN_IF_ERROR(own.status());
-    SB_RETURN_IF_ERROR(CheckGuarded(options_, "rendezvous_address", {*own, group.rendezvous.port}));
+    for (const std::string& host : {*own, ChooseStoreAddress(group, *own)})
+      SB_RETURN_IF_ERROR(
+          CheckGuarded(options_, "rendezvous_address", {host, group.rendezvous.port}));
     if (keys_) group.password = keys_->learner_public;
     if (place_.starts_others) {
       SB_RETURN_IF_ERROR(StartOthers());

@@ -3,6 +3,7 @@
 #include "absl/log/log.h"
 #include "app/flags.h"
 #include "app/settings.h"
+#include "levels/suites.h"
 
 namespace springbok {
 

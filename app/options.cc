@@ -8,6 +8,7 @@
 #include "app/settings.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "levels/suites.h"
 
 namespace springbok {
 namespace {

@@ -17,7 +17,7 @@ absl::Status Write(const Settings& given, const fs::path& usual, std::string_vie
   return absl::OkStatus();
 }
 
-// Without paths and hardware, and with the defaults of flags that are newer than the run.
+// Without paths and addresses, and with the defaults of flags that are newer than the run.
 absl::StatusOr<Settings> SettingsOf(const fs::path& logdir) {
   const fs::path config = logdir / "config.flags";
   if (std::error_code ignored; !fs::exists(config, ignored))
@@ -25,7 +25,8 @@ absl::StatusOr<Settings> SettingsOf(const fs::path& logdir) {
   SB_ASSIGN_OR_RETURN(Settings all, ParseArguments(std::array{"--flagfile=" + config.string()}));
   for (const FlagInfo& flag : AllFlags()) all.emplace(flag.name, flag.default_value());
   Settings settings = Select(all, kInCheckpoint);
-  for (const char* name : {"num_learners", "init_from"}) settings[name] = all[name];
+  for (const char* name : {"num_learners", "init_from", "device", "learner_threads"})
+    settings[name] = all[name];
   return settings;
 }
 

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "learner/batcher.h"
 #include "levels/registry.h"
+#include "levels/suites.h"
 #include "sc2/install.h"
 
 namespace springbok {

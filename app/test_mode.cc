@@ -15,6 +15,7 @@
 #include "levels/registry.h"
 #include "results/evaluation.h"
 #include "results/recorder.h"
+#include "results/statistics.h"
 
 namespace springbok {
 namespace {
@@ -45,9 +46,7 @@ class Tester {
   absl::Status Work() {
     UseThreads(1);
     LocalPolicy policy(plan_, ActingCompute(options_.acting.precision));
-    absl::Status status = policy.Load(
-        {reinterpret_cast<const char*>(weights_.data()), weights_.size() * sizeof(float)},
-        /*bfloat16_matrices=*/false);
+    absl::Status status = policy.Load(weights_);
     for (size_t i = next_level_++; status.ok() && i < results_.size(); i = next_level_++) {
       status = Play(options_.acting.levels[i], policy, results_[i]);
     }

@@ -12,7 +12,7 @@ set -euo pipefail
 springbok=${SPRINGBOK:-springbok}
 logdir=${LOGDIR:-runs/slurm-$SLURM_JOB_ID}
 mkdir -p "$logdir"
-key=$logdir/job.key
+key=$logdir/job-$SLURM_JOB_ID.key
 rm -f "$key"
 "$springbok" keygen "$key" >/dev/null
 trap 'rm -f "$key"' EXIT

@@ -31,7 +31,7 @@ std::string WithoutDigits(std::string text) {
 }
 
 Child LocalActor(int task, const std::map<std::string, std::string>& flags) {
-  return {task < 0 ? "the actor" : absl::StrCat("actor ", task), ActorCommand(task, flags)};
+  return {absl::StrCat("actor ", task), ActorCommand(task, flags)};
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 // Children that are looked after. None outlives the thread that started it.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <deque>
 #include "launch/child.h"
 #include "learner/inbox.h"
 

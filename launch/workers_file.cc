@@ -19,6 +19,7 @@ namespace {
 constexpr int kMaxTitleLines = 100;
 constexpr size_t kMaxLearners = 4096;
 constexpr size_t kMaxActors = 100000;
+constexpr int kMostGpus = 16;
 constexpr size_t kMaxValueBytes = 1024;
 
 using Row = std::vector<std::string>;
@@ -140,6 +141,11 @@ class Table {
     const std::string gpus =
         absl::StrReplaceAll(absl::StripSuffix(Word("cuda_visible_devices"), ".0"), {{" ", ""}});
     if (!IsMadeOf(gpus, ",-/")) return Wrong("cuda_visible_devices", "a list such as 0,1");
+    // No server listens there, but a GPU's number that has slipped into the next column would.
+    for (const int port : {worker.port, worker.login.port}) {
+      if (!gpus.empty() && port > 0 && port < kMostGpus)
+        return BadInput("a port cannot be ", port, "; put a value like 0,1 in quotes");
+    }
     if (!gpus.empty()) worker.gpus = gpus == "-1" ? "" : gpus;
     return worker;
   }

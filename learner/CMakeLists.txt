@@ -1,7 +1,7 @@
 add_library(springbok_learner STATIC batcher.cc board.cc checkpoint.cc council.cc credits.cc
             dispatcher.cc gloo.cc group.cc http.cc inbox.cc inference.cc intake.cc learner.cc
             metrics.cc nccl.cc query_queue.cc rendezvous.cc run_directory.cc safetensors.cc
-            scoreboard.cc sizing.cc trainer.cc updater.cc)
+            scoreboard.cc sizing.cc task_numbers.cc trainer.cc updater.cc)
 target_link_libraries(springbok_learner PUBLIC springbok_model springbok_proto
                       PRIVATE absl::crc32c Boost::headers nlohmann_json::nlohmann_json)
 target_compile_definitions(springbok_learner PRIVATE USE_DISTRIBUTED USE_C10D_GLOO)

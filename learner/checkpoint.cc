@@ -99,10 +99,11 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::s
                     ", which needs a newer Springbok");
   }
   Checkpoint checkpoint = {.tensors = std::move(file.tensors)};
-  Json::parse(file.metadata["settings"]).get_to(checkpoint.settings);
-  Json::parse(file.metadata["spec"]).get_to(checkpoint.spec);
-  Json::parse(file.metadata["counters"]).get_to(checkpoint.counters);
-  Json::parse(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);
+  ParseStrictly(file.metadata["settings"]).get_to(checkpoint.settings);
+  ParseStrictly(file.metadata["spec"]).get_to(checkpoint.spec);
+  ParseStrictly(file.metadata["counters"], {"seconds", "recent_returns"})
+      .get_to(checkpoint.counters);
+  ParseStrictly(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);
   SB_RETURN_IF_ERROR(Validate(checkpoint.spec));
   const Counters& counters = checkpoint.counters;
   const auto is_count = [](int64_t count) { return count >= 0 && count < int64_t{1} << 60; };

@@ -89,6 +89,11 @@ void Council::GatherNews() {
   for (const std::string& bytes : group_->Exchange(Pack(OwnNews()))) {
     Add(Json::from_msgpack(bytes), gathered_);
   }
+  std::vector<int> elsewhere;
+  for (const ActorInfo& actor : gathered_.actors) {
+    if (actor.learner != rank()) elsewhere.push_back(actor.task);
+  }
+  inbox_.ListTasksElsewhere(std::move(elsewhere));
   reported_at_ = Now();
 }
 

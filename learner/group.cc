@@ -57,8 +57,10 @@ absl::StatusOr<std::unique_ptr<Group>> Group::Join(const GroupOptions& options,
                                                    const std::string& own_address,
                                                    Watch watch) try {
   std::optional<int> listening;
+  std::string host = options.rendezvous.host;
   if (options.rank == 0 && !options.agent_attempt) {
-    absl::StatusOr<Listener> listener = ListenOn({own_address, options.rendezvous.port});
+    host = ChooseStoreAddress(options, own_address);
+    absl::StatusOr<Listener> listener = ListenOn({host, options.rendezvous.port});
     if (!listener.ok()) {
       return BadInput("cannot listen on --rendezvous_address=", options.rendezvous.ToString(), ": ",
                       listener.status().message());
@@ -67,8 +69,7 @@ absl::StatusOr<std::unique_ptr<Group>> Group::Join(const GroupOptions& options,
     listener->socket.Release();
   }
   // None of this can be interrupted, so it gets a thread that can be left behind.
-  std::packaged_task<std::unique_ptr<Backends>()> connect([options, own_address, listening] {
-    const std::string host = listening ? own_address : options.rendezvous.host;
+  std::packaged_task<std::unique_ptr<Backends>()> connect([=] {
     if (!listening) AwaitListener({host, options.rendezvous.port});
     if (StopSignal() != 0) return std::unique_ptr<Backends>();
     auto backends = std::make_unique<Backends>(OpenStore(options, host, listening));

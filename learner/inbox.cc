@@ -159,6 +159,16 @@ void Inbox::ListActors(std::vector<ActorInfo> actors) {
   actors_ = std::move(actors);
 }
 
+void Inbox::ListTasksElsewhere(std::vector<int> tasks) {
+  const std::scoped_lock lock(mutex_);
+  tasks_elsewhere_ = std::move(tasks);
+}
+
+std::vector<int> Inbox::tasks_elsewhere() const {
+  const std::scoped_lock lock(mutex_);
+  return tasks_elsewhere_;
+}
+
 std::vector<ActorInfo> Inbox::actors() const {
   const std::scoped_lock lock(mutex_);
   return actors_;

@@ -84,6 +84,8 @@ class Inbox {
   Traffic traffic() const;
   // Up to a second old.
   std::vector<ActorInfo> actors() const;
+  // Those of the actors that other learners have.
+  void ListTasksElsewhere(std::vector<int> tasks);
   // What the actor said before exiting, since it last joined.
   absl::Status failure(int actor) const;
 
@@ -104,6 +106,7 @@ class Inbox {
   void RecordFailure(int actor, absl::Status failure, bool for_good);
   void SetActors(int connected, int playing);
   void ListActors(std::vector<ActorInfo> actors);
+  std::vector<int> tasks_elsewhere() const;
   int64_t queued() const;
   Publication weights() const;
   // From then on, TakePublications returns every one, and not only the latest.
@@ -123,6 +126,7 @@ class Inbox {
   Publication weights_;
   std::optional<std::vector<Publication>> publications_;
   std::vector<ActorInfo> actors_;
+  std::vector<int> tasks_elsewhere_;
   Traffic traffic_;
   std::map<int, absl::Status> failures_;
 };

@@ -20,8 +20,6 @@ constexpr double kProbeSeconds = 2;
 constexpr double kListSeconds = 0.4;
 // Of a message that holds no unrolls.
 constexpr size_t kSmallMessageBytes = 1 << 20;
-constexpr int kMaxTask = 1 << 30;
-constexpr size_t kMaxAssigned = 1 << 16;
 constexpr size_t kLongestReason = 1000;
 constexpr int kMaxEnvironments = 1 << 16;
 
@@ -96,7 +94,8 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
     return Reject(id, absl::StrCat("it speaks protocol ", message.protocol_version(), ", not ",
                                    kProtocolVersion, "; run the same release on both"));
   }
-  if (message.has_hello()) return Welcome(id, TaskFor(id, message.hello().task()));
+  if (message.has_hello())
+    return Welcome(id, numbers_.For(id, message.hello().task(), clock_.Seconds()));
   if (message.has_status()) {
     reply.set_status(options_.monitor ? options_.monitor->status() : "{}");
     return Send(id, reply);
@@ -130,13 +129,6 @@ void Intake::HandleKnown(const std::string& id, Peer& peer, wire::ActorMessage& 
   wire::LearnerMessage reply;
   reply.mutable_alive();
   Send(id, reply);
-}
-
-int Intake::TaskFor(const std::string& id, int wanted) {
-  if (assigned_.size() > kMaxAssigned) assigned_.clear();
-  const int task = wanted >= 0 ? wanted : assigned_.try_emplace(id, next_task_).first->second;
-  next_task_ = std::max(next_task_, std::min(task, kMaxTask) + 1);
-  return task;
 }
 
 void Intake::Welcome(const std::string& id, int task) {
@@ -287,7 +279,9 @@ void Intake::ProbeSilentPeers() {
     actors.push_back({peer.task, options_.rank, peer.environments, peer.unrolls, peer.lag,
                       now - peer.contacted});
     if (now - peer.contacted > kProbeSeconds) silent.push_back(id);
+    numbers_.Saw(peer.task, now);
   }
+  for (const int task : inbox_.tasks_elsewhere()) numbers_.Saw(task, now);
   inbox_.ListActors(std::move(actors));
   if (now - probed_ < kProbeSeconds) return;
   probed_ = now;

@@ -13,6 +13,7 @@
 #include "learner/dispatcher.h"
 #include "learner/inbox.h"
 #include "learner/monitor.h"
+#include "learner/task_numbers.h"
 
 namespace springbok {
 
@@ -57,7 +58,6 @@ class Intake {
   void Serve();
   void Handle(const std::string& id, const zmq::message_t& frame);
   void HandleKnown(const std::string& id, Peer& peer, wire::ActorMessage& message, size_t bytes);
-  int TaskFor(const std::string& id, int wanted);
   void Welcome(const std::string& id, int task);
   void Evict(int task);
   void Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready);
@@ -86,8 +86,7 @@ class Intake {
   std::map<std::string, Peer> peers_;
   std::map<int, uint64_t> joins_;  // By task.
   std::set<int> dismissed_;
-  std::map<std::string, int> assigned_;  // Tasks that we picked, for Hellos that are repeated.
-  int next_task_ = 0;
+  TaskNumbers numbers_;
   int64_t environments_ = 0;
   int64_t refused_handshakes_ = 0;
   std::unique_ptr<Dispatcher> dispatcher_;

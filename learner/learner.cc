@@ -31,6 +31,8 @@ absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const LearnerSetup
   SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
   SB_RETURN_IF_ERROR(CheckFits(plan, setup.compute, options.update, options.replay,
                                options.local_actors, UsableMemoryBytes()));
+  // Another learner's machine may be too small.
+  SB_RETURN_IF_ERROR(council.Vote(true).status());
   return plan;
 }
 

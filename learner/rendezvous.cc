@@ -3,6 +3,13 @@
 #include "common/text.h"
 
 namespace springbok {
+namespace {
+
+bool SpansMachines(const GroupOptions& options) {
+  return options.local_size > 0 && options.local_size < options.size;
+}
+
+}  // namespace
 
 absl::StatusOr<std::string> ChooseOwnAddress(const GroupOptions& options,
                                              const Resolver& resolver) {
@@ -23,11 +30,18 @@ absl::StatusOr<std::string> ChooseOwnAddress(const GroupOptions& options,
   if (*own == "0.0.0.0" || *own == "::") {
     return BadInput("--rendezvous_address must be the first learner's own address, not ", *own);
   }
-  if (IsLoopback(*own) && options.local_size > 0 && options.local_size < options.size) {
+  if (IsLoopback(*own) && SpansMachines(options)) {
     return BadInput("the learners are on several machines, but this one would be reached at ", *own,
                     "; give --rendezvous_address the first one's address, or set --sync_interface");
   }
   return *own;
+}
+
+std::string ChooseStoreAddress(const GroupOptions& options, const std::string& own,
+                               const Resolver& resolver) {
+  const std::optional<std::string> named = resolver.host(options.rendezvous.host);
+  // A machine's own name may be loopback to itself alone.
+  return named && !(IsLoopback(*named) && SpansMachines(options)) ? *named : own;
 }
 
 }  // namespace springbok

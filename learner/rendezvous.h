@@ -35,4 +35,8 @@ struct Resolver {
 absl::StatusOr<std::string> ChooseOwnAddress(const GroupOptions& options,
                                              const Resolver& resolver = {});
 
+// Where the first learner serves the store. With an interface, that may not be its `own` address.
+std::string ChooseStoreAddress(const GroupOptions& options, const std::string& own,
+                               const Resolver& resolver = {});
+
 }  // namespace springbok

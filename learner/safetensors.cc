@@ -9,6 +9,7 @@
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "learner/json.h"
 
 namespace springbok {
 namespace {
@@ -18,7 +19,6 @@ using Json = nlohmann::json;
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kMaxHeaderBytes = 1 << 24;
-constexpr int kMaxHeaderDepth = 8;
 // The checksum is the CRC-32C of the file as it is with these zeros in its place.
 constexpr std::string_view kChecksumKey = R"("crc32c":")";
 constexpr std::string_view kZeros = "00000000";
@@ -85,10 +85,7 @@ absl::StatusOr<TensorFile> DecodeTensorFile(std::string_view bytes, const std::s
     return Damaged(name, "it has no whole header");
   }
   if (!ChecksumHolds(bytes, sizeof length + length)) return Damaged(name, "its checksum is wrong");
-  const Json index = Json::parse(bytes.substr(sizeof length, length), [](int depth, auto, auto&) {
-    if (depth > kMaxHeaderDepth) throw Json::other_error::create(0, "too deep", nullptr);
-    return true;
-  });
+  const Json index = ParseStrictly(bytes.substr(sizeof length, length));
   TensorFile file = {index.at("__metadata__").get<std::map<std::string, std::string>>()};
   file.metadata.erase("crc32c");
   const std::string_view data = bytes.substr(sizeof length + length);

@@ -51,7 +51,8 @@ absl::Status Trainer::Run() {
   status.Update(reported);
   if (absl::IsUnavailable(status)) return status;
   const absl::Status agreed = UnlessLost([&] { return council_.Conclude(status); });
-  return absl::IsUnavailable(agreed) ? status : agreed;
+  const bool failed = !status.ok() && !absl::IsCancelled(status);
+  return absl::IsUnavailable(agreed) || (failed && absl::IsCancelled(agreed)) ? status : agreed;
 }
 
 int64_t Trainer::StepsPerBatch() const {
@@ -143,9 +144,14 @@ void Trainer::StartUpdate() {
   for (int64_t& lag : update.lags) lag = counters_.updates + updater_.pending() - lag;
   const int64_t frames = FramesStarted();
   const double round_frames = 1.0 * round_steps * options_.num_action_repeats;
+  const int batches = options_.update.sync_every;
+  const double own_frames = round_frames / batches;
+  const double share = options_.update.sync_mode == SyncMode::kLocal
+                           ? own_frames / (frames + own_frames * (batches_started_ % batches + 1))
+                           : round_frames / (frames + round_frames);
+  ++batches_started_;
   const bool gathering = options_.model.normalize_input && frames < options_.normalize_frames;
-  updater_.Start(static_cast<float>(LearningRateAt(frames)),
-                 gathering ? round_frames / (frames + round_frames) : 0);
+  updater_.Start(static_cast<float>(LearningRateAt(frames)), gathering ? share : 0);
   pending_.push_back(std::move(update));
   full_ = false;
 }

@@ -56,6 +56,7 @@ class Trainer {
   std::optional<InferenceServer> inference_;
   bool full_ = false;  // The next batch is.
   std::deque<Pending> pending_;
+  int64_t batches_started_ = 0;
   int skipped_in_a_row_ = 0;
   double saved_at_ = 0;
   double update_seconds_ = 0;

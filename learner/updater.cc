@@ -67,7 +67,9 @@ class Updater::Implementation {
     const bool local = options_.sync_mode == SyncMode::kLocal;
     slot.stepped = local || NextIsShared();
     if (!local) AddGradientsUp();
-    if (slot.stepped) Step(batch, learning_rate, statistics_share, local ? Peers() : peers_);
+    if (statistics_share > 0) network_.ObserveInput(batch);
+    if (network_.plan().options.popart) network_.value_head().Observe(batch, loss_.targets());
+    if (slot.stepped) Step(learning_rate, statistics_share, local ? Peers() : peers_);
     if (local && NextIsShared() && peers_.count > 1) {
       parameters.master().copy_(peers_.Mean(parameters.master().clone()));
     }
@@ -121,14 +123,12 @@ class Updater::Implementation {
     peers_.Sum(gradients);
   }
 
-  void Step(const BatchView& batch, float learning_rate, double statistics_share,
-            const Peers& peers) {
+  void Step(float learning_rate, double statistics_share, const Peers& peers) {
     optimizer_.Step(network_.parameters(), learning_rate);
     // Only now, so that the statistics which the actors get belong to the weights which they get.
-    if (statistics_share > 0) network_.UpdateInputStatistics(batch, statistics_share, peers);
+    if (statistics_share > 0) network_.UpdateInputStatistics(statistics_share, peers);
     if (network_.plan().options.popart) {
-      network_.value_head().UpdateStatistics(batch, loss_.targets(), options_.popart_rate,
-                                             optimizer_.grad_norm(), peers);
+      network_.value_head().UpdateStatistics(options_.popart_rate, optimizer_.grad_norm(), peers);
     }
   }
 

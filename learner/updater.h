@@ -59,7 +59,8 @@ class Updater {
   bool next_is_shared() const;
   // The batch that Start will use.
   Batch& next_batch();
-  // `statistics_share` is how far this batch moves the input's statistics; 0 leaves them.
+  // `statistics_share` is how far the next optimizer step moves the input's statistics; 0 leaves
+  // them.
   void Start(float learning_rate, double statistics_share);
   // Waits for the oldest pending update.
   UpdateResult Finish();

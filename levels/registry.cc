@@ -1,13 +1,11 @@
 #include "levels/registry.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "envs/atari/names.h"
@@ -113,53 +111,6 @@ absl::StatusOr<Level> FindSc2Level(const std::string& name) {
   return Level{Family::kSc2, map.lexically_normal().string()};
 }
 
-// With the level's scores, if it is one of its family's suite.
-SuiteLevel Scored(const std::string& name, const Level& level) {
-  const bool atari = level.family == Family::kAtari;
-  const std::string wanted = atari ? level.game : dmlab::HeldOut(dmlab::ShortName(level.game));
-  for (const SuiteLevel& known : atari ? atari::Atari57() : dmlab::Dmlab30()) {
-    if (dmlab::HeldOut(known.name) == wanted) return {name, known.random, known.human};
-  }
-  return {name};
-}
-
-absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names) {
-  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(names));
-  std::vector<Level> levels;
-  for (const SuiteLevel& level : suite.levels) {
-    SB_ASSIGN_OR_RETURN(levels.emplace_back(), FindLevel(level.name));
-  }
-  return levels;
-}
-
-absl::StatusOr<Suite> ListedSuite(const std::string& names) {
-  Suite suite = {"levels"};
-  std::vector<Level> levels;
-  for (const std::string_view part : absl::StrSplit(names, ',', absl::SkipWhitespace())) {
-    const std::string name(absl::StripAsciiWhitespace(part));
-    if (name == "dmlab30" || name == "atari57") {
-      return BadInput("--level_name=", name, " is a suite, and cannot be part of a list");
-    }
-    SB_ASSIGN_OR_RETURN(const Level level, FindLevel(name));
-    if (std::ranges::count(levels, level) > 0) return BadInput("--level_name has ", name, " twice");
-    levels.push_back(level);
-    const bool same_family = level.family == levels[0].family;
-    if (!same_family || level.sticky_actions != levels[0].sticky_actions) {
-      return BadInput("--level_name cannot have both ", suite.levels[0].name, " and ", name,
-                      same_family ? ": only one has sticky actions"
-                                  : ": a run's levels are of one game, or all toy tasks");
-    }
-    suite.levels.push_back(Scored(name, level));
-  }
-  if (levels.empty()) return BadInput("--level_name names no level");
-  const auto scored = [](const SuiteLevel& level) { return level.Normalize(0).has_value(); };
-  if (levels.size() > 1 && std::ranges::all_of(suite.levels, scored)) {
-    suite.summary =
-        levels[0].family == Family::kAtari ? Summary::kMedianAndMean : Summary::kMeanAndCapped;
-  }
-  return suite;
-}
-
 }  // namespace
 
 absl::StatusOr<Level> FindLevel(const std::string& name) {
@@ -197,20 +148,6 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
       absl::StrContains(name, "-v") && !absl::StrContains(nearest, "-v")
           ? " Gymnasium's is gym:" + Printable(name)
           : "");
-}
-
-absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing) {
-  if (names == "atari57") return Suite{names, atari::Atari57(), Summary::kMedianAndMean};
-  if (names != "dmlab30") return ListedSuite(names);
-  Suite suite = {names, dmlab::Dmlab30(), Summary::kMeanAndCapped};
-  for (SuiteLevel& level : suite.levels)
-    level.name = testing ? dmlab::HeldOut(level.name) : level.name;
-  return suite;
-}
-
-bool IsSameLevel(const std::string& a, const std::string& b) {
-  const absl::StatusOr<std::vector<Level>> levels = FindLevels(a);
-  return levels.ok() && levels == FindLevels(b);
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,

@@ -1,10 +1,9 @@
-// From --level_name to an environment.
+// From one level's name to an environment.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "common/suite.h"
 #include "envs/environment.h"
 #include "envs/options.h"
 
@@ -26,13 +25,6 @@ struct Level {
 
 // Needs no game installed. For an unknown name, suggests the nearest.
 absl::StatusOr<Level> FindLevel(const std::string& name);
-
-// One level, several with commas between them, or the name of a suite. They are of one family, and
-// agree on sticky actions. For `testing`, DMLab-30 has its held-out levels.
-absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing = false);
-
-// Whether two such names mean the same, as "pong" and "PongNoFrameskip-v4" do.
-bool IsSameLevel(const std::string& a, const std::string& b);
 
 // Of one level. Bad input means that the level cannot load here. `number` is the
 // environment's among those of the run.

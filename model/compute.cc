@@ -4,6 +4,8 @@
 #include <ATen/Parallel.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -33,6 +35,8 @@ void ConfigureProcess() {
   // ONEDNN_MAX_CPU_ISA limits our own kernels too.
   if (!CpuHas(dnnl::cpu_isa::avx512_core)) kernels::LimitSimdToAvx2();
   UseThreads(1);
+  // LLVM's OpenMP has now marked this process in /dev/shm, where one that is killed would stay.
+  shm_unlink(absl::StrCat("/__KMP_REGISTERED_LIB_", getpid(), "_", getuid()).c_str());
 }
 
 absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision) {

@@ -11,6 +11,14 @@ namespace {
 constexpr float kNormalizedLimit = 5;
 constexpr double kLargestSample = 1e15;  // A sum of their squares stays finite.
 
+// Makes `mean` and `variance` those of a mixture, of which the other two describe this `share`.
+void Blend(const at::Tensor& mean, const at::Tensor& variance, const at::Tensor& other_mean,
+           const at::Tensor& other_variance, double share) {
+  const at::Tensor shift = other_mean.sub(mean);
+  mean.add_(shift, share);
+  variance.mul_(1 - share).add_(other_variance, share).add_(shift.square(), share * (1 - share));
+}
+
 }  // namespace
 
 Input::Input(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
@@ -46,7 +54,7 @@ kernels::InputArgs Input::Args(const BatchView& batch) {
           .bfloat16_out = compute_.bfloat16};
 }
 
-void Input::UpdateStatistics(const BatchView& batch, double share, const Peers& peers) {
+void Input::Observe(const BatchView& batch) {
   const std::byte* pool = batch.observations[torso_.observation].frames;
   const std::array<int64_t, 3> shape = {batch.columns, spec_.stack + batch.steps, spec_.elements()};
   const at::Tensor frames =
@@ -58,15 +66,20 @@ void Input::UpdateStatistics(const BatchView& batch, double share, const Peers& 
                                 .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
                                 .reshape({-1, shape[2]});
   if (spec_.holds_floats()) sample.clamp_(-kLargestSample, kLargestSample);
-  const at::Tensor sample_mean = peers.Mean(sample.mean(0));
-  const at::Tensor sample_variance = peers.Mean(sample.sub_(sample_mean).square_().mean(0));
-  const at::Tensor shift = sample_mean.sub(mean_);
-  mean_.add_(shift, share);
-  parameters_.Weight(torso_.variance)
-      .view({-1})
-      .mul_(1 - share)
-      .add_(sample_variance, share)
-      .add_(shift.square(), share * (1 - share));
+  const at::Tensor mean = sample.mean(0);
+  const at::Tensor variance = sample.sub_(mean).square_().mean(0);
+  if (++observed_ > 1)
+    return Blend(observed_mean_, observed_variance_, mean, variance, 1.0 / observed_);
+  observed_mean_ = mean;
+  observed_variance_ = variance;
+}
+
+void Input::UpdateStatistics(double share, const Peers& peers) {
+  observed_ = 0;
+  const at::Tensor mean = peers.Mean(observed_mean_.clone());
+  const at::Tensor variance =
+      peers.Mean(observed_variance_.add_(observed_mean_.sub_(mean).square_()));
+  Blend(mean_, parameters_.Weight(torso_.variance).view({-1}), mean, variance, share);
 }
 
 }  // namespace springbok

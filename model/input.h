@@ -14,9 +14,11 @@ class Input {
   // The kernel's arguments for all rows of `batch`, but for `out`.
   kernels::InputArgs Args(const BatchView& batch);
 
-  // Moves the mean and variance towards those of the batch, which is this `share` of all that has
-  // been seen. The caller commits the parameters.
-  void UpdateStatistics(const BatchView& batch, double share, const Peers& peers);
+  // Keeps what the next UpdateStatistics needs of this batch.
+  void Observe(const BatchView& batch);
+  // Moves the mean and variance towards those of the observed batches, which are this `share` of
+  // all that has been seen. The caller commits the parameters.
+  void UpdateStatistics(double share, const Peers& peers);
 
  private:
   const ObservationSpec& spec_;
@@ -26,6 +28,9 @@ class Input {
   at::Tensor mean_;
   at::Tensor scale_;
   int64_t scale_version_ = -1;
+  int observed_ = 0;  // Batches, whose mean and variance these are.
+  at::Tensor observed_mean_;
+  at::Tensor observed_variance_;
 };
 
 }  // namespace springbok

@@ -93,8 +93,12 @@ void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   }
 }
 
-void Network::UpdateInputStatistics(const BatchView& batch, double share, const Peers& peers) {
-  for (Input& input : inputs_) input.UpdateStatistics(batch, share, peers);
+void Network::ObserveInput(const BatchView& batch) {
+  for (Input& input : inputs_) input.Observe(batch);
+}
+
+void Network::UpdateInputStatistics(double share, const Peers& peers) {
+  for (Input& input : inputs_) input.UpdateStatistics(share, peers);
 }
 
 // The last reward, clipped, and the last action, one-hot or clipped. Both are 0 at an episode's

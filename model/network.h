@@ -40,8 +40,9 @@ class Network {
   // and overwrites every parameter's gradient.
   void Backward(const at::Tensor& d_logits, const at::Tensor& d_values);
 
-  // See Input::UpdateStatistics.
-  void UpdateInputStatistics(const BatchView& batch, double share, const Peers& peers);
+  // See Input.
+  void ObserveInput(const BatchView& batch);
+  void UpdateInputStatistics(double share, const Peers& peers);
 
  private:
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;

@@ -15,6 +15,11 @@ absl::Status LocalPolicy::Load(std::string_view weights, bool bfloat16_matrices)
   return network_->parameters().Unpack(weights, bfloat16_matrices);
 }
 
+absl::Status LocalPolicy::Load(std::span<const float> weights) {
+  return Load({reinterpret_cast<const char*>(weights.data()), weights.size_bytes()},
+              /*bfloat16_matrices=*/false);
+}
+
 absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, std::span<float> state,
                                    std::span<float> logits) {
   if (network_->parameters().version() == 0) return Failure("the policy has no weights yet");

@@ -23,27 +23,36 @@ namespace jit = torch::jit;
 constexpr size_t kMaxFileBytes = size_t{1} << 30;
 constexpr std::string_view kWhy = ", so it would not be the same in acting and in learning";
 
-// One trained tensor, and each attribute that holds it.
-struct Slots {
+struct Trained {
   std::string name;
-  at::Tensor saved;
-  std::vector<std::pair<jit::Module, std::string>> places;
+  at::Tensor tensor;
 };
 
-std::vector<Slots> FindSlots(const jit::Module& module) {
-  std::vector<Slots> all;
-  for (const auto& [path, owner] : module.named_modules()) {
-    for (const auto& parameter : owner.named_parameters(/*recurse=*/false)) {
-      if (!parameter.value.requires_grad()) continue;
-      auto found = std::ranges::find_if(
-          all, [&](const Slots& slots) { return slots.saved.is_same(parameter.value); });
-      if (found == all.end())
-        found = all.insert(
-            found, {path.empty() ? parameter.name : path + "." + parameter.name, parameter.value});
-      found->places.emplace_back(owner, parameter.name);
-    }
+// A tied parameter comes once.
+std::vector<Trained> FindTrained(const jit::Module& module) {
+  std::vector<Trained> all;
+  for (const auto& parameter : module.named_parameters()) {
+    const auto same = [&](const Trained& other) { return other.tensor.is_same(parameter.value); };
+    if (parameter.value.requires_grad() && std::ranges::none_of(all, same))
+      all.push_back({parameter.name, parameter.value});
   }
   return all;
+}
+
+// An attribute with a tensor that wants a gradient and would get none.
+std::optional<std::string> FindUntrained(const jit::Module& module,
+                                         const std::vector<Trained>& trained) {
+  for (const auto& attribute : module.named_attributes()) {
+    bool found = false;
+    attribute.value.visit([&](const c10::IValue& value) {
+      const auto same = [&](const Trained& one) { return one.tensor.is_same(value.toTensor()); };
+      found |= value.isTensor() && value.toTensor().requires_grad() &&
+               std::ranges::none_of(trained, same);
+      return value.isObject();
+    });
+    if (found) return attribute.name;
+  }
+  return std::nullopt;
 }
 
 jit::Module Open(const std::string& bytes, at::Device device) {
@@ -138,7 +147,7 @@ class ScriptTorso final : public Torso {
         is_image_(plan.spec.observations[torso.observation].kind == ObservationKind::kImage),
         compute_(compute),
         module_(Open(plan.options.script->bytes(), DeviceOf(compute))),
-        slots_(FindSlots(module_)),
+        trained_(FindTrained(module_)),
         tape_(parameters) {
     module_.eval();
   }
@@ -146,10 +155,9 @@ class ScriptTorso final : public Torso {
   at::Tensor Forward(const kernels::InputArgs& frames, bool training) override {
     const at::AutoGradMode grad_mode(training);
     tape_.Begin(training);
-    for (int index = torso_.layers[0].weight; Slots& slots : slots_) {
-      const at::Tensor weight = tape_.Use(index++);
-      for (auto& [owner, name] : slots.places) owner.setattr(name, weight);
-    }
+    // A layer may hold a parameter in a list too, as recurrent ones do, so the tensor itself stays.
+    for (int index = torso_.layers[0].weight; const Trained& parameter : trained_)
+      tape_.UseThrough(parameter.tensor, index++);
     const Extent& extent = torso_.layers[0].in;
     const at::Tensor input =
         at::empty({frames.rows, extent.height, extent.width, extent.channels}, Floats(compute_));
@@ -157,10 +165,11 @@ class ScriptTorso final : public Torso {
     args.out = input.data_ptr();
     args.bfloat16_out = false;
     compute_.kernels->expand_input(args);
-    // A user's view() would fail on a tensor that is channels-last in memory.
+    // A user's view() would fail on channels-last strides, which contiguous() keeps for one
+    // channel.
     const at::Tensor features =
-        Call(module_, is_image_ ? input.permute({0, 3, 1, 2}).contiguous() : input.flatten(1))
-            .toTensor();
+        Run(is_image_ ? input.permute({0, 3, 1, 2}).clone(at::MemoryFormat::Contiguous)
+                      : input.flatten(1));
     if (training) features_ = features;
     return features.detach().contiguous();
   }
@@ -171,11 +180,17 @@ class ScriptTorso final : public Torso {
   }
 
  private:
+  at::Tensor Run(const at::Tensor& input) try {
+    return Call(module_, input).toTensor();
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error("the torso from --model failed: " + LastLine(error));
+  }
+
   const TorsoPlan& torso_;
   bool is_image_;
   Compute compute_;
   jit::Module module_;
-  std::vector<Slots> slots_;
+  std::vector<Trained> trained_;
   Tape tape_;
   at::Tensor features_;  // Of the last training pass.
 };
@@ -193,13 +208,18 @@ absl::StatusOr<std::shared_ptr<const Script>> Script::Load(const std::string& pa
     if (const std::optional<std::string> layer = FindModalLayer(*graph->block())) {
       return BadInput(flag, " has ", *layer, kWhy, "; layer norm and group norm are fine");
     }
+    const std::vector<Trained> trained = FindTrained(module);
+    if (const std::optional<std::string> name = FindUntrained(module, trained)) {
+      return BadInput(flag, " would never train ", Printable(*name),
+                      ", which is not among its parameters; use nn.Parameter or nn.ParameterList");
+    }
     std::vector<Parameter> parameters;
-    for (const Slots& slots : FindSlots(module)) {
-      if (slots.saved.scalar_type() != at::kFloat || slots.saved.numel() == 0) {
-        return BadInput(flag, " must have float32 parameters, but ", Printable(slots.name),
+    for (const auto& [name, tensor] : trained) {
+      if (tensor.scalar_type() != at::kFloat || tensor.numel() == 0) {
+        return BadInput(flag, " must have float32 parameters, but ", Printable(name),
                         " is not one");
       }
-      parameters.push_back({slots.name, slots.saved.sizes().vec(), ToVector(slots.saved.detach())});
+      parameters.push_back({name, tensor.sizes().vec(), ToVector(tensor.detach())});
     }
     return std::make_shared<LoadedScript>(flag, *std::move(bytes), std::move(parameters));
   } catch (const std::exception& error) {

@@ -17,6 +17,14 @@ at::Tensor Tape::Use(int index, at::ScalarType type) {
   return Record(parameters_.Weight(index).to(type), index);
 }
 
+void Tape::UseThrough(const at::Tensor& leaf, int index) {
+  const at::Tensor& weight = parameters_.Weight(index);
+  if (leaf.const_data_ptr() != weight.const_data_ptr()) leaf.set_data(weight.view(leaf.sizes()));
+  if (!training_) return;
+  indices_.push_back(index);
+  leaves_.push_back(leaf);
+}
+
 at::Tensor Tape::Watch(const at::Tensor& input) { return Record(input, kWatched); }
 
 at::Tensor Tape::Record(const at::Tensor& tensor, int index) {

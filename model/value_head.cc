@@ -5,6 +5,7 @@
 #include <ATen/ops/stack.h>
 
 #include <cmath>
+#include <utility>
 
 namespace springbok {
 namespace {
@@ -45,18 +46,21 @@ void ValueHead::Backward(const at::Tensor& core, const BatchView& batch, const a
   d_core.addmm_(d_outputs, parameters_.Weight(plan_.value.weight));
 }
 
+void ValueHead::Observe(const BatchView& batch, const at::Tensor& targets) {
+  const at::Tensor members = OneHot(batch);
+  const at::Tensor offsets =
+      targets.view({-1, batch.columns}).sub(members.mv(parameters_.Weight(plan_.value_mean)));
+  const at::Tensor sums = at::stack(
+      {members.sum(0), members.t().mv(offsets.mean(0)), members.t().mv(offsets.square().mean(0))});
+  observed_ = observed_.defined() ? observed_.add_(sums) : sums;
+}
+
 // The variance is kept, not the second moment, which would lose it in float32 beside a large mean.
-void ValueHead::UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
-                                 const at::Tensor& grad_norm, const Peers& peers) {
+void ValueHead::UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers) {
   const at::Tensor& mean = parameters_.Weight(plan_.value_mean);
   const at::Tensor& variance = parameters_.Weight(plan_.value_variance);
-  const at::Tensor applied = grad_norm.isfinite();
-  const at::Tensor members = OneHot(batch).mul_(applied);
-  const at::Tensor offsets = targets.view({-1, batch.columns})
-                                 .sub(members.mv(mean))
-                                 .masked_fill_(applied.logical_not(), 0);
-  const at::Tensor sums = peers.Sum(at::stack(
-      {members.sum(0), members.t().mv(offsets.mean(0)), members.t().mv(offsets.square().mean(0))}));
+  const at::Tensor sums =
+      peers.Sum(std::exchange(observed_, {}).masked_fill_(grad_norm.isfinite().logical_not(), 0));
   const at::Tensor share = sums[0].mul(std::log1p(-rate)).expm1_().neg_();
   const at::Tensor shift = sums[1].div(sums[0].clamp_min(1)).mul_(share);
   const at::Tensor spread = sums[2].div(sums[0].clamp_min(1));

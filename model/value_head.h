@@ -20,11 +20,12 @@ class ValueHead {
   void Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
                 const at::Tensor& d_core);
 
-  // Moves each task's statistics towards those of its `targets`, [T * B], by `rate` for each of its
-  // unrolls, and changes the weights so that no value does. Nothing moves unless `grad_norm` is
-  // finite. The caller commits the parameters.
-  void UpdateStatistics(const BatchView& batch, const at::Tensor& targets, double rate,
-                        const at::Tensor& grad_norm, const Peers& peers);
+  // Keeps what the next UpdateStatistics needs of these `targets`, [T * B].
+  void Observe(const BatchView& batch, const at::Tensor& targets);
+  // Moves each task's statistics towards those of its targets, by `rate` for each of its unrolls,
+  // and changes the weights so that no value does. Nothing moves unless `grad_norm` is finite. The
+  // caller commits the parameters.
+  void UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers);
 
  private:
   bool popart() const { return plan_.options.popart; }
@@ -36,6 +37,7 @@ class ValueHead {
   Compute compute_;
   Parameters& parameters_;
   at::Tensor tasks_;
+  at::Tensor observed_;  // For each task: unrolls, and the sums of their first two moments.
 };
 
 }  // namespace springbok

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "results/statistics.h"
 
 namespace springbok {
 namespace {
@@ -38,22 +39,27 @@ void Thinner::Add(Point point) {
 
 Band Combine(std::span<const Curve> curves) {
   std::vector<const Curve*> filled;
-  double first = -INFINITY;
-  double last = INFINITY;
+  double first = INFINITY;
+  double last = -INFINITY;
   for (const Curve& curve : curves) {
     if (curve.empty()) continue;
     filled.push_back(&curve);
-    first = std::max(first, curve.front().x);
-    last = std::min(last, curve.back().x);
+    first = std::min(first, curve.front().x);
+    last = std::max(last, curve.back().x);
   }
   if (filled.size() < 2) return {filled.empty() ? Curve() : *filled[0]};
   Band band;
   for (int i = 0; i <= (first < last ? kSamples : 0); ++i) {
     const double x = std::lerp(first, last, 1.0 * i / kSamples);
-    std::vector<double> values(filled.size());
-    std::ranges::transform(filled, values.begin(),
-                           [&](const Curve* curve) { return ValueAt(*curve, x); });
-    band.mean.push_back({x, std::accumulate(values.begin(), values.end(), 0.0) / values.size()});
+    // Runs of one length still end a little apart.
+    const double slack = (last - first) / kSamples;
+    std::vector<double> values;
+    for (const Curve* curve : filled) {
+      if (x >= curve->front().x - slack && x <= curve->back().x + slack)
+        values.push_back(ValueAt(*curve, x));
+    }
+    if (values.empty()) continue;
+    band.mean.push_back({x, Mean(values)});
     band.low.push_back({x, std::ranges::min(values)});
     band.high.push_back({x, std::ranges::max(values)});
   }

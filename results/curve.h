@@ -28,7 +28,7 @@ class Thinner {
   size_t last_ = 1;  // and in the last.
 };
 
-// The mean of several curves and their range, wherever all of them reach.
+// The mean and the range of several curves, at each x of those that reach it.
 struct Band {
   Curve mean;
   Curve low;

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <numeric>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "common/text.h"
+#include "results/statistics.h"
 
 namespace springbok {
 namespace {
@@ -20,10 +20,8 @@ OrderedJson Interval(const std::vector<double>& values) {
   const double count = values.size();
   if (count < 2) return nullptr;
   const double mean = Mean(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
   const double reach = quantile(boost::math::students_t(count - 1), 0.975) *
-                       std::sqrt(squares / (count - 1) / count);
+                       StandardDeviation(values) / std::sqrt(count);
   return {mean - reach, mean + reach};
 }
 
@@ -43,10 +41,6 @@ void PrintTable(const Suite& suite, const std::vector<std::optional<double>>& me
 }
 
 }  // namespace
-
-double Mean(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / values.size();
-}
 
 absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& results, int64_t frames,
                         const fs::path& logdir) {

@@ -14,8 +14,6 @@ struct LevelResult {
   std::string left_out;  // Why there are none.
 };
 
-double Mean(const std::vector<double>& values);
-
 // `results` has an entry for each level, and one of them at least has returns.
 absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& results, int64_t frames,
                         const fs::path& logdir);

@@ -116,6 +116,7 @@ absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& che
   Json description = {{"spec", plan.spec},
                       {"use_lstm", plan.options.use_lstm},
                       {"use_last_action_reward", plan.options.use_last_action_reward},
+                      {"log_deviation_limits", {kLogDeviationBelow, kLogDeviationAbove}},
                       {"torsos", Json::object()}};
   for (const TorsoPlan& torso : plan.torsos)
     description["torsos"][plan.spec.observations[torso.observation].name] = Describe(plan, torso);
@@ -129,9 +130,7 @@ absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& che
       file.tensors[name] = tensor;
   }
   LocalPolicy policy(plan, {});
-  SB_RETURN_IF_ERROR(policy.Load(
-      {reinterpret_cast<const char*>(state.weights.data()), state.weights.size() * sizeof(float)},
-      /*bfloat16_matrices=*/false));
+  SB_RETURN_IF_ERROR(policy.Load(state.weights));
   SB_RETURN_IF_ERROR(Example(plan, file).Play(policy));
   return EncodeTensorFile(file);
 }

@@ -4,13 +4,13 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <numeric>
 #include <set>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
 #include "results/chart.h"
+#include "results/statistics.h"
 
 namespace springbok {
 namespace {
@@ -94,12 +94,8 @@ std::string Spread(const Experiment& experiment, const std::string& metric) {
     if (run->last.contains(metric)) values.push_back(run->last.at(metric));
   }
   if (values.empty()) return "-";
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size();
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return ShortNumber(mean) +
-         (values.size() > 1 ? " &plusmn; " + ShortNumber(std::sqrt(squares / (values.size() - 1)))
-                            : "");
+  return ShortNumber(Mean(values)) +
+         (values.size() > 1 ? " &plusmn; " + ShortNumber(StandardDeviation(values)) : "");
 }
 
 std::string Comparison(const std::vector<Experiment>& experiments) {
@@ -124,9 +120,10 @@ std::string Comparison(const std::vector<Experiment>& experiments) {
     for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(cells[i]);
   }
   return Table(rows) +
-         "<p>These are all the settings that differ. &plusmn; is the standard deviation over "
-         "seeds. "
-         "A line is their mean, and its band reaches from the lowest seed to the highest.</p>\n";
+         "<p>Settings that are the same, paths and addresses are left out. &plusmn; is the "
+         "standard "
+         "deviation over seeds. A line is the mean of the seeds that got that far, and its band "
+         "reaches from the lowest to the highest.</p>\n";
 }
 
 std::vector<std::string> RowOf(const Experiment& experiment, const History& run) {

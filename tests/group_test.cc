@@ -95,23 +95,16 @@ TEST(GroupTest, TwoLearnersWithABatchMatchOneWithTwice) {
             1e-3);
 }
 
-PipelineOptions WithoutStatistics(PipelineOptions options) {
-  options.model.popart = false;
-  return options;
-}
-
 TEST(GroupTest, GlobalSyncIsOneUpdateFromAllBatches) {
   const Rollouts rollouts = Play(5);
-  const auto [first, second] = LearnTogether(WithoutStatistics(OptionsFor(1, 2)), rollouts, 4, 0);
+  const auto [first, second] = LearnTogether(OptionsFor(1, 2), rollouts, 4, 0.1);
   EXPECT_EQ(first.optimizer_steps, 5);
-  EXPECT_LT(
-      LargestGap(second.weights, Learn(WithoutStatistics(OptionsFor(4)), rollouts, 0).weights),
-      1e-5);
+  EXPECT_LT(LargestGap(second.weights, Learn(OptionsFor(4), rollouts, 0.1).weights), 1e-5);
 }
 
 TEST(GroupTest, LocalSyncAveragesWhatEachLearntAlone) {
   const Rollouts rollouts = Play(3);
-  const PipelineOptions options = WithoutStatistics(OptionsFor(2, 3, SyncMode::kLocal));
+  const PipelineOptions options = OptionsFor(2, 3, SyncMode::kLocal);
   std::vector<float> mean = Learn(options, Share(rollouts, 2, 0, 2), 0).weights;
   for (size_t i = 0; const float other : Learn(options, Share(rollouts, 2, 1, 2), 0).weights) {
     mean[i] = (mean[i] + other) / 2;

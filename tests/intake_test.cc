@@ -35,6 +35,17 @@ wire::ActorMessage RolloutOf(int unrolls, int64_t version) {
   return message;
 }
 
+TEST(TaskNumbersTest, ANewActorTakesTheLowestNumberThatWasLeft) {
+  TaskNumbers numbers;
+  EXPECT_EQ(numbers.For("own", 0, 0), 0);
+  for (const int task : {1, 2, 3}) EXPECT_EQ(numbers.For(absl::StrCat(task), -1, 0), task);
+  numbers.Saw(1, 60);
+  EXPECT_EQ(numbers.For("new", -1, 60), 2);
+  EXPECT_EQ(numbers.For("new", -1, 61), 2);
+  EXPECT_EQ(numbers.For("newer", -1, 61), 3);
+  EXPECT_EQ(numbers.For("newest", -1, 61), 4);
+}
+
 class IntakeTest : public testing::Test {
  protected:
   IntakeTest() {

@@ -53,6 +53,7 @@ TEST(WorkersFileTest, AWrongOneGetsItsLineAndCause) {
            {"job,ip\nactor", "but it is empty"},
            {"job,ip,tf_port\nactor,a,70000", "tf_port must be a port"},
            {"job,ip,cuda_visible_devices\nlearner,a,0,1", "put a value like 0,1 in quotes"},
+           {"job,ip,cuda_visible_devices,ssh_port\nlearner,a,0,1,", "like 0,1 in quotes"},
            {"job,ip,tf_port\nlearner,a,1\nlearner,a,1",
             "w.csv:3: the learner of line 2 has the same"},
            {"job,ip\nactor,\"a\n\n", "w.csv:2: a quote is not closed"},
@@ -118,6 +119,8 @@ TEST(RendezvousTest, LoopbackIsRefusedAcrossMachines) {
   EXPECT_EQ(Must(ChooseOwnAddress(options, debian)), "10.0.0.8");
   options.interface = "eth1";
   EXPECT_EQ(Must(ChooseOwnAddress(options, debian)), "10.0.0.7");
+  EXPECT_EQ(ChooseStoreAddress(options, "10.0.0.7", debian), "10.0.0.7");
+  EXPECT_EQ(ChooseStoreAddress(options, "10.0.0.7", {always("10.9.0.1")}), "10.9.0.1");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "actors/actor.h"
+#include "levels/suites.h"
 #include "sc2/commands.h"
 #include "sc2/install.h"
 #include "tests/support/conformance.h"

@@ -5,6 +5,7 @@
 #include "actors/players.h"
 #include "learner/scoreboard.h"
 #include "levels/registry.h"
+#include "levels/suites.h"
 #include "tests/support/checks.h"
 
 namespace springbok {

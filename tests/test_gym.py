@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 from conftest import ACTOR, ENDLESS, LEARNER, OWN_ENVS, is_gone, wait_for
 
+from springbok.actions import describe_actions
+from springbok.observations import Frames
+
 EVERYTHING = "--level_name=gym:own_envs:Everything-v0"
 
 
@@ -52,6 +55,16 @@ def test_box_actions_are_learnt(springbok, inference):
     assert springbok.metrics()[-1]["episode_return"] >= -0.5  # Chance is -3.
 
 
+def test_a_stack_of_colour_frames_is_one_image():
+    env = gymnasium.Env()
+    env.observation_space = gymnasium.spaces.Box(0, 255, (2, 20, 24, 3), np.uint8, seed=1)
+    stack = env.observation_space.sample()
+    frames = Frames(env, describe_actions(gymnasium.spaces.Discrete(2))[0], stack, {})
+    frames.write(stack, {})
+    assert [spec["shape"] for spec in frames.specs] == [[20, 24, 6]]
+    np.testing.assert_equal(frames.arrays[0][..., 3:], stack[1])
+
+
 def test_the_bridge_keeps_gymnasiums_episodes(springbok):
     """With one action, an episode depends on the seed alone."""
     (springbok.folder / "mine.py").write_text(
@@ -76,6 +89,7 @@ def test_the_bridge_keeps_gymnasiums_episodes(springbok):
     [
         ("observations", 2, ["the observation space Sequence("]),
         ("actions", 2, ["the action space Dict("]),
+        ("heads", 2, ["the action space MultiBinary(65) has more than 64"]),
         ("make", 2, ["Traceback", 'own_envs.py", line', "KeyError: 'no such level'"]),
         ("step", 1, ["Traceback", "return 1 / 0", "ZeroDivisionError"]),
         ("nan", 1, ["observation is not finite"]),

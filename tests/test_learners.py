@@ -3,8 +3,10 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import sys
+import time
 import urllib.request
 
 import pytest
@@ -22,8 +24,8 @@ from conftest import (
     is_gone,
     wait_for,
 )
-from mock_actor import MockActor
-from namespaces import hosts
+from mock_actor import STEPS, MockActor, unroll
+from namespaces import hosts, namespace, run_in
 from prometheus_client.parser import text_string_to_metric_families
 
 TWO = "--num_learners=2"
@@ -99,6 +101,79 @@ def test_a_learner_without_actors_is_waited_for_and_its_actors_find_it(springbok
     for job in [first, second, *actors]:
         job.wait()
     assert springbok.metrics()[-1]["updates"] == 10
+
+
+def test_an_actor_that_is_replaced_leaves_its_learner_to_the_next(springbok, address):
+    flags = [CATCH, TWO, ENDLESS, f"--rendezvous_address=127.0.0.1:{free_port()}"]
+    springbok.train(*LEARNER, address, *flags)
+    springbok.start("--task=1", f"--learner_address=127.0.0.1:{free_port()}", *flags)
+
+    def tasks():
+        return sorted(actor["task"] for actor in springbok.status(address)["actor_list"])
+
+    _, second = (springbok.start(ACTOR, address) for _ in range(2))
+    wait_for(lambda: tasks() == [0, 1], "both actors")
+    second.process.kill()
+    wait_for(lambda: len(tasks()) == 1, "the loss to be seen")
+    time.sleep(4)
+    springbok.start(ACTOR, address)
+    assert wait_for(lambda: len(found := tasks()) == 2 and found, "another") == [0, 1]
+
+
+def test_resumed_learners_publish_the_same_weights(springbok, address):
+    """Which they would not if one had another learning rate or optimizer state."""
+    flags = [CATCH, "--optimizer=adam", "--batch_size=1", "--total_environment_frames=2000"]
+    springbok.train(*flags).wait()
+    flags = [
+        TWO,
+        "--total_environment_frames=4000",
+        f"--rendezvous_address=127.0.0.1:{free_port()}",
+    ]
+    springbok.train(*LEARNER, address, *flags)
+    springbok.start("--task=1", f"--learner_address=127.0.0.1:{free_port()}", *flags)
+    with MockActor(address) as first, MockActor(address) as second:
+        published = [{}, {}]
+        second.join(task=1)
+        first.join(task=0)
+        while max(published[0].keys() & published[1].keys(), default=0) < 210:
+            for reward, mock in enumerate([first, second]):
+                mock.deliver(unroll(rewards=[reward - 0.5] * (STEPS + 1)))
+            for seen, mock in zip(published, [first, second], strict=True):
+                assert mock.await_credit()
+                seen[mock.version] = mock.weights
+    both = sorted(published[0].keys() & published[1].keys())
+    assert published[0][both[0]] != published[0][both[-1]] == published[1][both[-1]]
+
+
+def test_a_busy_rendezvous_port_is_named(springbok):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        flag = f"--rendezvous_address=127.0.0.1:{held.getsockname()[1]}"
+        assert f"cannot listen on {flag}" in springbok.run(CATCH, TWO, flag, status=2).err
+
+
+def test_remote_actors_reach_learners_that_share_a_machine_and_an_interface(springbok):
+    flags = [CATCH, TWO, "--insecure", "--learner_address=0.0.0.0:8000", "--num_actors=2"]
+    for total, interface in [(3200, []), (6400, ["--sync_interface=eth0"])]:
+        with hosts(2) as (here, there):
+            own = [*flags, *interface, f"--total_environment_frames={total}"]
+            jobs = [springbok.train(*own, "--task=0", prefix=here)]
+            jobs += [
+                springbok.start(*own, "--task=1", "--learner_address=0.0.0.0:8001", prefix=here)
+            ]
+            where = "--learner_address=10.77.0.1:8000"
+            jobs += [springbok.start(ACTOR, where, prefix=there) for _ in range(2)]
+            for job in jobs:
+                job.wait()
+        assert springbok.saved() == total
+
+
+def test_a_killed_run_leaves_nothing_in_shared_memory(springbok):
+    with namespace("--mount") as (_, private):
+        run_in(private, "mount -t tmpfs shm /dev/shm")
+        job = springbok.train(CATCH, ENDLESS, TWO, "--num_actors=2", prefix=private)
+        springbok.wait_for_actors(2)
+        job.process.kill()
+        assert run_in(private, "ls /dev/shm") == ""
 
 
 def test_learners_with_different_flags_are_refused(springbok):

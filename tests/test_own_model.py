@@ -14,6 +14,7 @@ import springbok as package
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
 MODEL = "--model=torso.pt"
+SMALL = ["--height=10", "--width=5"]
 
 
 class Tied(nn.Module):
@@ -23,15 +24,26 @@ class Tied(nn.Module):
         self.first, self.second, self.norm = nn.Linear(32, 32), nn.Linear(32, 32), nn.LayerNorm(32)
         self.second.weight = self.first.weight
         self.gain, self.unused = nn.Parameter(torch.tensor(1.5)), nn.Parameter(torch.ones(2))
+        self.recurrent = nn.GRU(8, 8, batch_first=True)
 
     def forward(self, x):
         x = self.frozen(self.conv(x).tanh().view(x.shape[0], -1))
+        x = self.recurrent(x.view(-1, 4, 8))[0].flatten(1)
         return self.gain * self.norm(self.second(self.first(x).tanh()))
 
 
 class Noisy(nn.Module):
     def forward(self, x):
         return (x + torch.rand_like(x)).flatten(1)
+
+
+class Listed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scales = [torch.ones(1, requires_grad=True)]
+
+    def forward(self, x):
+        return (x * self.scales[0]).flatten(1)
 
 
 class Centred(nn.Module):
@@ -91,7 +103,7 @@ def test_its_gradients_are_those_of_autograd_in_float64(springbok, address):
         -policy.log_prob(choices[1:]) * errors.detach() + 0.25 * errors**2 - 0.01 * policy.entropy()
     ).sum().backward()
     trained = {name: p for name, p in torso.named_parameters() if p.requires_grad}
-    assert sum(name.startswith("mean_gradient/torso") for name in saved) == len(trained) == 9
+    assert sum(name.startswith("mean_gradient/torso") for name in saved) == len(trained) == 13
     for name, parameter in trained.items():
         wanted = torch.zeros(2).double() if name == "unused" else parameter.grad
         torch.testing.assert_close(
@@ -109,7 +121,7 @@ def test_a_traced_torso_learns_and_is_loaded_only_by_name(springbok):
     torch.manual_seed(1)
     save()
     springbok.train(
-        LEARN_CATCH, MODEL, "--optimizer=adam", "--total_environment_frames=1.5e5"
+        LEARN_CATCH, MODEL, *SMALL, "--optimizer=adam", "--total_environment_frames=1.5e5"
     ).wait()
     springbok.assert_learnt_catch()
     for mode in ["--mode=test", ENDLESS]:
@@ -145,16 +157,17 @@ def test_the_example_acts_as_it_learns(springbok):
         ([nn.BatchNorm2d(1), nn.Flatten()], "has batch norm"),
         ([nn.Flatten(), nn.Dropout(0.1)], "has dropout"),
         ([Noisy()], "is random"),
+        ([Listed()], "would never train 0.scales"),
         ([Centred()], "mixes the rows"),
     ],
 )
 def test_a_torso_that_does_not_fit_is_explained(springbok, layers, words):
     module = nn.Sequential(*layers).eval()
     torch.jit.script(module).save(springbok.folder / "torso.pt")
-    assert words in springbok.run(CATCH, MODEL, status=2).err
+    assert words in springbok.run(CATCH, MODEL, *SMALL, status=2).err
     if words.startswith("has "):
         torch.jit.trace(module, torch.zeros(2, 1, 10, 5)).save(springbok.folder / "torso.pt")
-        assert words in springbok.run(CATCH, MODEL, status=2).err
+        assert words in springbok.run(CATCH, MODEL, *SMALL, status=2).err
         with pytest.raises(ValueError, match="not be the same in acting"):
             package.save_torso(module, springbok.folder / "torso.pt")
 

@@ -118,6 +118,13 @@ def test_gymnasium_is_recorded_as_mp4(springbok):
     assert (film.get(cv2.CAP_PROP_FRAME_COUNT), film.get(cv2.CAP_PROP_FRAME_WIDTH)) == (steps, 1200)
 
 
+def test_an_environment_that_cannot_render_is_recorded_from_its_image(springbok):
+    level = "--level_name=gym:own_envs:Everything-v0"
+    springbok.train(level, "--total_environment_frames=100", env=OWN_ENVS).wait()
+    springbok.train(level, "--mode=test", "--record=game.gif", env=OWN_ENVS).wait()
+    assert frames_of(springbok.folder / "game.gif").shape[1:] == (20, 24, 3)
+
+
 def test_a_level_without_pictures_is_refused(springbok):
     springbok.train("--level_name=tmaze", "--total_environment_frames=100").wait()
     assert "has none" in springbok.train("--mode=test", "--record=x.gif").wait(2).err

@@ -140,3 +140,14 @@ def test_bench_reports_the_floor_and_a_run(springbok):
     assert result["frames_per_second"] > 0
     assert result["wire_bytes_per_step"] < result["stacked_bytes_per_step"] / 20
     assert not (springbok.folder / "runs").exists()
+
+
+def test_the_readmes_training_commands_are_accepted(springbok):
+    lines = re.findall(
+        r"^    scripts/run (--(?:flagfile|level_name)=[^#]*)",
+        (ROOT / "README.md").read_text(),
+        re.M,
+    )
+    assert len(lines) >= 5
+    for line in lines:
+        assert "learner 0: on" in springbok.run(*line.split(), "--dry_run").out

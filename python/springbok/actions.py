@@ -1,5 +1,6 @@
 """From a Gymnasium action space to Springbok's heads, and from their choices back to an action."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from springbok.wire import CATEGORICAL, GAUSSIAN, BadInput
+
+MOST_HEADS = 64
 
 # Takes a choice for each head, and then the Gaussian values.
 Decoder = Callable[[Sequence[Any]], Any]
@@ -18,6 +21,11 @@ def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
         return [
             {"name": "action", "kind": CATEGORICAL, "size": int(space.n)}
         ], lambda row: first + row[0]
+    if (
+        isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary)
+        and math.prod(space.shape) > MOST_HEADS
+    ):
+        raise BadInput(f"the action space {space} has more than {MOST_HEADS} parts")
     if isinstance(space, spaces.MultiDiscrete):
         return _several(space.nvec, space.start)
     if isinstance(space, spaces.MultiBinary):

@@ -7,7 +7,7 @@ from gymnasium import Env
 
 from springbok.actions import describe_actions
 from springbok.observations import Frames
-from springbok.policy import Policy
+from springbok.policy import Policy, input_name
 
 
 class Agent:
@@ -27,7 +27,7 @@ class Agent:
         )
         frames.write(observation, info or {})
         inputs = {
-            spec["name"]: torch.tensor(array.copy())[None]
+            input_name(spec["name"]): torch.tensor(array.copy())[None]
             for spec, array in zip(frames.specs, frames.arrays, strict=True)
         }
         logits = self.policy(

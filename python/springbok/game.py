@@ -35,8 +35,11 @@ def _make(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
 
 class Game:
     def __init__(self, id: str, options: dict[str, str], seed: int, repeats: int, pictures: bool):
-        shown = {"render_mode": "rgb_array"} if pictures else {}
-        self.env = _make(id, {**shown, **{name: _value(text) for name, text in options.items()}})
+        values = {name: _value(text) for name, text in options.items()}
+        self.env = _make(id, values)
+        if pictures and "rgb_array" in (self.env.metadata.get("render_modes") or []):
+            self.env.close()
+            self.env = _make(id, {**values, "render_mode": "rgb_array"})
         self.repeats = repeats
         heads, self.decode = describe_actions(self.env.action_space)
         # Many environments hand their seed to code that takes only an int32.
@@ -45,8 +48,8 @@ class Game:
         self.frames.write(*first)
         self.fresh = True
         self.spec = {"observations": self.frames.specs, "heads": heads}
-        values = sum(head["size"] for head in heads if head["kind"] == GAUSSIAN)
-        self.action = struct.Struct(f"{len(heads)}i{values}f")
+        floats = sum(head["size"] for head in heads if head["kind"] == GAUSSIAN)
+        self.action = struct.Struct(f"{len(heads)}i{floats}f")
 
     def reset(self) -> bytearray:
         if not self.fresh:
@@ -59,7 +62,7 @@ class Game:
         total = 0.0
         for _ in range(self.repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
-            total += float(reward)
+            total += float(reward.item() if isinstance(reward, np.ndarray) else reward)
             if terminated or truncated:
                 break
         outcome = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
@@ -70,7 +73,7 @@ class Game:
             reply += self.reset()
 
     def picture(self) -> bytes:
-        image: Any = self.env.render()
+        image: Any = self.env.render() if self.env.render_mode == "rgb_array" else None
         if np.ndim(image) != 3 or np.shape(image)[2] < 3:
             return b""
         return (

@@ -45,6 +45,10 @@ def _copy_channels_first(out: Any, value: Any) -> None:
     out[...] = np.asarray(value).transpose(1, 2, 0)
 
 
+def _copy_stack(out: Any, value: Any) -> None:
+    out[...] = np.concatenate(value, axis=2)
+
+
 def _copy_grey(out: Any, value: Any) -> None:
     out[..., 0] = value
 
@@ -76,6 +80,8 @@ def _describe(space: Space[Any]) -> tuple[int, list[int], Writer]:
             if shape[0] < min(shape[1:]):
                 return IMAGE, [*shape[1:], shape[0]], _copy_channels_first
             return IMAGE, shape, _copy
+        if space.dtype == np.uint8 and len(shape) == 4 and min(shape[1:3]) >= SMALLEST_IMAGE:
+            return IMAGE, [*shape[1:3], shape[0] * shape[3]], _copy_stack
         return VECTOR, shape, _copy
     if isinstance(space, spaces.Discrete):
         return _one_hot(space.n, space.start)

@@ -24,6 +24,11 @@ from springbok.wire import CATEGORICAL, ENTITIES, GAUSSIAN, IMAGE, MASK, TOKENS,
 
 DTYPES = {IMAGE: torch.uint8, TOKENS: torch.int32, MASK: torch.uint8}
 MASKED_LOGIT = -1e30
+OWN_NAMES = {"last_action", "last_reward", "state", "logits", "next_state"}
+
+
+def input_name(observation: str) -> str:
+    return f"observation_{observation}" if observation in OWN_NAMES else observation
 
 
 class Policy(nn.Module):
@@ -32,6 +37,7 @@ class Policy(nn.Module):
     First come the observations, each [batch, *shape], or [batch, stack, *shape] with the oldest frame
     first. Then come those of last_action, last_reward and state that the network uses; `start` gives
     them for an episode's first step. It returns the logits, and with an LSTM the next state too.
+    An observation with one of those names is called observation_NAME.
     """
 
     def __init__(self, plan: dict[str, Any], tensors: Weights, torso: nn.Module | None = None):
@@ -65,7 +71,8 @@ class Policy(nn.Module):
         self.lstm = Lstm(under(weights, "lstm")) if plan["use_lstm"] else None
         self.policy = dense(weights, "policy")
         self._sees_last_step = plan["use_last_action_reward"]
-        self.input_names = [*self.observations, *self.start(1)]
+        self._deviation_limits = plan["log_deviation_limits"]
+        self.input_names = [*map(input_name, self.observations), *self.start(1)]
         self.output_names = ["logits", "next_state"] if self.lstm else ["logits"]
 
     def start(self, batch: int) -> dict[str, Tensor]:
@@ -82,9 +89,10 @@ class Policy(nn.Module):
 
     def forward(self, *ordered: Tensor, **named: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         inputs = {**dict(zip(self.input_names, ordered, strict=False)), **named}
+        seen = {name: inputs[input_name(name)] for name in self.observations}
         features, keys = [], {}
         for name, part in zip(self._order, self.parts, strict=True):
-            result = part(inputs[name])
+            result = part(seen[name])
             if isinstance(part, Encoder):
                 result, keys[name] = result
             features.append(result)
@@ -92,9 +100,9 @@ class Policy(nn.Module):
             features += self._last_step(inputs["last_action"], inputs["last_reward"])
         core = torch.cat(features, 1)
         if not self.lstm:
-            return self._logits(self.policy(core), inputs, keys)
+            return self._logits(self.policy(core), seen, keys)
         state = self.lstm(core, inputs["state"])
-        return self._logits(self.policy(state[:, : self.lstm.units]), inputs, keys), state
+        return self._logits(self.policy(state[:, : self.lstm.units]), seen, keys), state
 
     def _last_step(self, action: Tensor, reward: Tensor) -> list[Tensor]:
         features = [reward[:, None].clamp(-1, 1)]
@@ -143,7 +151,7 @@ class Policy(nn.Module):
                 )
             choices.append(choice)
         mean, spread = logits[:, : self.action_values], logits[:, self.action_values :]
-        limit = torch.where(spread < 0, 5.0, 1.0)
+        limit = torch.where(spread < 0, *self._deviation_limits)
         noise = 0 if greedy else torch.randn_like(mean) * (limit * (spread / limit).tanh()).exp()
         return torch.cat([*choices, mean + noise], 1)
 
@@ -154,7 +162,7 @@ class Policy(nn.Module):
             inputs = {}
             for name, spec in self.observations.items():
                 shape = [spec["stack"], *spec["shape"]] if spec["stack"] > 1 else spec["shape"]
-                inputs[name] = (
+                inputs[input_name(name)] = (
                     self._example["observation/" + name][t]
                     .view(-1, *shape)
                     .to(DTYPES.get(spec["kind"], torch.float32))

@@ -41,7 +41,7 @@ class MockActor:
             self.socket.curve_secretkey = secret
             self.socket.curve_publickey = zmq.curve_public(secret)
         self.socket.connect("tcp://" + address.split("=")[-1])
-        self.run_id = 0
+        self.run_id, self.weights = 0, None
 
     def __enter__(self):
         return self
@@ -56,7 +56,8 @@ class MockActor:
     def receive(self, seconds=PATIENCE):
         """The next reply that says more than that the learner is alive."""
         while self.socket.poll(1000 * seconds):
-            reply = Reply.FromString(self.socket.recv_multipart()[0])
+            message, *weights = self.socket.recv_multipart()
+            reply, self.weights = Reply.FromString(message), weights or self.weights
             if not reply.HasField("alive"):
                 return reply
         return None

@@ -13,7 +13,7 @@ class Everything(gymnasium.Env):
     def __init__(self, masks="observation"):
         self.masks = masks
         parts = {
-            "picture": spaces.Box(0, 255, (3, 20, 24), np.uint8),
+            "state": spaces.Box(0, 255, (3, 20, 24), np.uint8),
             "nested": spaces.Tuple([spaces.Discrete(3, start=5), spaces.Box(-1, 1, (2, 2))]),
             "words": spaces.Text(20, charset="abc "),
         }
@@ -31,7 +31,7 @@ class Everything(gymnasium.Env):
         picture = np.zeros((3, 20, 24), np.uint8)
         picture[2, :, :12] = 255 * self.sign
         seen = {
-            "picture": picture,
+            "state": picture,
             "nested": (self.digit, np.zeros((2, 2), np.float32)),
             "words": "a cab",
         }
@@ -63,7 +63,7 @@ class Aim(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action), action
-        return self.point.copy(), -float(np.abs(action - self.point).sum()), True, False, {}
+        return self.point.copy(), -np.abs(action - self.point).sum(keepdims=True), True, False, {}
 
 
 class Faulty(Aim):
@@ -73,6 +73,8 @@ class Faulty(Aim):
             raise KeyError("no such level")
         if fault == "observations":
             self.observation_space = spaces.Sequence(spaces.Discrete(2))
+        if fault == "heads":
+            self.action_space = spaces.MultiBinary(65)
         if fault == "actions":
             self.action_space = spaces.Dict({"a": spaces.Discrete(2)})
 
@@ -85,5 +87,5 @@ class Faulty(Aim):
 
 
 gymnasium.register("Everything-v0", Everything, max_episode_steps=5)
-gymnasium.register("Aim-v0", Aim)
+gymnasium.register("Aim-v0", Aim, disable_env_checker=True)
 gymnasium.register("Faulty-v0", Faulty, disable_env_checker=True)
