@@ -1,4 +1,4 @@
-"""An environment that takes 100 us a step, for gym_bench. As a program, it times that many steps."""
+"""An environment that takes 100 us a step, for gym_bench. As a program, it times itself."""
 
 import sys
 import time
@@ -24,7 +24,7 @@ class Busy(gymnasium.Env[Any, Any]):
         return observation, 1.0, False, False, {}
 
 
-gymnasium.register("Busy-v0", lambda: Busy(), max_episode_steps=200)
+gymnasium.register("Busy-v0", f"{__name__}:Busy", max_episode_steps=200)
 
 if __name__ == "__main__":
     env, steps = gymnasium.make("Busy-v0"), int(sys.argv[1])

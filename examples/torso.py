@@ -1,9 +1,8 @@
 """A torso of your own: python examples/torso.py && springbok --level_name=pong --model=torso.pt"""
 
+import springbok
 import torch
 from torch import nn
-
-import springbok
 
 
 class Torso(nn.Module):

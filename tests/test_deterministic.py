@@ -25,7 +25,8 @@ def weights(springbok):
     [
         "--level_name=catch --total_environment_frames=3e4 --replay_fraction=0.5 --popart",
         "--level_name=cartpole --total_environment_frames=2e4 --num_learners=2 --sync_every=2",
-        "--level_name=pong --total_environment_frames=8e3 --batch_size=8 --use_lstm --normalize_input",
+        "--level_name=pong --total_environment_frames=8e3 --batch_size=8 "
+        "--use_lstm --normalize_input",
     ],
 )
 def test_the_weights_do_not_depend_on_cores_or_timing(springbok, flags):

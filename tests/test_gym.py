@@ -8,7 +8,6 @@ import gymnasium
 import numpy as np
 import pytest
 from conftest import ACTOR, ENDLESS, LEARNER, OWN_ENVS, is_gone, wait_for
-
 from springbok.actions import describe_actions
 from springbok.observations import Frames
 

@@ -80,7 +80,8 @@ def test_the_installed_tree_finds_its_configs_python_and_an_ale_py(prefix, tmp_p
     ],
 )
 def test_completion(prefix, words, offered):
-    script = f'source "$1"; COMP_WORDS=(springbok {words}); COMP_CWORD={len(words.split())}; _springbok; echo "${{COMPREPLY[*]}}"'
+    script = f'source "$1"; COMP_WORDS=(springbok {words}); COMP_CWORD={len(words.split())}'
+    script += '; _springbok; echo "${COMPREPLY[*]}"'
     assert (
         run("bash", "-c", script, "-", prefix / "share/bash-completion/completions/springbok")
         == offered + "\n"

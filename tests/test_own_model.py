@@ -5,12 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+import springbok as package
 import torch
 from conftest import CATCH, ENDLESS, LEARN_CATCH, LEARNER, ROOT, read_checkpoint
 from mock_actor import STEPS, MockActor, lz4_of, unroll
 from torch import nn
-
-import springbok as package
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
 MODEL = "--model=torso.pt"
@@ -56,7 +55,7 @@ def newest(springbok):
 
 
 def test_its_gradients_are_those_of_autograd_in_float64(springbok, address):
-    """One on-policy unroll, undiscounted. Without momentum, Adam's mean gradient is the gradient."""
+    """One on-policy unroll, undiscounted. Without momentum, Adam's mean is the gradient."""
     torch.manual_seed(1)
     package.save_torso(torso := Tied(), springbok.folder / "torso.pt")
     flags = [

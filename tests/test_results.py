@@ -10,12 +10,11 @@ import gymnasium
 import numpy as np
 import onnxruntime
 import pytest
+import springbok as package
 import torch
 from conftest import BUILD, CATCH, ENDLESS, OWN_ENVS, read_checkpoint, wait_for
 from PIL import Image, ImageSequence
 from torch import nn
-
-import springbok as package
 
 SHORT = ["--batch_size=4", "--unroll_length=5", "--num_actors=1", "--envs_per_actor=2"]
 

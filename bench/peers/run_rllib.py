@@ -33,7 +33,7 @@ class Residual(nn.Sequential):
         super().__init__(nn.ReLU(), convolutions[0], nn.ReLU(True), convolutions[1])
 
     def forward(self, x: Any) -> Any:
-        return x + super().forward(x)
+        return x + super().forward(x)  # type: ignore[no-untyped-call]
 
 
 def make_torso(deep: bool) -> Any:
@@ -47,7 +47,8 @@ def make_torso(deep: bool) -> Any:
         for shape in [(4, 32, 8, 4), (32, 64, 4, 2), (64, 64, 3, 1)]:
             layers += [nn.Conv2d(*shape), nn.ReLU(True)]
         layers += [nn.Flatten(), nn.Linear(3136, 512)]
-    return nn.Sequential(*layers, nn.ReLU(True)).to(memory_format=torch.channels_last)
+    torso: Any = nn.Sequential(*layers, nn.ReLU(True))
+    return torso.to(memory_format=torch.channels_last)
 
 
 class Agent(TorchRLModule, ValueFunctionAPI):

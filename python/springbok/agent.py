@@ -11,7 +11,7 @@ from springbok.policy import Policy, input_name
 
 
 class Agent:
-    """Plays one episode of the gym: level that `policy` was trained on, seeing it as an actor does."""
+    """Plays one episode of the gym: level that `policy` was trained on, as an actor does."""
 
     def __init__(self, policy: Policy, env: Env[Any, Any], greedy: bool = False):
         self.policy, self.env, self.greedy = policy, env, greedy

@@ -1,4 +1,4 @@
-"""From a Gymnasium observation, and its action mask, to one frame of each of Springbok's tensors."""
+"""From a Gymnasium observation, and its action mask, to one frame of each of our tensors."""
 
 import math
 import re

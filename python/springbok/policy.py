@@ -34,10 +34,10 @@ def input_name(observation: str) -> str:
 class Policy(nn.Module):
     """One step for a batch. `input_names` says what forward takes, by position or by name.
 
-    First come the observations, each [batch, *shape], or [batch, stack, *shape] with the oldest frame
-    first. Then come those of last_action, last_reward and state that the network uses; `start` gives
-    them for an episode's first step. It returns the logits, and with an LSTM the next state too.
-    An observation with one of those names is called observation_NAME.
+    First come the observations, each [batch, *shape], or [batch, stack, *shape] with the oldest
+    frame first. Then come those of last_action, last_reward and state that the network uses;
+    `start` gives them for an episode's first step. An observation with one of those names is called
+    observation_NAME. It returns the logits, and with an LSTM the next state too.
     """
 
     def __init__(self, plan: dict[str, Any], tensors: Weights, torso: nn.Module | None = None):
@@ -136,7 +136,7 @@ class Policy(nn.Module):
         return torch.cat([*parts, outputs[:, used:]] if self.action_values else parts, 1)
 
     def choose(self, logits: Tensor, greedy: bool = False) -> Tensor:
-        """An action in the form of last_action: each head's choice or -1, then the Gaussian values."""
+        """An action like last_action: each head's choice or -1, then the Gaussian values."""
         choices: list[Tensor] = []
         for head in self.heads:
             choice = torch.full_like(logits[:, :1], -1)
@@ -151,7 +151,8 @@ class Policy(nn.Module):
                 )
             choices.append(choice)
         mean, spread = logits[:, : self.action_values], logits[:, self.action_values :]
-        limit = torch.where(spread < 0, *self._deviation_limits)
+        below, above = self._deviation_limits
+        limit = torch.where(spread < 0, below, above)
         noise = 0 if greedy else torch.randn_like(mean) * (limit * (spread / limit).tanh()).exp()
         return torch.cat([*choices, mean + noise], 1)
 

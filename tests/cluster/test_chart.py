@@ -12,7 +12,8 @@ pytestmark = pytest.mark.cluster
 
 CHART = ROOT / "docker/chart"
 ETCD = "http://127.0.0.1:2379"
-API = f"""kube-apiserver --etcd-servers={ETCD} --bind-address=127.0.0.1 --advertise-address=127.0.0.1
+API = f"""kube-apiserver --etcd-servers={ETCD} --bind-address=127.0.0.1
+    --advertise-address=127.0.0.1
     --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens
     --authorization-mode=RBAC --service-account-key-file=sa.key --service-account-issuer=test
     --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/24"""
@@ -32,7 +33,8 @@ def site(tmp_path_factory):
         )
         site.serve(API)
         site.run(
-            f"kubectl config set-cluster c --server=https://127.0.0.1:6443 --certificate-authority={folder}/certs/apiserver.crt"
+            "kubectl config set-cluster c --server=https://127.0.0.1:6443",
+            f"--certificate-authority={folder}/certs/apiserver.crt",
         )
         site.run("kubectl config set-credentials u --token=token")
         site.run("kubectl config set-context x --cluster=c --user=u")

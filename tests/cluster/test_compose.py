@@ -51,7 +51,8 @@ def build_image(site):
     site.run(f"{buildah} add {container}", base, "/")
     site.run(f"{buildah} commit {container} localhost/base")
     site.run(
-        f"{buildah} bud --isolation=chroot --pull-never --build-arg=BASE=localhost/base -t springbok",
+        f"{buildah} bud --isolation=chroot --pull-never --build-arg=BASE=localhost/base",
+        "--tag=springbok",
         *[f"--build-arg=SPRINGBOK_CACHE={cache}", f"--volume={cache}:{cache}"],
         *[f"--file={ROOT}/docker/Dockerfile", ROOT],
     )
@@ -99,7 +100,8 @@ def test_compose_learns_catch_with_scaled_actors(folder):
             site.run(f"{compose} up -d --no-build --scale actor=3")
             names = ["springbok-learner-1", *[f"springbok-actor-{i}" for i in (1, 2, 3)]]
             assert site.run("podman wait", *names).split() == ["0"] * 4
-            shell = "podman run --rm --network=host -v springbok_runs:/runs --entrypoint=sh springbok -c"
+            shell = "podman run --rm --network=host -v springbok_runs:/runs"
+            shell += " --entrypoint=sh springbok -c"
             assert site.run(shell, "id -u; find /opt -name '*.bin'") == "10001\n"
             last = json.loads(site.run(shell, "tail -n 1 /runs/run/metrics.jsonl"))
             assert last["episode_return"] >= 0.9 and last["actors"] == 3

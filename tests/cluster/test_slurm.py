@@ -42,7 +42,8 @@ def test_two_nodes_learn_catch_through_a_requeue(springbok):
             site.run(command)
         site.run(f"mungekey -c -k {folder}/munge.key")
         site.serve(
-            f"munged -F -f --socket={folder}/munge --key-file={folder}/munge.key --pid-file={folder}/munge.pid --seed-file={folder}/seed --origin=127.0.0.1"
+            f"munged -F -f --socket={folder}/munge --key-file={folder}/munge.key "
+            f"--pid-file={folder}/munge.pid --seed-file={folder}/seed --origin=127.0.0.1"
         )
         wait_for((folder / "munge").exists, "munged")
         for command in ["slurmctld -D", "slurmd -D -N n1", "slurmd -D -N n2"]:

@@ -7,11 +7,12 @@ Each marine heads for the nearest beacon or shard that the other is not heading 
 
 import sys
 
-from sc2 import maps
 from sc2.bot_ai import BotAI
 from sc2.data import Race
 from sc2.main import run_game
 from sc2.player import Bot
+
+from sc2 import maps
 
 
 class Collector(BotAI):
