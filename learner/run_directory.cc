@@ -76,7 +76,7 @@ absl::StatusOr<fs::path> NewRunUnder(const fs::path& parent, const std::string& 
   std::error_code error;
   fs::create_directories(parent, error);
   for (int attempt = 1; !error; ++attempt) {
-    const fs::path path = parent / (attempt == 1 ? name : absl::StrCat(name, "-", attempt));
+    fs::path path = parent / (attempt == 1 ? name : absl::StrCat(name, "-", attempt));
     if (fs::create_directory(path, error)) return path;
   }
   return CannotUse(parent / name, error.message());

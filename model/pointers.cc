@@ -75,6 +75,7 @@ at::Tensor Pointers::GridLogits(const at::Tensor& outputs, const Entities& table
   const at::Tensor centres = at::linspace(1.0 / side - 1, 1 - 1.0 / side, side, Floats(compute_));
   const at::Tensor squares = table.positions.unsqueeze(3).sub(centres).mul_(side / 2.0).square_();
   std::vector<at::Tensor> widths;
+  widths.reserve(kBumpCells.size());
   for (const float cells : kBumpCells) widths.push_back(squares.mul(-0.5 / (cells * cells)));
   const at::Tensor bumps = at::cat(widths, 1).clamp_min_(kLeastExponent).exp_();
   return bumps.select(2, 1)

@@ -29,7 +29,7 @@ fs::path Named(const std::string& path) {
 
 fs::path RootOf(const fs::path& named) {
   std::error_code ignored;
-  const fs::path whole = fs::absolute(named, ignored).lexically_normal();
+  fs::path whole = fs::absolute(named, ignored).lexically_normal();
   if (!fs::is_regular_file(whole, ignored)) return whole;
   const fs::path versions = whole.parent_path().parent_path();
   return versions.filename() == "Versions" ? versions.parent_path() : whole.parent_path();

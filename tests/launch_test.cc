@@ -27,17 +27,16 @@ TEST(WorkersFileTest, MeansTheSameHoweverItWasSaved) {
       "\"p\"\";, \"";
   std::string utf16 = "\xFF\xFE";
   for (const char c : plain) utf16 += {c, '\0'};
-  for (const std::string& text : std::vector<std::string>{
-           plain, utf16,
-           "\xEF\xBB\xBFJob;IP;TF "
-           "Port;CUDA_VISIBLE_DEVICES;ssh_password\r\nLearner;A;8000;0,1\r\nACTOR;b;;-1;\"p\"\";, "
-           "\"\r\n",
-           "Our \"big cluster\t\t\r\t\t\r ip "
-           "\tjob\tssh_password\ttf_port\tcuda_visible_devices\rb\tactor\t\"p\"\";, \"\t\t-1.0\r\r "
-           "a\tlearner\t\t8000.0\t0, 1\r",
-           "sep=,\n,\"job\", \"ip\" ,tf_port,cuda_visible_devices,ssh_password,notes,,\n# "
-           "spare\n,,,\n"
-           "0,learner,a\xC2\xA0,8000,\"0,1\",,\"two\nlines\"\n1,actor,b,,-1,\"p\"\";, \",,,\n"}) {
+  const std::string excel =
+      "\xEF\xBB\xBFJob;IP;TF Port;CUDA_VISIBLE_DEVICES;ssh_password\r\n"
+      "Learner;A;8000;0,1\r\nACTOR;b;;-1;\"p\"\";, \"\r\n";
+  const std::string tabs =
+      "Our \"big cluster\t\t\r\t\t\r ip \tjob\tssh_password\ttf_port\tcuda_visible_devices\r"
+      "b\tactor\t\"p\"\";, \"\t\t-1.0\r\r a\tlearner\t\t8000.0\t0, 1\r";
+  const std::string untidy =
+      "sep=,\n,\"job\", \"ip\" ,tf_port,cuda_visible_devices,ssh_password,notes,,\n# spare\n,,,\n"
+      "0,learner,a\xC2\xA0,8000,\"0,1\",,\"two\nlines\"\n1,actor,b,,-1,\"p\"\";, \",,,\n";
+  for (const std::string& text : {plain, utf16, excel, tabs, untidy}) {
     EXPECT_EQ(Summary(text), "a:8000 [0,1] /b:0 [] p\";, /") << text;
   }
 }

@@ -242,6 +242,7 @@ void World::Bury() {
 
 void World::Tick() {
   // Acting may add units, which wait for the next loop.
+  // NOLINTNEXTLINE(modernize-loop-convert)
   for (size_t i = 0, count = units_.size(); i < count; ++i) {
     if (units_[i].side != api::Neutral) Act(units_[i]);
   }

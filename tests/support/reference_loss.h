@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <span>
 #include <string>
 #include <vector>
@@ -51,21 +52,21 @@ inline at::Tensor ReferenceLoss(std::span<const ReferenceStep> steps,
                                 const kernels::LossOptions& options, std::vector<double>& targets) {
   at::Tensor loss = at::zeros({}, at::kDouble);
   double next_target = steps.back().next_value;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    const double next_value = step->result.outcome == Outcome::kTerminated ? 0 : step->next_value;
-    if (step->result.outcome != Outcome::kRunning) next_target = next_value;
+  for (const ReferenceStep& step : std::views::reverse(steps)) {
+    const double next_value = step.result.outcome == Outcome::kTerminated ? 0 : step.next_value;
+    if (step.result.outcome != Outcome::kRunning) next_target = next_value;
     const double rho =
-        std::min(std::exp(step->log_prob.item<double>() - step->behaviour_log_prob), 1.0);
-    const double reward = std::clamp(step->result.reward, -1.0F, 1.0F);
-    const double value = step->value.item<double>();
+        std::min(std::exp(step.log_prob.item<double>() - step.behaviour_log_prob), 1.0);
+    const double reward = std::clamp(step.result.reward, -1.0F, 1.0F);
+    const double value = step.value.item<double>();
     const double advantage = rho * (reward + options.discounting * next_target - value);
     next_target = value + rho * (reward + options.discounting * next_value - value) +
                   options.discounting * options.lambda * rho * (next_target - next_value);
     targets.push_back(next_target);
-    loss = loss.sub(step->log_prob.mul(advantage / step->scale))
-               .add(step->value.sub(next_target).div(step->scale).square(),
-                    0.5 * options.baseline_cost)
-               .add(step->negative_entropy, options.entropy_cost);
+    loss =
+        loss.sub(step.log_prob.mul(advantage / step.scale))
+            .add(step.value.sub(next_target).div(step.scale).square(), 0.5 * options.baseline_cost)
+            .add(step.negative_entropy, options.entropy_cost);
   }
   return loss;
 }
