@@ -123,6 +123,8 @@ SB_FLAG(Text, reward_clipping, "abs_one", kStored, OneOf("abs_one|soft_asymmetri
         "How rewards are squashed for learning.")
 SB_FLAG(double, baseline_cost, 0.5, kStored, Range(0, 1e6), "The weight of the value loss.")
 SB_FLAG(double, entropy_cost, 0.01, kStored, Range(0, 1e6), "The weight of the entropy bonus.")
+SB_FLAG(double, action_bound_cost, 1, kStored, Range(0, 1e6),
+        "Keeps a continuous action's mean inside its bounds. Use 0 for actions that have none.")
 SB_FLAG(double, vtrace_lambda, 1, kStored, Range(0, 1), "Below 1, trades variance for bias.")
 SB_FLAG(double, vtrace_clip_rho, 1, kStored, Range(1e-6, 1e30),
         "Caps the importance ratio in the value targets.")

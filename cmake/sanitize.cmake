@@ -1,7 +1,7 @@
 set(SPRINGBOK_SANITIZE "" CACHE STRING "What to give -fsanitize: address,undefined or thread")
 if(SPRINGBOK_SANITIZE)
   add_compile_options(
-    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>:-fsanitize=${SPRINGBOK_SANITIZE};-g1;-O1>")
+    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>:-fsanitize=${SPRINGBOK_SANITIZE};-g1;-O1;-Wno-tsan>")
   add_link_options(-fsanitize=${SPRINGBOK_SANITIZE})
 endif()
 

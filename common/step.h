@@ -15,8 +15,9 @@ inline constexpr int32_t kUnused = -1;
 inline constexpr float kMaskedLogit = -1e30F;
 
 // A Gaussian's log standard deviation is `limit * tanh(output / limit)`, with the first limit for a
-// negative output and the second for a positive one.
-inline constexpr float kLogDeviationBelow = 5;
+// negative output and the second for a positive one. In a narrower Gaussian, one update can
+// move the mean so far that no action which the actors took is likely any more.
+inline constexpr float kLogDeviationBelow = 2.3F;
 inline constexpr float kLogDeviationAbove = 1;
 
 }  // namespace springbok

@@ -18,11 +18,12 @@ struct LossOptions {
   float clip_pg_rho = 1;  // in the policy gradient,
   float clip_c = 1;       // and in the trace.
   float lambda = 1;
+  float bound_cost = 1;  // Of half the square of how far a Gaussian's mean is beyond -1 or 1.
 };
 
 // Sums over time and batch. The published hyperparameters depend on their not being means.
 struct LossSums {
-  float policy = 0;    // -log pi(action) * advantage
+  float policy = 0;    // -log pi(action) * advantage, and the cost of means out of bounds
   float baseline = 0;  // (target - value)^2 / 2
   float entropy = 0;   // pi log pi
 

@@ -72,7 +72,9 @@ class Darts final : public Environment {
   std::vector<Throw> history_;
 };
 
-ReferenceStep Judge(const std::map<std::string, Tensor>& weights, const Throw& made) {
+// Adds to `excess` the squares of how far the means are out of bounds.
+ReferenceStep Judge(const std::map<std::string, Tensor>& weights, const Throw& made,
+                    Tensor& excess) {
   const auto dense = [&](const Tensor& x, const std::string& name) {
     return at::linear(x, weights.at(name + ".weight"), weights.at(name + ".bias"));
   };
@@ -82,9 +84,10 @@ ReferenceStep Judge(const std::map<std::string, Tensor>& weights, const Throw& m
                input.slice(0, 2)});
   const Tensor out = dense(core, "policy");
   const Tensor log_probs = out.slice(0, 0, 2).log_softmax(0);
+  excess = excess.add(out.slice(0, 3, 6).abs().sub(1).relu().square().sum());
   const Tensor spread = out.slice(0, 6);
   const Tensor variance =
-      spread.clamp_max(0).div(5).tanh().mul(5).add(spread.clamp_min(0).tanh()).exp().square();
+      spread.clamp_max(0).div(2.3).tanh().mul(2.3).add(spread.clamp_min(0).tanh()).exp().square();
   const Tensor density = Doubles(made.values)
                              .sub(out.slice(0, 3, 6))
                              .square()
@@ -104,8 +107,10 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   const std::optional<Compute> compute = ComputeFor(GetParam());
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
   const Plan plan = Must(MakePlan(Darts(0).spec(), {Architecture::kAuto}));
-  const UpdateOptions options = {
-      kThrows, kPlayers, {.discounting = 0.9F, .entropy_cost = 0.1F}, kRevealing};
+  const UpdateOptions options = {kThrows,
+                                 kPlayers,
+                                 {.discounting = 0.9F, .entropy_cost = 0.1F, .bound_cost = 0.6F},
+                                 kRevealing};
   Updater updater(plan, *compute, options);
   updater.Initialize(1);
   TrainingState state = updater.Snapshot();
@@ -137,18 +142,22 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   named.Store(plan, updater.Snapshot());
   const std::map<std::string, Tensor> weights = ReferenceWeights(named.tensors);
   double loss = 0;
+  double excesses = 0;
   for (int column = 0; column < kPlayers; ++column) {
     std::vector<ReferenceStep> steps;
+    Tensor excess = at::zeros({}, at::kDouble);
     for (int t = 0; const Throw& made : games[column]->history()) {
-      steps.emplace_back(Judge(weights, made)).behaviour_log_prob =
+      steps.emplace_back(Judge(weights, made, excess)).behaviour_log_prob =
           sent.unrolls(column).log_probs(t);
       if (t++ > 0) steps[t - 2].next_value = steps.back().value.item<double>();
     }
     std::vector<double> targets;
-    const Tensor part = ReferenceLoss(steps, options.loss, targets);
+    const Tensor part = ReferenceLoss(steps, options.loss, targets).add(excess, 0.3);
+    excesses += excess.item<double>();
     part.backward();
     loss += part.item<double>();
   }
+  EXPECT_GT(excesses, 1);
   EXPECT_NEAR(result.losses.Total(options.loss), loss, 1e-4 * (1 + std::abs(loss)));
   for (const auto& [name, weight] : weights) {
     const Tensor got = Doubles(named.tensors.at("mean_gradient/" + name).values);
@@ -163,7 +172,7 @@ INSTANTIATE_TEST_SUITE_P(, GaussianTest,
 
 TEST(GaussianSamplerTest, DrawsFromTheDistributionThatItReports) {
   const Spec spec = {{}, {{"aim", HeadKind::kGaussian, 1}}};
-  const double deviation = std::exp(5 * std::tanh(-0.2));
+  const double deviation = std::exp(2.3 * std::tanh(-1 / 2.3));
   Random random(1);
   constexpr int kDraws = 40000;
   double sum = 0, within = 0;

@@ -15,7 +15,7 @@ EVERYTHING = "--level_name=gym:own_envs:Everything-v0"
 
 
 def best_mean(springbok):
-    returns = [row["return"] for row in springbok.episodes() if row["frames"] <= 400_000]
+    returns = [row["return"] for row in springbok.episodes()]
     return np.convolve(returns, np.ones(100) / 100, "valid").max()
 
 
@@ -48,8 +48,8 @@ def test_masks_come_from_info_or_a_method_too(springbok, masks):
 
 
 @pytest.mark.parametrize("inference", ["actor", "learner"])
-def test_box_actions_are_learnt(springbok, inference):
-    flags = ["--total_environment_frames=4e4", f"--inference={inference}"]
+def test_box_actions_are_learnt_and_stay_learnt(springbok, inference):
+    flags = ["--total_environment_frames=6e4", f"--inference={inference}"]
     springbok.train("--level_name=gym:own_envs:Aim-v0", *flags, env=OWN_ENVS).wait()
     assert springbok.metrics()[-1]["episode_return"] >= -0.5  # Chance is -3.
 

@@ -48,7 +48,8 @@ struct Gaussian {
   F log_deviation;
   F slope;  // Of that, by the policy's output.
   F inverse_deviation;
-  F z;  // How many deviations the action lies above the mean.
+  F z;       // How many deviations the action lies above the mean.
+  F excess;  // Of the mean, beyond -1 or 1.
 };
 
 template <typename Row>
@@ -59,18 +60,19 @@ SB_MATH Gaussian GaussianOf(const LossArgs& args, const Row& row, int index) {
   const F inverse = Exponential(Splat(0) - limit * squashed);
   const F mean = row.Logit(args.width - 2 * args.gaussians + index);
   return {limit * squashed, Splat(1) - squashed * squashed, inverse,
-          (row.ActionValue(index) - mean) * inverse};
+          (row.ActionValue(index) - mean) * inverse, mean - Within(mean, 1)};
 }
 
 struct PolicyTerms {
   F log_prob;
   F negative_entropy;
+  F excess_squares;
   Softmax first_head;  // Kept for the gradient: most tasks have no other.
 };
 
 template <typename Row>
 SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
-  PolicyTerms terms = {Splat(0), Splat(0), {}};
+  PolicyTerms terms = {Splat(0), Splat(0), Splat(0), {}};
   for (int head = 0, first = 0; head < args.heads; first += args.head_sizes[head++]) {
     const F choice = row.Choice(head);
     const Softmax softmax = HeadSoftmax(row, first, args.head_sizes[head], choice);
@@ -85,6 +87,7 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
     const F log_peak = Splat(-0.91893853F) - value.log_deviation;  // That is log(2 pi) / 2.
     terms.log_prob = terms.log_prob + log_peak - Splat(0.5F) * value.z * value.z;
     terms.negative_entropy = terms.negative_entropy + log_peak - Splat(0.5F);
+    terms.excess_squares = terms.excess_squares + value.excess * value.excess;
   }
   return terms;
 }
@@ -109,7 +112,8 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
     const Gaussian value = GaussianOf(args, row, i);
     const F spread = advantage * (Splat(1) - value.z * value.z) - Splat(args.options.entropy_cost);
     row.StoreGradient(args.width - 2 * args.gaussians + i,
-                      Splat(0) - advantage * value.z * value.inverse_deviation);
+                      Splat(args.options.bound_cost) * value.excess -
+                          advantage * value.z * value.inverse_deviation);
     row.StoreGradient(args.width - args.gaussians + i, spread * value.slope);
   }
 }
@@ -157,7 +161,8 @@ struct StepLosses {
 // Adds a step's losses to `sums`, and returns the gradient of its value.
 SB_MATH F AddLosses(const LossOptions& options, const PolicyTerms& policy, const Corrected& step,
                     StepLosses& sums) {
-  sums.policy = sums.policy - policy.log_prob * step.advantage;
+  sums.policy = sums.policy - policy.log_prob * step.advantage +
+                Splat(0.5F * options.bound_cost) * policy.excess_squares;
   sums.baseline = sums.baseline + Splat(0.5F) * step.correction * step.correction;
   sums.entropy = sums.entropy + policy.negative_entropy;
   return Splat(-options.baseline_cost) * step.correction;
