@@ -157,6 +157,7 @@ def springbok(tmp_path):
         if job.process.poll() is None:
             job.process.kill()
             job.process.wait()
+    for job in runner.jobs:
         assert "Sanitizer" not in job.err and "runtime error" not in job.err, job.err
 
 

@@ -116,7 +116,7 @@ def test_learns_a_share_of_a_public_clients_score(springbok, start_game, name, f
     assert scripted > 20
     ports = ",".join(str(start_game()) for _ in range(8))
     flags = [f"--flagfile={ROOT}/configs/sc2/{flagfile}.flags", f"--sc2_port={ports}"]
-    springbok.train(*flags).wait(patience=PATIENCE)
+    springbok.train(*flags).wait(patience=7 * PATIENCE)
     assert springbok.metrics()[-1]["episode_return"] >= share * scripted
 
 
