@@ -27,7 +27,8 @@ class Site:
             server.wait()
 
     def words(self, command, more):
-        return [*self.prefix, *command.split(), *map(str, more)]
+        # The working folder is entered again, as one from outside a namespace has no path in it.
+        return [*self.prefix, "env", "-C", self.folder, *command.split(), *map(str, more)]
 
     def serve(self, command, *more):
         with (self.folder / f"server{len(self.servers)}.log").open("w") as log:
