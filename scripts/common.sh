@@ -176,12 +176,14 @@ build_in() {
     export PATH=$toolchain/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
     # Flags from an activated environment would point at other libraries.
     unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX
-    local configuration
+    local configuration binutils=$toolchain/bin/x86_64-conda-linux-gnu
     configuration="$root $toolchain $* $(type -P nvcc || true) ${SPRINGBOK_REQUIRE_NVCC-}"
     if [[ $(cat "$folder/.configured" 2>/dev/null) != "$configuration" ]]; then
       say "configuring $folder"
       cmake --fresh --preset "${preset:-pinned}" -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \
-        -DCMAKE_CXX_COMPILER="$toolchain/bin/g++" "$@" >"$folder/configure.log" 2>&1 || {
+        -DCMAKE_CXX_COMPILER="$toolchain/bin/g++" -DCMAKE_AR="$binutils-ar" \
+        -DCMAKE_RANLIB="$binutils-ranlib" -DCMAKE_OBJDUMP="$binutils-objdump" \
+        "$@" >"$folder/configure.log" 2>&1 || {
         cat "$folder/configure.log"
         die "CMake failed"
       }
