@@ -18,6 +18,9 @@ dependencies:
   - gxx=14
   - libabseil=20260107
   - libboost-headers=1.91.0
+  - libcublas-dev=12.9
+  - libcusolver-dev=11.7
+  - libcusparse-dev=12.5
   - libhwy=1.4.0
   - libprotobuf=6.33
   - libtorch=2.10.0=cuda129_mkl*

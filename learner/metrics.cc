@@ -24,7 +24,7 @@ constexpr double kLiveLineSeconds = 0.25;
 constexpr double kPlainLineSeconds = 9;
 constexpr size_t kRecentReturns = 100;
 
-double Milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
+double ToTheMillisecond(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 // Keeps the whole rows that a checkpoint with these counters accounts for.
 absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counters) {
@@ -33,7 +33,7 @@ absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counter
   for (std::string line; counters.frames > 0 && std::getline(in, line) && !in.eof();) {
     const OrderedJson row = OrderedJson::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!row.contains("frames") || row["frames"] > counters.frames ||
-        row.value("seconds", OrderedJson(0)) > Milliseconds(counters.seconds))
+        row.value("seconds", OrderedJson(0)) > ToTheMillisecond(counters.seconds))
       break;
     kept += line.size() + 1;
   }
@@ -119,7 +119,7 @@ void Metrics::AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& c
     ++counters.episodes;
     returns.push_back(episode.score);
     const OrderedJson row = {{"frames", counters.frames},
-                             {"seconds", Milliseconds(counters.seconds)},
+                             {"seconds", ToTheMillisecond(counters.seconds)},
                              {"level", level},
                              {"actor", episode.actor},
                              {"seed", episode.seed},
@@ -178,7 +178,7 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
       {"steps", counters.steps},
       {"updates", counters.updates},
       {"episodes", counters.episodes},
-      {"seconds", Milliseconds(counters.seconds)},
+      {"seconds", ToTheMillisecond(counters.seconds)},
       {"frames_per_second", frames_per_second_},
       {"episode_return", MeanReturn(counters)},
       {"learning_rate", standing.learning_rate},
