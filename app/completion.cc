@@ -54,6 +54,8 @@ absl::Status RunCompletion(const Invocation& call) {
     return BadInput("there is completion for bash and zsh, not for ", Printable(shell));
   if (shell == "zsh") std::puts("autoload -U +X bashcompinit && bashcompinit");
   std::fputs(BashScript().c_str(), stdout);
+  // There a function cannot choose, and a space after --name= would be wrong.
+  if (shell == "zsh") std::puts("complete -o default -o nospace -F _springbok springbok");
   return absl::OkStatus();
 }
 
