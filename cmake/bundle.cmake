@@ -1,6 +1,9 @@
 # Copies the shared libraries that an installed tree needs into it, all but the C library's and the
 # GPU driver's. `cmake --install build --component libraries` runs this after the plain install.
 cmake_policy(VERSION 3.25)
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 
 # These are opened by name while the program runs.
