@@ -14,23 +14,23 @@ from springbok.observations import Frames
 EVERYTHING = "--level_name=gym:own_envs:Everything-v0"
 
 
-def best_mean(springbok):
-    returns = [row["return"] for row in springbok.episodes()]
+def best_mean(springbok, frames):
+    returns = [row["return"] for row in springbok.episodes() if row["frames"] <= frames]
     return np.convolve(returns, np.ones(100) / 100, "valid").max()
 
 
 @pytest.mark.parametrize(
-    ("flag", "score"),
+    ("flag", "score", "frames"),
     [
-        ("--level_name=gym:CartPole-v1", 475),
-        pytest.param("--level_name=gym:Acrobot-v1", -100, marks=pytest.mark.long),
-        pytest.param("--flagfile=configs/pendulum.flags", -200, marks=pytest.mark.long),
-        pytest.param("--flagfile=configs/minigrid.flags", 0.9, marks=pytest.mark.long),
+        ("--level_name=gym:CartPole-v1", 475, 400_000),
+        pytest.param("--level_name=gym:Acrobot-v1", -100, 400_000, marks=pytest.mark.long),
+        pytest.param("--flagfile=configs/pendulum.flags", -200, 1_000_000, marks=pytest.mark.long),
+        pytest.param("--flagfile=configs/minigrid.flags", 0.9, 400_000, marks=pytest.mark.long),
     ],
 )
-def test_defaults_and_flagfiles_learn(springbok, flag, score):
+def test_defaults_and_flagfiles_learn(springbok, flag, score, frames):
     springbok.train(flag, "--deterministic").wait(patience=900)
-    assert best_mean(springbok) >= score
+    assert best_mean(springbok, frames) >= score
 
 
 def test_dict_observations_and_masked_multidiscrete_actions_are_learnt(springbok):

@@ -71,15 +71,13 @@ def test_the_horovod_command_works_as_typed(springbok):
         springbok, *[f"{job},localhost,{free_port()},-1,22,me," for job in ["learner", "actor"] * 2]
     )
     job = springbok.start(
-        *[
-            "--workers_csv_path=a_2.csv",
-            "--level_name=PongNoFrameskip-v4",
-            "--batch_size=32",
-            "--entropy_cost=0.0033391318945337044",
-            "--learning_rate=0.00031",
-            "--total_environment_frames=10000000000",
-            "--reward_clipping=soft_asymmetric",
-        ]
+        "--workers_csv_path=a_2.csv",
+        "--level_name=PongNoFrameskip-v4",
+        "--batch_size=32",
+        "--entropy_cost=0.0033391318945337044",
+        "--learning_rate=0.00031",
+        "--total_environment_frames=10000000000",
+        "--reward_clipping=soft_asymmetric",
     )
     springbok.logdir = wait_for(lambda: next(springbok.folder.glob("runs/*"), None), "a run")
     wait_for(lambda: any(row["updates"] for row in springbok.metrics()), "an update")
