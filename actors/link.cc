@@ -16,7 +16,6 @@ constexpr double kReminderSeconds = 1;
 constexpr double kMentionWaitingSeconds = 3;
 // A learner that we were passed on to may come back at another address.
 constexpr double kAskAgainSeconds = 20;
-constexpr int kMaxHangUps = 20;
 
 // What is loopback to the first learner is on its machine, which need not be ours.
 std::string SeenFromHere(const std::string& address, const std::string& first_learner) {
@@ -121,8 +120,7 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
 }
 
 absl::Status Link::CheckSilence(double seconds) const {
-  const Socket::Failures& failures = socket_->failures();
-  if (failures.refused > 0 || (keys_ && failures.hung_up > kMaxHangUps)) {
+  if (socket_->refusals() > 0) {
     return BadInput("the handshake with ", address_, " failed; ",
                     keys_ ? "the learner has another --key_file, or none"
                           : "if that is a learner, it needs its --key_file");

@@ -21,6 +21,9 @@ constexpr int kUnacknowledgedMilliseconds = 15000;
 constexpr int kConnectMilliseconds = 3000;
 constexpr const char* kEvents = "inproc://events";
 constexpr int kLingerMilliseconds = 500;
+constexpr int kHangUpsToJudge = 5;
+// Hang-ups further apart are handshakes that timed out, with a learner that is not ready.
+constexpr double kQuickSuccessionSeconds = 10;
 
 // ZeroMQ binds to addresses and interface names, but does not look host names up.
 std::string Resolve(const std::string& address) {
@@ -47,6 +50,22 @@ Frames TakeFrames(zmq::socket_t& socket) {
     if (!RetryOnSignal([&] { return socket.recv(frame, zmq::recv_flags::dontwait); })) return {};
   } while (frames.back().more());
   return frames;
+}
+
+// Whether what listens there opens a connection with the first byte of ZeroMQ's greeting.
+bool Greets(zmq::context_t& context, const std::string& address) {
+  zmq::socket_t call(context, zmq::socket_type::stream);
+  call.set(zmq::sockopt::linger, 0);
+  call.set(zmq::sockopt::ipv6, address.starts_with('['));
+  call.connect("tcp://" + address);
+  // Each message names the connection first. An empty one says that it was made, or lost.
+  for (int message = 0; message < 2; ++message) {
+    zmq_pollitem_t item = {call.handle(), 0, ZMQ_POLLIN, 0};
+    if (zmq_poll(&item, 1, kConnectMilliseconds) <= 0) return false;
+    const Frames frames = TakeFrames(call);
+    if (frames.size() == 2 && frames[1].to_string_view().starts_with('\xff')) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -122,6 +141,7 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& addre
     socket->socket_.set(zmq::sockopt::curve_secretkey, keys->actor_secret);
   }
   socket->socket_.connect("tcp://" + address);
+  socket->dialled_ = address;
   return socket;
 } catch (const zmq::error_t& error) {
   return BadInput("cannot connect to --learner_address=", address, ": ", error.what());
@@ -152,7 +172,7 @@ std::optional<Frames> Socket::Receive(double seconds, int wake_fd) {
   for (const double deadline = Now() + seconds;;) {
     const auto milliseconds = static_cast<long>(std::ceil(std::max(deadline - Now(), 0.0) * 1000));
     if (zmq_poll(items.data(), wake_fd < 0 ? 3 : 4, milliseconds) <= 0) return std::nullopt;
-    if (items[1].revents != 0) NoteEvent();
+    if (items[1].revents != 0) NoteEvents();
     if (items[2].revents != 0) Authenticate();
     if (items[0].revents != 0) {
       if (Frames frames = TakeFrames(socket_); !frames.empty()) return frames;
@@ -161,14 +181,30 @@ std::optional<Frames> Socket::Receive(double seconds, int wake_fd) {
   }
 }
 
-void Socket::NoteEvent() {
-  const Frames frames = TakeFrames(events_);
-  uint16_t event = 0;
-  if (!frames.empty()) std::memcpy(&event, frames[0].data(), sizeof event);
-  if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) failures_.hung_up = 0;
-  failures_.hung_up += event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
-  failures_.refused +=
-      event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH || event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL;
+void Socket::NoteEvents() {
+  for (Frames frames; !(frames = TakeFrames(events_)).empty();) {
+    uint16_t event = 0;
+    std::memcpy(&event, frames[0].data(), sizeof event);
+    if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
+      hang_ups_ = 0;
+      greeted_ = false;
+    } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL) {
+      if (Now() - std::exchange(hung_up_at_, Now()) > kQuickSuccessionSeconds) hang_ups_ = 0;
+      ++hang_ups_;
+    } else {
+      ++refusals_;
+    }
+  }
+  if (!dialled_.empty() && hang_ups_ >= kHangUpsToJudge) JudgeHangUps();
+}
+
+// A learner hangs up without a word on a wrong key, and on a missing one if it reads our greeting
+// before it has sent all of its own. So does a tunnel or proxy with no learner behind it yet, but
+// that does not greet. One greeting is not enough: the learner may only just have arrived.
+void Socket::JudgeHangUps() {
+  hang_ups_ = 0;
+  const bool greeted_before = std::exchange(greeted_, Greets(context_, dialled_));
+  refusals_ += greeted_before && greeted_;
 }
 
 // The request and reply of ZeroMQ's RFC 27.

@@ -42,18 +42,14 @@ class Socket {
   // Returns nothing after `seconds`, after a signal, or once `wake_fd` is readable.
   std::optional<Frames> Receive(double seconds, int wake_fd = -1);
 
-  // Handshakes that Receive has seen fail: because only one side has a key, or the wrong one; and
-  // because the peer hung up, as a learner does on a key that was made for another.
-  struct Failures {
-    int64_t refused = 0;
-    int64_t hung_up = 0;
-  };
-  const Failures& failures() const { return failures_; }
+  // How often Receive has found that only one side has a key, or that one has the wrong key.
+  int64_t refusals() const { return refusals_; }
 
  private:
   Socket(zmq::socket_type type, const std::string& address);
 
-  void NoteEvent();
+  void NoteEvents();
+  void JudgeHangUps();
   void Authenticate();
 
   zmq::context_t context_;  // Declared first, so that it outlives the sockets.
@@ -61,7 +57,11 @@ class Socket {
   zmq::socket_t events_;
   zmq::socket_t doorman_;
   std::string admitted_key_;
-  Failures failures_;
+  std::string dialled_;  // Empty for one that listens.
+  int64_t refusals_ = 0;
+  int hang_ups_ = 0;  // In quick succession, since the last judgement.
+  double hung_up_at_ = 0;
+  bool greeted_ = false;  // At the last judgement.
 };
 
 // A frame that shares `bytes` instead of copying them.

@@ -59,7 +59,7 @@ void Intake::Serve() {
     const std::optional<Frames> frames = socket_->Receive(kListSeconds, inbox_.wake_fd());
     inbox_.ClearWake();
     if (frames) Handle(frames->front().to_string(), frames->back());
-    for (; refused_handshakes_ < socket_->failures().refused; ++refused_handshakes_) {
+    for (; refused_handshakes_ < socket_->refusals(); ++refused_handshakes_) {
       inbox_.Refuse("a connection", "it is not an actor with this run's --key_file");
     }
     if (done_) {

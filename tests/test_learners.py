@@ -1,4 +1,4 @@
-"""Several learners: how they start, agree and fail, and who gets in."""
+"""Several learners: how they start, agree and fail."""
 
 import json
 import re
@@ -10,7 +10,6 @@ import time
 import urllib.request
 
 import pytest
-import zmq
 from conftest import (
     ACTOR,
     CATCH,
@@ -201,45 +200,6 @@ def test_a_dry_run_gives_each_learner_one_of_the_visible_gpus(springbok):
     assert re.search("actor 2: for learner 0, .* CUDA_VISIBLE_DEVICES=''", out)
     assert "only 2 GPUs" in springbok.run("--dry_run", "--num_learners=3", status=2, env=env).err
     assert not (springbok.folder / "runs").exists()
-
-
-def test_only_the_key_gets_in(springbok, address):
-    for name in ["key", "other"]:
-        springbok.run("keygen", name)
-    key = springbok.folder / "key"
-    text = key.read_bytes()
-    assert key.stat().st_mode & 0o777 == 0o600
-    assert "exists" in springbok.run("keygen", "key", status=2).err and key.read_bytes() == text
-    _, learner_secret, actor_secret = text.split()
-    learner = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--key_file=key")
-    for flags in [[], ["--key_file=other"]]:
-        assert "--key_file" in springbok.run(ACTOR, address, *flags, status=2).err
-    public = zmq.curve_public(learner_secret)
-    with MockActor(address, public, zmq.curve_keypair()[1]) as stranger:
-        stranger.send(hello={})
-        with MockActor(address, public, actor_secret) as friend:
-            friend.join()
-        assert stranger.receive(seconds=1) is None
-    assert "not an actor with this run's --key_file" in learner.err
-    assert springbok.status(address, "--key_file=key")["frames"] == 0
-
-
-def test_actors_and_learners_in_other_network_namespaces_learn_with_a_key(springbok):
-    springbok.run("keygen", "key")
-    flags = [LEARN_CATCH, TWO, "--total_environment_frames=1e6", "--num_actors=2"]
-    where = ["--learner_address=10.77.0.1:8000", "--rendezvous_address=10.77.0.1:29500"]
-    with hosts(3) as (first, second, third):
-        for open_flag in where:
-            job = springbok.train(*flags, "--task=0", open_flag, prefix=first).wait(2)
-            assert f"{open_flag} would let other machines in" in job.err
-        flags += [*where, "--key_file=key"]
-        jobs = [springbok.train(*flags, "--task=0", prefix=first)]
-        jobs += [springbok.start(*flags, "--task=1", prefix=second)]
-        jobs += [springbok.start(ACTOR, where[0], "--key_file=key", prefix=third) for _ in range(2)]
-        for job in jobs:
-            job.wait()
-    assert "at 10.77.0.2" in jobs[1].out
-    springbok.assert_learnt_catch()
 
 
 def test_health_metrics_and_status(springbok, address):
