@@ -1,5 +1,6 @@
 #include "envs/gym/host.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -35,8 +36,6 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python) {
     return Failure("cannot start Python: ", ErrnoText());
   Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
-  const timeval patience = {0, static_cast<suseconds_t>(1e6 * kPollSeconds)};
-  setsockopt(ours.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   Command command = {
       .program = python,
       .arguments = {python, "-u", "-c", kProgram, InstallPrefix() / "share/springbok/python"},
@@ -82,7 +81,10 @@ absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payloa
 
 absl::Status Host::Receive(void* out, size_t size) {
   for (size_t done = 0; done < size;) {
-    const ssize_t count = recv(socket_.get(), static_cast<char*>(out) + done, size - done, 0);
+    // Waiting in recv, this thread would also be woken, in vain, when Python takes the request.
+    pollfd reply = {socket_.get(), POLLIN, 0};
+    poll(&reply, 1, static_cast<int>(1000 * kPollSeconds));
+    const ssize_t count = recv(socket_.get(), static_cast<char*>(out) + done, size - done, MSG_DONTWAIT);
     if (count > 0) {
       done += count;
       continue;

@@ -74,7 +74,7 @@ def main() -> None:
     os.set_inheritable(3, False)
     channel = socket.socket(fileno=3)
     channel.setblocking(True)
-    incoming = channel.makefile("rb")
+    incoming = os.fdopen(3, "rb", closefd=False)  # Quicker than the socket's own file.
     games: list[Game] = []
     with contextlib.suppress(ConnectionError):
         while header := incoming.read(HEADER.size):
