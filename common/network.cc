@@ -6,8 +6,10 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <memory>
+#include <random>
 
 namespace springbok {
 namespace {
@@ -110,10 +112,18 @@ absl::StatusOr<Listener> ListenOn(const HostPort& address) {
   return listener;
 }
 
+// A port that the kernel chose could be its choice again, for another socket, before it is used.
+// These lie below the ones that it chooses from.
 absl::StatusOr<int> FreePort() {
-  const absl::StatusOr<Listener> listener = ListenOn({"127.0.0.1", 0});
-  if (!listener.ok()) return Failure("there is no free port: ", listener.status().message());
-  return listener->port;
+  constexpr unsigned kFirst = 15000;
+  constexpr unsigned kPorts = 10000;
+  static std::atomic<unsigned> next = std::random_device()() % kPorts;
+  absl::StatusOr<Listener> listener;
+  for (unsigned tried = 0; tried < kPorts; ++tried) {
+    listener = ListenOn({"127.0.0.1", static_cast<int>(kFirst + next++ % kPorts)});
+    if (listener.ok()) return listener->port;
+  }
+  return Failure("there is no free port: ", listener.status().message());
 }
 
 }  // namespace springbok

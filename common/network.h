@@ -35,7 +35,7 @@ struct Listener {
 // Listens on that address alone. Port 0 picks a free one. An error's message is just the cause.
 absl::StatusOr<Listener> ListenOn(const HostPort& address);
 
-// A loopback port that was free a moment ago.
+// A loopback port that was free a moment ago, and another each time.
 absl::StatusOr<int> FreePort();
 
 }  // namespace springbok

@@ -1,7 +1,9 @@
+#include <set>
 #include <thread>
 
 #include "common/files.h"
 #include "common/machine.h"
+#include "common/network.h"
 #include "common/process.h"
 #include "common/socket.h"
 #include "common/spec.h"
@@ -38,6 +40,13 @@ TEST(ProcessTest, ArgumentsStayTextAndTheEnvironmentIsTheChildsAlone) {
   while (!child->Poll()) std::this_thread::yield();
   EXPECT_EQ(child->Poll(), 7);
   EXPECT_STREQ(std::getenv("SPRINGBOK_TEST"), "parent");
+}
+
+TEST(NetworkTest, FreePortsDifferAndAreNotTheKernelsToGiveAway) {
+  std::set<int> ports;
+  for (int i = 0; i < 1000; ++i) ports.insert(Must(FreePort()));
+  EXPECT_EQ(ports.size(), 1000);
+  EXPECT_LT(*ports.rbegin(), 32768);
 }
 
 TEST(SocketTest, NamesABusyPort) {

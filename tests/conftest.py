@@ -19,6 +19,8 @@ PROGRAM = BUILD / "bin" / "springbok"
 ATARI_MODULE = ctypes.CDLL(ROOT / "build" / "lib" / "libspringbok_atari.so")
 # Only a hang reaches this; no test depends on how fast the machine is.
 PATIENCE = int(os.environ.get("SPRINGBOK_TEST_PATIENCE", 180))
+# Below those that the program or the kernel chooses.
+PORTS = iter(range(10000 + os.getpid() % 3000, 15000))
 
 CATCH = "--level_name=catch"
 ENDLESS = "--total_environment_frames=1e12"
@@ -162,10 +164,11 @@ def springbok(tmp_path):
 
 
 def free_port():
-    """A loopback port that was free a moment ago."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A loopback port that was free a moment ago, and another each time."""
+    for port in PORTS:
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 @pytest.fixture
