@@ -101,7 +101,7 @@ absl::Status RunActor(const ActorOptions& options) {
 }
 
 void GiveUp(const ActorOptions& options, const absl::Status& failure) {
-  constexpr double kPatienceSeconds = 2;
+  constexpr double kPatienceSeconds = 10;
   absl::StatusOr<Link> link =
       Link::Connect(options.learner_address, kPatienceSeconds, options.keys);
   if (link.ok() && link->Join(options.task).ok()) SayFailed(*link, failure, /*for_good=*/true);

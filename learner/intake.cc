@@ -18,6 +18,7 @@ namespace {
 
 constexpr double kProbeSeconds = 2;
 constexpr double kListSeconds = 0.4;
+constexpr double kLeavingProbeSeconds = 0.1;
 // Of a message that holds no unrolls.
 constexpr size_t kSmallMessageBytes = 1 << 20;
 constexpr size_t kLongestReason = 1000;
@@ -48,23 +49,24 @@ Intake::~Intake() {
 void Intake::Dismiss(int actors, double seconds) {
   done_ = true;
   inbox_.Wake();
-  const double deadline = Now() + seconds;
-  while (dismissed_count_ < 0 || (dismissed_count_ < actors && Now() < deadline && !StopSignal())) {
+  WaitClock waited;
+  while (dismissed_count_ < 0 ||
+         (dismissed_count_ < actors && waited.Seconds() < seconds && !StopSignal())) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
 void Intake::Serve() {
   while (!stopping_) {
-    const std::optional<Frames> frames = socket_->Receive(kListSeconds, inbox_.wake_fd());
+    const std::optional<Frames> frames =
+        socket_->Receive(done_ ? kLeavingProbeSeconds : kListSeconds, inbox_.wake_fd());
     inbox_.ClearWake();
     if (frames) Handle(frames->front().to_string(), frames->back());
     for (; refused_handshakes_ < socket_->refusals(); ++refused_handshakes_) {
       inbox_.Refuse("a connection", "it is not an actor with this run's --key_file");
     }
     if (done_) {
-      for (const auto& [id, peer] : std::exchange(peers_, {})) SayDone(id, peer.task);
-      dismissed_count_ = static_cast<int>(dismissed_.size());
+      SeeOff();
       continue;
     }
     SendAnswers();
@@ -103,7 +105,7 @@ void Intake::Handle(const std::string& id, const zmq::message_t& frame) {
   if (found == peers_.end() || message.run_id() != run_id_) {
     if (message.has_rollout() && !done_) inbox_.Refuse("a rollout", "it is from another run");
     done_ ? reply.mutable_done() : reply.mutable_rejoin();
-    Forget(id);
+    if (!done_) Forget(id);
     return Send(id, reply);
   }
   HandleKnown(id, found->second, message, frame.size());
@@ -290,9 +292,23 @@ void Intake::ProbeSilentPeers() {
   for (const std::string& id : silent) Send(id, probe);
 }
 
+// Closing the socket soon drops what it has not sent, and on a slow network the last word may still
+// be queued behind weights. An actor has heard it once it has hung up.
+void Intake::SeeOff() {
+  for (const auto& [id, peer] : std::exchange(peers_, {})) SayDone(id, peer.task);
+  if (const double now = clock_.Seconds(); now - probed_ >= kLeavingProbeSeconds) {
+    probed_ = now;
+    wire::LearnerMessage probe;
+    probe.mutable_alive();
+    for (const std::string& id : std::set(leaving_)) Send(id, probe);
+  }
+  dismissed_count_ = leaving_.empty() ? static_cast<int>(dismissed_.size()) : 0;
+}
+
 void Intake::SayDone(const std::string& id, int task) {
   wire::LearnerMessage message;
   message.mutable_done();
+  leaving_.insert(id);
   Send(id, message);
   dismissed_.insert(task);
 }
@@ -307,6 +323,7 @@ void Intake::Send(const std::string& id, wire::LearnerMessage& message, zmq::mes
 
 void Intake::Forget(const std::string& id) {
   dispatcher_->Leave(id);
+  leaving_.erase(id);
   if (const auto gone = peers_.extract(id)) environments_ -= gone.mapped().environments;
 }
 

@@ -39,7 +39,7 @@ class Intake {
   ~Intake();
 
   // Tells each actor, and each that comes later, that the run is done. Returns once `actors`
-  // different tasks have been told, or after `seconds`.
+  // different tasks have been told and have hung up, or after `seconds`.
   void Dismiss(int actors, double seconds);
 
  private:
@@ -69,6 +69,7 @@ class Intake {
   void GrantCredits();
   int64_t MaxLag() const;
   void ProbeSilentPeers();
+  void SeeOff();
   void SayDone(const std::string& id, int task);
   // Forgets a peer that cannot be reached.
   void Send(const std::string& id, wire::LearnerMessage& message, zmq::message_t payload = {});
@@ -86,6 +87,7 @@ class Intake {
   std::map<std::string, Peer> peers_;
   std::map<int, uint64_t> joins_;  // By task.
   std::set<int> dismissed_;
+  std::set<std::string> leaving_;  // Told, and still connected.
   TaskNumbers numbers_;
   int64_t environments_ = 0;
   int64_t refused_handshakes_ = 0;

@@ -14,7 +14,7 @@
 namespace springbok {
 namespace {
 
-// How long a finished learner waits for actors that were started apart and have not yet called.
+// How long a finished learner waits for actors that were started apart to hear of it.
 constexpr double kLateActorSeconds = 5;
 
 absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const LearnerSetup& setup,

@@ -2,6 +2,7 @@
 #include "learner/intake.h"
 
 #include <cmath>
+#include <future>
 #include <set>
 
 #include "actors/link.h"
@@ -179,10 +180,23 @@ TEST(ReplayTest, FreshUnrollsComeOnceAndTheRestFromTheLatest) {
 TEST_F(IntakeTest, ActorsThatWaitOrComeLateHearThatTheRunIsDone) {
   Link waiting = Join(0);
   inbox_.AwaitSpec(kPatience);
-  intake_->Dismiss(1, kPatience);
+  intake_->Dismiss(0, kPatience);
   EXPECT_THAT(ErrorOf(Must(Link::Connect(address_, kPatience)).Join(1)), HasSubstr("run is done"));
   intake_.reset();
   EXPECT_THAT(ErrorOf(waiting.Await(LearnerMessage::kCredit)), HasSubstr("run is done"));
+}
+
+TEST_F(IntakeTest, AFinishedLearnerStaysUntilItsActorHasHungUp) {
+  std::optional<Link> actor = Join(0);
+  inbox_.AwaitSpec(kPatience);
+  auto dismissed = std::async(std::launch::async, [&] { intake_->Dismiss(1, 2 * kPatience); });
+  wire::ActorMessage rollout = RolloutOf(2, 0);
+  EXPECT_THAT(ErrorOf(actor->Await(LearnerMessage::kCredit)), HasSubstr("run is done"));
+  Must(actor->Send(rollout));
+  EXPECT_EQ(dismissed.wait_for(std::chrono::milliseconds(500)), std::future_status::timeout);
+  actor.reset();
+  EXPECT_EQ(dismissed.wait_for(std::chrono::duration<double>(kPatience)),
+            std::future_status::ready);
 }
 
 // Eight actors of four environments, the first ten times slower, and a learner that takes
