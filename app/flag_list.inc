@@ -177,7 +177,8 @@ SB_FLAG(double, peer_timeout_secs, 300, kHandedOn, Range(0.5, 1e9),
         "failing.")
 
 SB_FLAG(double, actor_timeout_secs, 240, kLocal, Range(0.5, 1e9),
-        "An actor that the learner started is replaced once it has been silent for this long.")
+        "An actor that is silent for this long is warned of, and replaced if its learner or a "
+        "workers file started it.")
 SB_FLAG(Count, max_policy_lag, 0, kStored, Range(0, 1e15),
         "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the usual "
         "lag, and at least 200.")

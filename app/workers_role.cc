@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <csignal>
-#include <list>
+#include <map>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_replace.h"
@@ -37,6 +37,7 @@ class Launcher {
  public:
   Launcher(const Options& options, fs::path logs, std::string key_text, ScratchFolder secrets)
       : ssh_{options.cluster.ssh_config, options.cluster.remote_program},
+        silence_seconds_(options.cluster.actor_timeout_seconds),
         logs_(std::move(logs)),
         key_text_(std::move(key_text)),
         secrets_(std::move(secrets)) {}
@@ -59,8 +60,8 @@ class Launcher {
     if (!key_text_.empty()) SB_RETURN_IF_ERROR(WriteKeyFile(secrets_.path() / "key", key_text_));
     for (const PlannedProcess& process : plan.actors) {
       SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
-      SB_RETURN_IF_ERROR(
-          Gather(process, actors_.emplace_back(std::move(child)).child(), /*leads=*/false));
+      SupervisedActor& actor = actors_.emplace(actors_.size(), std::move(child)).first->second;
+      SB_RETURN_IF_ERROR(Gather(process, actor.child(), /*leads=*/false));
     }
     for (const PlannedProcess& process : plan.learners) {
       SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
@@ -83,11 +84,11 @@ class Launcher {
   }
 
   // All of a child's lines go to its log. The console gets the first learner's, and every warning.
-  absl::Status Gather(const PlannedProcess& process, Child& child, bool leads) const {
+  absl::Status Gather(const PlannedProcess& process, Child& child, bool leads) {
     SB_ASSIGN_OR_RETURN(
         AppendFile opened,
         AppendFile::Open(logs_ / (absl::StrReplaceAll(process.role, {{" ", "-"}}) + ".log")));
-    child.set_listener([log = std::make_shared<AppendFile>(std::move(opened)), &child,
+    child.set_listener([this, log = std::make_shared<AppendFile>(std::move(opened)), &child,
                         leads](std::string_view line) {
       log->Append(absl::StrCat(line, "\n")).IgnoreError();
       if (line.starts_with("springbok: ")) {
@@ -95,31 +96,37 @@ class Launcher {
       } else if (leads) {
         LOG(INFO) << Printable(line);
       }
+      if (const auto silent = actors_.find(SilentActorIn(line).value_or(-1));
+          silent != actors_.end())
+        silent->second.KillIfOlderThan(silence_seconds_);
     });
     return absl::OkStatus();
   }
 
   absl::Status SuperviseActors() {
     auto connecting = std::ranges::count_if(
-        actors_, [](SupervisedActor& actor) { return actor.child().connecting(); });
-    for (auto actor = actors_.begin(); actor != actors_.end();) {
-      const bool idle = !actor->child().running();
+        actors_, [](auto& entry) { return entry.second.child().connecting(); });
+    for (auto entry = actors_.begin(); entry != actors_.end();) {
+      SupervisedActor& actor = entry->second;
+      const bool idle = !actor.child().running();
+      const bool must_wait = idle && connecting >= kMaxConnecting;
       SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status,
-                          idle&& connecting >= kMaxConnecting ? std::nullopt : actor->Poll());
-      connecting += idle && actor->child().connecting();
+                          must_wait ? std::nullopt : actor.Poll());
+      connecting += idle && actor.child().connecting();
       if (exit_status.value_or(0) != 0 && StopSignal() == 0)
-        SB_RETURN_IF_ERROR(actor->Bury(*exit_status));
-      actor = exit_status == 0 ? actors_.erase(actor) : std::next(actor);
+        SB_RETURN_IF_ERROR(actor.Bury(*exit_status));
+      entry = exit_status == 0 ? actors_.erase(entry) : std::next(entry);
     }
     return absl::OkStatus();
   }
 
   SshOptions ssh_;
+  double silence_seconds_;
   fs::path logs_;
   std::string key_text_;
   ScratchFolder secrets_;
   Learners learners_;
-  std::list<SupervisedActor> actors_;
+  std::map<int, SupervisedActor> actors_;  // By task.
 };
 
 absl::StatusOr<WorkersFile> ReadWorkersFile(const std::string& path) {

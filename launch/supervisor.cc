@@ -7,6 +7,8 @@
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "actors/actor.h"
 #include "actors/link.h"
 #include "common/signals.h"
@@ -18,6 +20,7 @@ constexpr int kMaxDeaths = 5;
 constexpr double kFirstPauseSeconds = 0.2;
 constexpr double kUnreachableSeconds = 15;
 constexpr double kLongLifeSeconds = 600;
+constexpr std::string_view kSilent = " has been silent for ";
 
 bool WasStopped(int exit_status) {
   const int signal = exit_status - 128;
@@ -46,6 +49,10 @@ absl::StatusOr<std::optional<int>> SupervisedActor::Poll() {
   if (!child_.running() && Now() >= start_at_) SB_RETURN_IF_ERROR(child_.Start());
   child_.KillIfFrozen();
   return child_.Poll();
+}
+
+void SupervisedActor::KillIfOlderThan(double seconds) {
+  if (child_.age() > seconds) child_.Signal(SIGKILL);
 }
 
 absl::Status SupervisedActor::Bury(int exit_status, const absl::Status& failure) {
@@ -80,23 +87,40 @@ OwnActors::OwnActors(const std::vector<int>& tasks, const std::map<std::string, 
   for (const int task : tasks) actors_.emplace(task, LocalActor(task, flags));
 }
 
+OwnActors::~OwnActors() {
+  for (auto& [task, actor] : actors_) actor.child().Poll();
+}
+
 absl::Status OwnActors::Supervise(const Inbox& inbox) {
   if (Now() - checked_at_ < kPollSeconds / 2) return absl::OkStatus();
   checked_at_ = Now();
-  for (const ActorInfo& info : inbox.actors()) {
-    const auto own = actors_.find(info.task);
-    if (own == actors_.end() || info.silent_seconds < timeout_seconds_) continue;
-    if (Child& child = own->second.child(); child.running() && child.age() > info.silent_seconds) {
-      LOG(WARNING) << child.name() << " has been silent for " << timeout_seconds_
-                   << " seconds (--actor_timeout_secs)";
-      child.Signal(SIGKILL);
-    }
-  }
+  NoteSilence(inbox);
   for (auto& [task, actor] : actors_) {
     SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status, actor.Poll());
     if (exit_status) SB_RETURN_IF_ERROR(actor.Bury(*exit_status, inbox.failure(task)));
   }
   return absl::OkStatus();
+}
+
+void OwnActors::NoteSilence(const Inbox& inbox) {
+  const std::set<int> known = std::exchange(silent_, {});
+  for (const ActorInfo& info : inbox.actors()) {
+    if (info.silent_seconds < timeout_seconds_) continue;
+    if (silent_.insert(info.task).second && !known.contains(info.task)) {
+      LOG(WARNING) << "actor " << info.task << kSilent << timeout_seconds_
+                   << " seconds (--actor_timeout_secs)";
+    }
+    if (const auto own = actors_.find(info.task); own != actors_.end())
+      own->second.KillIfOlderThan(info.silent_seconds);
+  }
+}
+
+std::optional<int> SilentActorIn(std::string_view line) {
+  int task = 0;
+  if (!absl::ConsumePrefix(&line, "springbok: warning: actor ")) return std::nullopt;
+  // A line without those words is not all digits.
+  if (!absl::SimpleAtoi(line.substr(0, line.find(kSilent)), &task)) return std::nullopt;
+  return task;
 }
 
 absl::Status SuperviseActor(int task, const std::map<std::string, std::string>& flags) {

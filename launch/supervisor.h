@@ -4,7 +4,9 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "launch/child.h"
@@ -24,6 +26,8 @@ class SupervisedActor {
   // Starts the process when that is due. Once it has ended, returns its exit status, and Bury must
   // follow.
   absl::StatusOr<std::optional<int>> Poll();
+  // For an actor that has been silent so long. A younger process has already taken its place.
+  void KillIfOlderThan(double seconds);
   // Sets the next start, after a pause that doubles while the actor keeps dying: either without
   // having delivered, or soon and with the same words. Fails once it has done so too often, but
   // not for a machine that has worked and is now out of reach. `failure` is what it told the
@@ -38,18 +42,27 @@ class SupervisedActor {
   int deaths_ = 0;
 };
 
-// The actors that a learner starts on its own machine.
+// The actors that a learner starts on its own machine. It warns of any actor that stays silent for
+// `timeout_seconds`, and replaces it if it is one of these.
 class OwnActors {
  public:
   OwnActors(const std::vector<int>& tasks, const std::map<std::string, std::string>& flags,
             double timeout_seconds);
+  // Shows what they said last.
+  ~OwnActors();
   absl::Status Supervise(const Inbox& inbox);
 
  private:
+  void NoteSilence(const Inbox& inbox);
+
   std::map<int, SupervisedActor> actors_;
+  std::set<int> silent_;
   double timeout_seconds_;
   double checked_at_ = 0;
 };
+
+// The task of the actor, if this line of a learner's is that warning.
+std::optional<int> SilentActorIn(std::string_view line);
 
 // Keeps one actor going for a learner elsewhere, until the run is done.
 absl::Status SuperviseActor(int task, const std::map<std::string, std::string>& flags);

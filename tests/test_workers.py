@@ -121,6 +121,23 @@ def test_a_remote_actor_is_restarted_and_nothing_outlives_the_launcher(springbok
     assert bystander.process.poll() is None
 
 
+@pytest.mark.parametrize("started", ["by its learner", "from a row", "through ssh"])
+def test_an_actor_whose_game_hangs_is_replaced(springbok, sshd, started):
+    far = f",,,{sshd()}" if started == "through ssh" else ""
+    write_rows(springbok, "learner,127.0.0.1", f"actor,127.0.0.1{far}")
+    flags = ["--level_name=gym:CartPole-v1", ENDLESS, "--num_actors=1", "--envs_per_actor=4"]
+    flags += [] if started == "by its learner" else [WORKERS, SSH]
+    job = springbok.train(*flags, "--actor_timeout_secs=8")
+    springbok.wait_for_actors(1)
+    everyone = sshd.children() if far else job.children()
+    [actor] = [child for child in everyone if ACTOR in child.cmdline()]
+    [game] = actor.children()
+    game.suspend()
+    wait_for(lambda: len({row["seed"] for row in springbok.episodes()}) > 4, "a new actor")
+    assert "actor 0 has been silent for 8 seconds" in job.err
+    wait_for(lambda: is_gone(actor) and is_gone(game), "the old actor to go")
+
+
 def test_an_unknown_host_key_and_a_missing_program_are_named(springbok, sshd):
     write_rows(springbok, "learner,127.0.0.1", f"actor,127.0.0.1,,,{sshd()}")
     error = springbok.train(WORKERS, SSH, CATCH, "--remote_program=/no such").wait(2).err
