@@ -183,6 +183,7 @@ class LearnerRole {
       return observe ? observe(counters, inbox) : absl::OkStatus();
     };
     options_.learner.quiet = observe != nullptr || rank() > 0;
+    if (rank() == 0) WarnOfIgnoredFlags(given_, options_.family);
     if (!options_.learner.quiet) Announce(options_, setup_);
     return RunLearner(options_.learner, std::move(setup_));
   }

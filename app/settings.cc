@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "absl/strings/str_join.h"
 #include "app/flags.h"
 #include "common/text.h"
 #include "learner/batcher.h"
-#include "levels/registry.h"
 #include "levels/suites.h"
 #include "sc2/install.h"
 
@@ -157,7 +157,27 @@ absl::Status AddMachineDefaults(Layers& layers, Family family, int64_t levels, i
   return layers.Add({{"envs_per_actor", absl::StrCat(each)}});
 }
 
+bool Applies(const FlagInfo& flag, Family family) {
+  if (flag.group == "Atari") return family == Family::kAtari;
+  if (flag.group == "DeepMind Lab") return family == Family::kDmlab;
+  if (flag.group == "StarCraft II") return family == Family::kSc2;
+  if (flag.name == "env_options") return family == Family::kGym || family == Family::kPlugin;
+  if (flag.name == "width" || flag.name == "height")
+    return family != Family::kGym && family != Family::kSc2;
+  return true;
+}
+
 }  // namespace
+
+// Paths are left out, as one flagfile may say where all of a machine's games are.
+void WarnOfIgnoredFlags(const Settings& given, Family family) {
+  for (const auto& [name, text] : Select(given, kToActors)) {
+    const FlagInfo& flag = *FindFlag(name);
+    // A run's config.flags gives every flag.
+    if (Applies(flag, family) || SetFlag(flag, text).value_or("") == flag.default_value()) continue;
+    LOG(WARNING) << "--" << name << " has no effect on this --level_name";
+  }
+}
 
 Settings Select(const Settings& settings, unsigned scope) {
   Settings selected;

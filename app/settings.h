@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "app/arguments.h"
+#include "levels/registry.h"
 
 namespace springbok {
 
@@ -17,6 +18,9 @@ Settings FlagsForOwnActors(const Settings& given);
 // Refuses a flag with the bit `scope` whose given value is not the one that `owner` has.
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner);
+
+// Warns of each given flag that would change another family's levels, but not this one's.
+void WarnOfIgnoredFlags(const Settings& given, Family family);
 
 // With --deterministic, defaults are those of a machine with this many cores.
 inline constexpr int kDeterministicCores = 2;

@@ -1,5 +1,6 @@
 """Bad input gets exit status 2 and one sentence, and leaves nothing behind."""
 
+import re
 import shutil
 import socket
 
@@ -41,6 +42,22 @@ def refused(springbok, *flags):
 )
 def test_bad_flags(springbok, flags, message):
     assert message in refused(springbok, *flags)
+
+
+@pytest.mark.parametrize(
+    ("level", "ignored"),
+    [
+        ("catch", {"frame_stack", "env_options", "sc2_race", "dmlab_action_set"}),
+        ("pong", {"env_options", "sc2_race", "dmlab_action_set"}),
+        ("gym:CartPole-v1", {"frame_stack", "width", "sc2_race", "dmlab_action_set"}),
+    ],
+)
+def test_flags_of_other_levels_are_warned_of(springbok, level, ignored):
+    flags = ["--frame_stack=2", "--width=64", "--env_options=sutton_barto_reward=true"]
+    flags += ["--sc2_race=zerg", "--dmlab_action_set=15"]
+    flags += ["--noop_max=3e1", "--sc2_path=elsewhere"]  # A default, and a path.
+    job = springbok.train(f"--level_name={level}", *flags, "--total_environment_frames=1").wait()
+    assert set(re.findall(r"--(\w+) has no effect", job.err)) == ignored
 
 
 def test_cuda_without_a_gpu(springbok):
