@@ -56,8 +56,11 @@ void Session::Disconnect() {
 }
 
 absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
-  const auto watch = [this] { return process_ ? process_->Check() : absl::OkStatus(); };
-  const double began = Now();
+  const auto watch = [this] {
+    opening_.Seconds();  // Or a long attempt would pass for a time in which we were stopped.
+    return process_ ? process_->Check() : absl::OkStatus();
+  };
+  opening_.Reset();
   while (true) {
     auto socket = std::make_unique<WebSocket>(watch);
     absl::Status status =
@@ -68,7 +71,7 @@ absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
     if (const absl::Status alive = watch(); !alive.ok()) return Explain(alive);
     const bool starting = launches() || reached_before_ || absl::IsFailedPrecondition(status);
     const double patience = std::min(options_.timeout_seconds, starting ? 1e9 : kAttachSeconds);
-    if (absl::IsUnknown(status) || Now() - began > patience) return WhyUnreachable(status);
+    if (absl::IsUnknown(status) || opening_.Seconds() > patience) return WhyUnreachable(status);
     SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
   }
 }

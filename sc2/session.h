@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "common/clock.h"
 #include "envs/options.h"
 #include "sc2/client.h"
 #include "sc2/game_process.h"
@@ -46,6 +47,7 @@ class Session {
   Sc2Options options_;
   std::optional<int> port_;
   bool reached_before_ = false;
+  WaitClock opening_;
   std::unique_ptr<GameProcess> process_;
   std::optional<Client> client_;
   api::ResponsePing version_;

@@ -52,7 +52,8 @@ def probe(springbok, *flags, status=0):
 
 def scripted_score(name, games):
     command = [sys.executable, ROOT / "tests/sc2/scripted_player.py", name, str(games)]
-    env = {**os.environ, "SC2PATH": str(INSTALL)}
+    # That client gives up if it happens to call while the game still answers 404.
+    env = {**os.environ, "SC2PATH": str(INSTALL), "STAND_IN_PROMPT": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0, done.stdout + done.stderr
     return float(done.stderr.splitlines()[-1])

@@ -4,6 +4,7 @@
 //   which counts restarts.
 // - STAND_IN_RECORDING: a folder of a real game's replies, which it serves from a game in progress.
 // - STAND_IN_LOG: a file that gets a line for each game that it begins, and for each refusal.
+// - STAND_IN_PROMPT: if set, it does not answer 404 for its first moments.
 // - STAND_IN_STUBBORN: if set, it ignores SIGTERM.
 #pragma once
 

@@ -56,7 +56,8 @@ int Serve(std::map<std::string, std::string> options) try {
   asio::io_context context;
   Tcp::acceptor acceptor(context, {asio::ip::make_address(options.at("-listen")),
                                    static_cast<uint16_t>(std::stoi(options.at("-port")))});
-  const auto ready_at = std::chrono::steady_clock::now() + std::chrono::milliseconds(150);
+  const std::chrono::milliseconds delay(std::getenv("STAND_IN_PROMPT") == nullptr ? 150 : 0);
+  const auto ready_at = std::chrono::steady_clock::now() + delay;
   std::puts("Listening");
   std::fflush(stdout);
   for (std::atomic<bool> busy = false;;) {
