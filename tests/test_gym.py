@@ -34,7 +34,9 @@ def test_defaults_and_flagfiles_learn(springbok, flag, score, frames):
 
 
 def test_dict_observations_and_masked_multidiscrete_actions_are_learnt(springbok):
-    job = springbok.train(EVERYTHING, "--total_environment_frames=3e4", env=OWN_ENVS).wait()
+    # Its rewards come at once. With a long horizon, PopArt's scale would soon dwarf them.
+    flags = ["--total_environment_frames=3e4", "--discounting=0.5"]
+    job = springbok.train(EVERYTHING, *flags, env=OWN_ENVS).wait()
     assert job.err == "" and springbok.metrics()[-1]["episode_return"] >= 9
 
 

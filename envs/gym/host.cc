@@ -84,7 +84,8 @@ absl::Status Host::Receive(void* out, size_t size) {
     // Waiting in recv, this thread would also be woken, in vain, when Python takes the request.
     pollfd reply = {socket_.get(), POLLIN, 0};
     poll(&reply, 1, static_cast<int>(1000 * kPollSeconds));
-    const ssize_t count = recv(socket_.get(), static_cast<char*>(out) + done, size - done, MSG_DONTWAIT);
+    const ssize_t count =
+        recv(socket_.get(), static_cast<char*>(out) + done, size - done, MSG_DONTWAIT);
     if (count > 0) {
       done += count;
       continue;
