@@ -49,7 +49,7 @@ def test_soak(springbok, address):
             faults.inject()
             time.sleep(faults.random.uniform(1, 4) if LONG else 0.5)
         # A frozen actor is replaced too.
-        wait_for(lambda: springbok.status(address)["actors"] == actors + 1, "all to be back")
+        wait_for(lambda: faults.all_are_back(actors), "all to be back")
         own = [actor.memory_info().rss for actor in job.actors()]
         samples.append((*usage(job.process), np.median(own)))
         print(
@@ -161,12 +161,25 @@ def test_a_full_or_read_only_disk_keeps_the_last_good_checkpoint(springbok):
         assert "resuming" in job.wait().out and job.err == ""
 
 
+@pytest.mark.parametrize("learners", [1, 2])
+def test_preemption_whose_save_fails_does_not_pass_for_a_clean_stop(springbok, learners):
+    flags = [f"--num_learners={learners}", "--num_actors=2", "--checkpoint_secs=1e6"]
+    job = springbok.train(CATCH, ENDLESS, *flags)
+    springbok.wait_for_actors(2)
+    folder = springbok.logdir / "checkpoints"
+    folder.rename(springbok.folder / "moved")
+    folder.touch()
+    job.process.terminate()
+    assert "cannot write" in job.wait(1).err
+
+
 def test_a_cut_lossy_or_slow_network_mends_by_itself(springbok):
     where = "--learner_address=10.77.0.1:8000"
 
     def wait_for_progress():
-        frames = springbok.saved()
-        wait_for(lambda: springbok.saved() > frames + 500, "progress")
+        for _ in range(2):  # The first save may hold only what was learnt before.
+            least = springbok.saved() + 500
+            wait_for(lambda least=least: springbok.saved() > least, "progress")
 
     with hosts(2) as (here, there):
         flags = [CATCH, ENDLESS, "--insecure", "--checkpoint_secs=0.2"]
@@ -176,8 +189,8 @@ def test_a_cut_lossy_or_slow_network_mends_by_itself(springbok):
         before = [usage(job.process)[0] for job in (learner, actor)]
         # So short a queue drops packets too.
         run_in(here, "tc qdisc add dev eth0 root tbf rate 5mbit burst 5k limit 8k")
+        wait_for(lambda: "dropped 0," not in run_in(here, "tc -s qdisc show dev eth0"), "a loss")
         wait_for_progress()
-        assert " dropped 0," not in run_in(here, "tc -s qdisc show dev eth0").replace("(", " ")
         run_in(here, "tc qdisc del dev eth0 root")
         run_in(there, "ip link set eth0 down")
         time.sleep(60 if LONG else 3)

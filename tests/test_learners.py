@@ -183,6 +183,16 @@ def test_learners_with_different_flags_are_refused(springbok):
     assert "another learner has died" in first.wait(1).err
 
 
+def test_a_learner_with_too_little_memory_ends_them_all(springbok):
+    flags = [CATCH, TWO, f"--rendezvous_address=127.0.0.1:{free_port()}", "--num_actors=2"]
+    flags += ["--replay_fraction=0.5", "--replay_capacity=5e7"]  # 2.4 GB.
+    first = springbok.train(*flags, env={"JOB_COMPLETION_INDEX": "0"})
+    small = ["prlimit", "--as=2000000000"]
+    second = springbok.run(*flags, status=2, env={"JOB_COMPLETION_INDEX": "1"}, prefix=small)
+    assert "--replay_capacity" in second.err
+    assert "--replay_capacity" in first.wait(2).err
+
+
 def test_ranks_come_from_torchrun(springbok):
     with hosts(1) as [host]:  # Its store listens on every address.
         command = [*host, sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2"]

@@ -7,6 +7,7 @@ import signal
 import psutil
 import pytest
 from conftest import CATCH, ENDLESS, LEARNER, checkpoints, is_gone, wait_for
+from faults import usage
 
 
 def start_actor(springbok, address, task=0, *flags):
@@ -19,7 +20,10 @@ def test_roles_start_in_any_order_and_all_exit_with_zero(springbok, address):
     flags = ["--level_name=pong", "--num_actors=2", "--total_environment_frames=1e4"]
     learner = springbok.train(*LEARNER, address, *flags, "--rom_path=the learner has no game")
     wait_for(lambda: "learner: " in learner.out, "the learner")
+    early.process.suspend()  # Or it could end the run alone.
     late = start_actor(springbok, address, 1)
+    wait_for(lambda: "delivering" in late.out or is_gone(late.process), "the late actor")
+    early.process.resume()
     for job in [learner, early, late]:
         job.wait()
     assert checkpoints(springbok.logdir) == [10240]
@@ -130,7 +134,8 @@ def test_threads_and_descriptors_stay_flat_through_restarts_and_saves(springbok)
             lambda n=restarts: len({row["seed"] for row in springbok.episodes()}) > 4 * n,
             "an actor",
         )
-        # A save holds a file open for a moment.
-        counts.append(min((job.process.num_threads(), job.process.num_fds()) for _ in range(200)))
-        job.actors()[0].kill()
-    assert counts[-1] <= counts[1]
+        counts.append(usage(job.process)[1:])
+        if restarts < 4:
+            job.actors()[0].kill()
+    # A save holds a file open for a moment, but a leak would for ever.
+    wait_for(lambda: usage(job.process)[1:] <= counts[1], f"the counts of {counts} to fall back")

@@ -138,14 +138,21 @@ def vector_torso():
     [
         ["--level_name=pong", "--model=deep", "--use_lstm", "--normalize_input"],
         ["--level_name=pong"],
-        ["--level_name=gym:own_envs:Everything-v0", "--use_lstm", "--use_last_action_reward"],
+        [
+            "--level_name=gym:own_envs:Everything-v0",
+            "--use_lstm",
+            "--use_last_action_reward",
+            "--nonormalize_input",
+        ],
         ["--level_name=gym:own_envs:Aim-v0", "--use_last_action_reward", "--model=torso.pt"],
         ["--level_name=sc2:DefeatRoaches", f"--sc2_path={BUILD}/sc2_stand_in"],
     ],
 )
 def test_onnx_runtime_and_pytorch_give_our_outputs(springbok, flags):
     package.save_torso(vector_torso(), springbok.folder / "torso.pt")
-    sharp = ["--optimizer=adam", "--learning_rate=0.003", "--total_environment_frames=800"]
+    rate = 0.00015 if "--use_lstm" in flags else 0.003
+    sharp = ["--optimizer=adam", f"--learning_rate={rate}", "--total_environment_frames=800"]
+    sharp += ["--deterministic"]
     springbok.train(*flags, *SHORT, *sharp, env=OWN_ENVS).wait()
     springbok.run("export", "run", *[flag for flag in flags if flag.endswith(".pt")])
     policy = package.load_policy(springbok.logdir, vector_torso())
@@ -162,6 +169,9 @@ def test_onnx_runtime_and_pytorch_give_our_outputs(springbok, flags):
                 np.testing.assert_allclose(theirs[name], value[:batch], rtol=1e-4, atol=2e-5)
             if "next_state" in theirs:
                 memory["state"] = theirs["next_state"]
+                hidden = np.abs(memory["state"][:, :256])
+                open_cells = (hidden > 0.01) & (hidden < 0.7)
+                assert open_cells.mean() > 0.05, "saturated gates would hide a fault"
     assert policy.choose(ours["logits"]).shape == (2, len(policy.heads) + policy.action_values)
 
 
@@ -171,6 +181,7 @@ def test_an_exported_policy_plays_in_python(springbok):
         "--total_environment_frames=6e4",
         "--use_lstm",
         "--deterministic",
+        "--checkpoint_secs=0",  # Or the best would merely be the last.
     ).wait()
     springbok.run("export", "run", "--checkpoint=best")
     torch.manual_seed(1)

@@ -33,6 +33,7 @@ def test_only_popart_learns_a_task_beside_one_with_1000_times_its_rewards(spring
 
 def test_atari57_on_two_actors(springbok):
     flags = ["--model=shallow", "--max_episode_frames=100", "--num_actors=2"]
+    flags += ["--deterministic"]  # Or one actor could end the run before the other has its ROMs.
     springbok.train("--level_name=atari57", *flags, "--total_environment_frames=4e4").wait()
     assert len({row["level"] for row in springbok.episodes()}) == 57
     last = springbok.metrics()[-1]

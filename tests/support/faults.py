@@ -8,7 +8,7 @@ import random
 import time
 
 import psutil
-from conftest import ACTOR
+from conftest import ACTOR, wait_for
 from mock_actor import STEPS, MockActor, unroll
 
 # scripts/test --faults sets this.
@@ -66,6 +66,19 @@ class Faults:
         with contextlib.suppress(psutil.NoSuchProcess):
             fault()
         assert self.job.process.poll() is None, self.job.err
+
+    def all_are_back(self, actors):
+        """Whether so many of the learner's own actors, and the guest, are at work."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            own = self.job.actors()
+            if len(own) != actors or any(a.status() == psutil.STATUS_STOPPED for a in own):
+                return False
+            # A status is as old as the newest row.
+            rows = len(self.springbok.metrics())
+            wait_for(lambda: len(self.springbok.metrics()) > rows, "a new row")
+            listed = self.springbok.status(self.address)["actor_list"]
+            return len(listed) == actors + 1 and all(actor["unrolls"] > 0 for actor in listed)
+        return False
 
     def any_actor(self):
         return self.random.choice(self.job.actors())
