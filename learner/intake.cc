@@ -285,23 +285,23 @@ void Intake::ProbeSilentPeers() {
   }
   for (const int task : inbox_.tasks_elsewhere()) numbers_.Saw(task, now);
   inbox_.ListActors(std::move(actors));
-  if (now - probed_ < kProbeSeconds) return;
+  Probe(silent, kProbeSeconds);
+}
+
+void Intake::Probe(const std::vector<std::string>& ids, double interval_seconds) {
+  const double now = clock_.Seconds();
+  if (now - probed_ < interval_seconds) return;
   probed_ = now;
   wire::LearnerMessage probe;
   probe.mutable_alive();
-  for (const std::string& id : silent) Send(id, probe);
+  for (const std::string& id : ids) Send(id, probe);
 }
 
 // Closing the socket soon drops what it has not sent, and on a slow network the last word may still
 // be queued behind weights. An actor has heard it once it has hung up.
 void Intake::SeeOff() {
   for (const auto& [id, peer] : std::exchange(peers_, {})) SayDone(id, peer.task);
-  if (const double now = clock_.Seconds(); now - probed_ >= kLeavingProbeSeconds) {
-    probed_ = now;
-    wire::LearnerMessage probe;
-    probe.mutable_alive();
-    for (const std::string& id : std::set(leaving_)) Send(id, probe);
-  }
+  Probe(std::vector(leaving_.begin(), leaving_.end()), kLeavingProbeSeconds);
   dismissed_count_ = leaving_.empty() ? static_cast<int>(dismissed_.size()) : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "common/clock.h"
 #include "common/socket.h"
@@ -69,6 +70,8 @@ class Intake {
   void GrantCredits();
   int64_t MaxLag() const;
   void ProbeSilentPeers();
+  // Forgets those that have hung up. Does nothing until that long after the last probe.
+  void Probe(const std::vector<std::string>& ids, double interval_seconds);
   void SeeOff();
   void SayDone(const std::string& id, int task);
   // Forgets a peer that cannot be reached.
