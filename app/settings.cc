@@ -174,7 +174,7 @@ void WarnOfIgnoredFlags(const Settings& given, Family family) {
   for (const auto& [name, text] : Select(given, kToActors)) {
     const FlagInfo& flag = *FindFlag(name);
     // A run's config.flags gives every flag.
-    if (Applies(flag, family) || SetFlag(flag, text).value_or("") == flag.default_value()) continue;
+    if (Applies(flag, family) || text == flag.default_value()) continue;
     LOG(WARNING) << "--" << name << " has no effect on this --level_name";
   }
 }
