@@ -11,9 +11,9 @@ import numpy as np
 import onnxruntime
 import pytest
 import springbok as package
-import torch
 from conftest import BUILD, CATCH, ENDLESS, OWN_ENVS, read_checkpoint, wait_for
 from PIL import Image, ImageSequence
+from safetensors import safe_open
 from torch import nn
 
 SHORT = ["--batch_size=4", "--unroll_length=5", "--num_actors=1", "--envs_per_actor=2"]
@@ -76,6 +76,9 @@ def test_eval_has_an_interval_and_any_checkpoint_can_be_chosen(springbok):
         springbok.train("--mode=test", f"--checkpoint={choice}", "--test_num_episodes=30").wait()
         result = json.loads((springbok.logdir / "eval.json").read_text())
         assert result["frames"] == frames
+        springbok.run("export", "run", f"--checkpoint={choice}")
+        with safe_open(springbok.logdir / "policy.safetensors", "numpy") as policy:
+            assert int(policy.metadata()["frames"]) == frames
     returns = result["levels"]["catch"]["returns"]
     reach = 2.04523 * np.std(returns, ddof=1) / 30**0.5  # From a table of Student's t.
     assert result["confidence_interval"] == pytest.approx(
@@ -175,21 +178,13 @@ def test_onnx_runtime_and_pytorch_give_our_outputs(springbok, flags):
     assert policy.choose(ours["logits"]).shape == (2, len(policy.heads) + policy.action_values)
 
 
-def test_an_exported_policy_plays_in_python(springbok):
-    springbok.train(
-        "--level_name=gym:CartPole-v1",
-        "--total_environment_frames=6e4",
-        "--use_lstm",
-        "--deterministic",
-        "--checkpoint_secs=0",  # Or the best would merely be the last.
-    ).wait()
-    springbok.run("export", "run", "--checkpoint=best")
-    torch.manual_seed(1)
-    env = gymnasium.make("CartPole-v1")
-    agent, (observation, _) = (
-        package.Agent(package.load_policy(springbok.logdir), env, greedy=True),
-        env.reset(seed=1),
-    )
-    for _ in range(100):  # Chance lasts 22 steps.
-        observation, _, fell, _, _ = env.step(agent.act(observation))
-        assert not fell
+def test_an_exported_policy_plays_and_remembers_in_python(springbok):
+    flags = ["--level_name=gym:own_envs:Recall-v0", "--use_lstm", "--total_environment_frames=1e4"]
+    springbok.train(*flags, "--deterministic", env=OWN_ENVS).wait()
+    springbok.run("export", "run")
+    policy, env = package.load_policy(springbok.logdir), gymnasium.make("own_envs:Recall-v0")
+    for seed in range(20):  # Without its memory, it would name one digit in three.
+        agent, (observation, _) = package.Agent(policy, env, greedy=True), env.reset(seed=seed)
+        for _ in range(3):
+            observation, reward, *_ = env.step(agent.act(observation))
+        assert reward == 1

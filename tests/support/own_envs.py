@@ -66,6 +66,24 @@ class Aim(gymnasium.Env):
         return self.point.copy(), -np.abs(action - self.point).sum(keepdims=True), True, False, {}
 
 
+class Recall(gymnasium.Env):
+    """Shows a digit, then two blanks, and pays for naming the digit at the second."""
+
+    observation_space = spaces.Discrete(4)
+    action_space = spaces.Discrete(3, start=1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.digit, self.steps = self.np_random.integers(1, 4), 0
+        return self.digit, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.steps += 1
+        over = self.steps == 3
+        return 0, float(over and action == self.digit), over, False, {}
+
+
 class Faulty(Aim):
     def __init__(self, fault):
         self.fault = fault
@@ -88,4 +106,5 @@ class Faulty(Aim):
 
 gymnasium.register("Everything-v0", Everything, max_episode_steps=5)
 gymnasium.register("Aim-v0", Aim, disable_env_checker=True)
+gymnasium.register("Recall-v0", Recall)
 gymnasium.register("Faulty-v0", Faulty, disable_env_checker=True)
