@@ -23,6 +23,8 @@ set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the path with empty entries, each of which means the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
@@ -35,7 +37,8 @@ include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 include(cmake/sanitize.cmake)
 
 # Each folder is a library that links only what it may use.
-foreach(folder common proto kernels envs sc2 levels model actors learner launch results app)
+foreach(folder common proto kernels gpu envs sc2 levels model actors learner launch results check
+               app)
   add_subdirectory(${folder})
 endforeach()
 

@@ -69,6 +69,7 @@ absl::StatusOr<Json> Measure(const Settings& given) {
                  {"use_lstm", options.learner.model.use_lstm},
                  {"batch_size", options.learner.update.batch_size},
                  {"unroll_length", options.learner.update.unroll_length},
+                 {"inference", options.settings.at("inference")},
                  {"num_actors", options.learner.num_actors},
                  {"envs_per_actor", options.acting.environments},
                  {"processor", ProcessorName()},
@@ -83,6 +84,7 @@ absl::StatusOr<Json> Measure(const Settings& given) {
                  {"wire_bytes_per_step", stages.wire_bytes},
                  {"stacked_bytes_per_step", stages.stacked_bytes},
                  {"intake_frames_per_second", repeats / stages.intake},
+                 {"learner_frames_per_second", repeats / (stages.intake + stages.learning)},
                  {"mflop_per_step", flops / 1e6},
                  {"matrix_gflops", rate / 1e9},
                  {"floor_frames_per_second", floor},
@@ -112,8 +114,10 @@ void PrintTable(const Json& result) {
   LOG(INFO) << absl::StrFormat("  %-20s %10.0f bytes, for %.0f as the policy sees them",
                                "on the wire", number("wire_bytes_per_step"),
                                number("stacked_bytes_per_step"));
+  LOG(INFO) << absl::StrFormat("\n%-22s %10.0f frames/s: fed recorded unrolls, with one thread",
+                               "The learner alone", number("learner_frames_per_second"));
   LOG(INFO) << absl::StrFormat(
-      "\n%-22s %10.0f frames/s: the emulator, and %.1f MFLOP at %.0f GFLOP/s", "Floor",
+      "%-22s %10.0f frames/s: the emulator, and %.1f MFLOP at %.0f GFLOP/s", "Floor",
       number("floor_frames_per_second"), number("mflop_per_step"), number("matrix_gflops"));
   LOG(INFO) << absl::StrFormat("%-22s %10.0f frames/s: %.0f%% of the floor", "End to end",
                                number("frames_per_second"), 100 * number("share_of_floor"));

@@ -145,9 +145,11 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   SB_ASSIGN_OR_RETURN(const double learning, Time(0.4 * seconds, [&] {
                         SB_RETURN_IF_ERROR(Replay(recorded, updater.next_batch()));
                         updater.Start(0, 0);
-                        updater.Finish();
+                        // As in training, a GPU has the next update queued while it runs one.
+                        if (updater.pending() == updater.capacity()) updater.Finish();
                         return absl::OkStatus();
                       }));
+  while (updater.pending() > 0) updater.Finish();
 
   Stages stages = {.acting = timed.Median() / environments,
                    .sending = sending / rollout_steps,

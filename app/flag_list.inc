@@ -38,7 +38,8 @@ SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Text, env_options, "", kAgreed, Any(),
         "For gymnasium.make or a plug-in, as in gravity=5,wind=true.")
 SB_FLAG(Text, python, "", kHandedOn, Any(),
-        "The Python that runs gym: levels. Without it: the one from scripts/build, or else python3.")
+        "The Python that runs gym: levels. Without it: the one that pip installed Springbok into, or "
+        "the one from scripts/build, or else python3.")
 
 SB_GROUP("Atari")
 SB_FLAG(Count, frame_stack, 4, kFixed, Range(1, 64), "Latest observations that the policy sees.")
@@ -198,10 +199,11 @@ SB_FLAG(Text, rendezvous_address, "127.0.0.1:29500", kProcess, Any(),
 SB_FLAG(Text, sync_interface, "", kLocal, Any(),
         "The network interface for gradients. Without it: the one that leads to the rendezvous.")
 SB_FLAG(Text, key_file, "", kToOwnActors, Any(),
-        "A file from springbok keygen. Only actors with the same file get in, and their traffic "
-        "is encrypted.")
+        "A file from springbok keygen. Only actors and learners with the same file get in, and "
+        "their traffic is encrypted.")
 SB_FLAG(bool, insecure, false, kProcess, Any(),
-        "Lets a learner without a --key_file listen on more than loopback.")
+        "Lets traffic that no key protects leave loopback: that of a learner without a --key_file, "
+        "and NCCL's between machines.")
 SB_FLAG(Text, http_address, "", kProcess, Any(),
         "Serves /healthz, /readyz, /status and Prometheus's /metrics at this HOST:PORT.")
 SB_FLAG(Text, workers_csv_path, "", kProcess, Any(),

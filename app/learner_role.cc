@@ -32,7 +32,7 @@ void Announce(const Options& options, const LearnerSetup& setup) {
                                learner.update.unroll_length, HumanCount(learner.total_frames));
   if (setup.group != nullptr) {
     LOG(INFO) << "learners: " << setup.group->size() << ", this one at "
-              << setup.group->own_address();
+              << setup.group->own_address() << "; gradients go " << setup.group->DescribeSums();
   }
   if (options.task < 0) {
     LOG(INFO) << "actors: " << learner.num_actors << (setup.group ? " beside them" : " here")
@@ -140,7 +140,7 @@ class LearnerRole {
     for (const std::string& host : {*own, ChooseStoreAddress(group, *own)})
       SB_RETURN_IF_ERROR(
           CheckGuarded(options_, "rendezvous_address", {host, group.rendezvous.port}));
-    if (keys_) group.password = keys_->learner_public;
+    group.keys = keys_;
     if (place_.starts_others) {
       SB_RETURN_IF_ERROR(StartOthers());
     } else {
@@ -169,6 +169,7 @@ class LearnerRole {
       SB_ASSIGN_OR_RETURN(const fs::path logdir, ChooseLogdir(options_));
       SB_ASSIGN_OR_RETURN(setup_.directory, RunDirectory::Open(logdir));
     }
+    if (group_) group_->OfferNccl(NcclFor(setup_.compute));
     Settings flags = FlagsForOwnActors(given_);
     HostPort address = HostPort::Of(setup_.socket->address());
     if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";

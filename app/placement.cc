@@ -28,6 +28,7 @@ absl::StatusOr<Place> PlaceOf(const Settings& given, const Options& options) {
   if (given.contains("rendezvous_address")) rendezvous = HostPort::Of(cluster.rendezvous_address);
   SB_ASSIGN_OR_RETURN(Place place, FindPlace(cluster.num_learners, options.task, rendezvous));
   place.group.interface = cluster.sync_interface;
+  place.group.insecure = cluster.insecure;
   place.group.join_seconds = options.learner.timeout_seconds;
   place.group.timeout_seconds = cluster.sync_timeout_seconds;
   return place;

@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_join.h"
+#include "app/actor_counts.h"
 #include "app/flags.h"
 #include "common/text.h"
 #include "learner/batcher.h"
@@ -136,24 +137,21 @@ absl::Status ShareOutGames(Layers& layers, int64_t games, int cores) {
   return layers.Add({{"envs_per_actor", absl::StrCat(each)}});
 }
 
-// About two batches of environments in all, which keeps the policy lag near 2 on any machine, but
-// at least one for each level.
+// At least one environment for each level.
 absl::Status AddMachineDefaults(Layers& layers, Family family, int64_t levels, int cores) {
   SB_ASSIGN_OR_RETURN(const std::vector<int> ports, sc2::ParsePorts(layers.Get("sc2_port")));
   if (family == Family::kSc2 && !ports.empty())
     return ShareOutGames(layers, std::ssize(ports), cores);
-  const int64_t fewest = IsHeavy(family) ? 1 : 4;
-  const int64_t most = family == Family::kSc2 ? 2 : family == Family::kDmlab ? 8 : 32;
   const ReplayOptions replay = {std::stod(layers.Get("replay_fraction"))};
-  const int64_t environments =
-      int64_t{2} * replay.FreshUnrolls(std::stoi(layers.Get("batch_size")));
+  const ActingLoad load = {family, layers.Get("model"), layers.Get("use_lstm") == "true",
+                           std::stoll(layers.Get("unroll_length")),
+                           replay.FreshUnrolls(std::stoi(layers.Get("batch_size")))};
   const int64_t learners = std::stoll(layers.Get("num_learners"));
-  SB_RETURN_IF_ERROR(layers.Add(
-      {{"num_actors",
-        absl::StrCat(learners * std::clamp<int64_t>(environments / fewest, 1, cores))}}));
+  SB_RETURN_IF_ERROR(
+      layers.Add({{"num_actors", absl::StrCat(learners * DefaultActors(load, cores))}}));
   const int64_t actors = std::stoll(layers.Get("num_actors"));
-  const int64_t each = std::max(std::clamp(learners * environments / actors, fewest, most),
-                                (levels + actors - 1) / actors);
+  const int64_t each =
+      std::max(DefaultEnvironments(load, actors, learners), (levels + actors - 1) / actors);
   return layers.Add({{"envs_per_actor", absl::StrCat(each)}});
 }
 
@@ -234,11 +232,14 @@ std::string DescribeDefault(const std::string& name) {
   if (name == "envs_per_actor") {
     return "4 to 32, 1 to 8 for DeepMind Lab or 1 to 2 for StarCraft II, for about two batches of "
            "fresh unrolls in all; "
-           "more if a level would have none; with --sc2_port, its games shared out";
+           "more if a level would have none, or if sending weights would bound an Atari run; with "
+           "--sc2_port, its games shared out";
   }
   std::vector<std::string> parts = {FindFlag(name)->default_value()};
   if (name == "num_actors")
-    parts = {"one for each core, up to half the fresh unrolls of all batches"};
+    parts = {
+        "one for each core, while their environments make at most 64 batches of fresh unrolls for "
+        "Atari, 2 for StarCraft II and 8 for the rest"};
   if (name == "full_action_space") parts.emplace_back("true for several games");
   for (const auto& [family, usual] : Families()) {
     if (usual.settings.contains(name) && !usual.name.empty())

@@ -14,6 +14,7 @@ std::span<const Verb> AllVerbs() {
        RunReport},
       {"export", "[RUN]", "logdir", "writes the policy for PyTorch and ONNX", RunExport},
       {"keygen", "[FILE]", "key_file", "makes a --key_file", RunKeygen},
+      {"check", "", "", "tests this installation on this machine", RunCheck},
       {"bench", "", "", "measures each stage, the floor and the whole", RunBench},
       {"sc2-probe", "", "", "reaches StarCraft II and says what it sees", RunSc2Probe},
       {"completion", "[bash|zsh]", "", "prints a script for the shell", RunCompletion}};

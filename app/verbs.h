@@ -28,6 +28,7 @@ std::span<const Verb> AllVerbs();
 absl::Status RunVerb(const std::string& name, std::span<const std::string> arguments);
 
 absl::Status RunBench(const Invocation& call);
+absl::Status RunCheck(const Invocation& call);
 absl::Status RunCompletion(const Invocation& call);
 absl::Status RunExport(const Invocation& call);
 absl::Status RunReport(const Invocation& call);

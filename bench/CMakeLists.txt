@@ -1,7 +1,7 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(kernels_bench kernels_bench.cc workloads.cc)
-target_link_libraries(kernels_bench PRIVATE springbok_model benchmark::benchmark)
+add_executable(kernels_bench kernels_bench.cc)
+target_link_libraries(kernels_bench PRIVATE springbok_model springbok_workloads benchmark::benchmark)
 
 add_executable(dmlab_bench dmlab_bench.cc)
 target_link_libraries(dmlab_bench PRIVATE springbok_levels)
@@ -13,7 +13,3 @@ target_compile_definitions(gym_bench PRIVATE SPRINGBOK_SOURCE_DIR="${PROJECT_SOU
 
 add_executable(sc2_bench sc2_bench.cc)
 target_link_libraries(sc2_bench PRIVATE springbok_sc2)
-
-if(SPRINGBOK_HAS_NVCC)
-  include(gpu/target.cmake)
-endif()

@@ -12,7 +12,7 @@
 
 #include <list>
 
-#include "bench/workloads.h"
+#include "check/workloads.h"
 #include "model/tensors.h"
 
 namespace springbok::kernels {

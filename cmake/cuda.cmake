@@ -1,5 +1,5 @@
-# Turns the CUDA language on wherever a working nvcc is found. The kernels are then always
-# compiled, and are linked into the program if LibTorch has CUDA too.
+# Turns the CUDA language on wherever a working nvcc is found. The kernels then go into a module,
+# which the program loads if its LibTorch has CUDA too.
 if(SPRINGBOK_CUDA)
   if(NOT DEFINED CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
     set(CMAKE_CUDA_HOST_COMPILER "${CMAKE_CXX_COMPILER}" CACHE FILEPATH "nvcc's host compiler")

@@ -39,10 +39,6 @@ foreach(folder ATen c10 caffe2 torch)
 endforeach()
 
 add_library(libtorch INTERFACE)
-target_include_directories(libtorch SYSTEM INTERFACE "${torch_headers}")
+target_include_directories(libtorch SYSTEM INTERFACE "${torch_headers}"
+                                                     "${torch_headers}/torch/csrc/api/include")
 target_link_libraries(libtorch INTERFACE "${TORCH_CPU_LIBRARY}" "${TORCH_C10_LIBRARY}")
-if(TORCH_CUDA_LIBRARY)
-  # Nothing names a symbol of this library: loading it registers the CUDA operations.
-  target_link_libraries(libtorch INTERFACE -Wl,--push-state,--no-as-needed "${TORCH_CUDA_LIBRARY}"
-                                           -Wl,--pop-state)
-endif()

@@ -172,8 +172,9 @@ void Batch::CopyStep(const Batch& from, int t, int from_column, int column) {
   view_.tasks[column] = from.view_.tasks[from_column];
 }
 
-Batch Batch::GatherFinals(const Allocator& allocate) const {
-  Batch out(spec_, {0, static_cast<int>(finals_.size()), shape_.state_size}, allocate);
+Batch Batch::GatherFinals(const Allocator& allocate, int least_columns) const {
+  const int columns = std::max(static_cast<int>(finals_.size()), least_columns);
+  Batch out(spec_, {0, columns, shape_.state_size}, allocate);
   for (int column = 0; const FinalObservation& last : finals_) {
     // The step comes from row t + 1, but the frames there belong to the next episode.
     out.CopyStep(*this, last.step + 1, last.column, column);

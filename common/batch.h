@@ -95,8 +95,8 @@ class Batch {
   // this batch. The state is not copied.
   void CopyStep(const Batch& from, int t, int from_column, int column);
   // The final observations, one to a column, each as its episode would have gone on. The state
-  // is left at 0.
-  Batch GatherFinals(const Allocator& allocate = {}) const;
+  // is left at 0. Blank columns follow, if that makes fewer than `least_columns`.
+  Batch GatherFinals(const Allocator& allocate = {}, int least_columns = 0) const;
 
  private:
   std::span<const std::byte> StackedFrame(int observation, int t, int column, int k) const;

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <memory>
 #include <random>
+#include <vector>
 
 namespace springbok {
 namespace {
@@ -34,6 +35,26 @@ std::string Numeric(const sockaddr* address) {
   getnameinfo(address, address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6),
               host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
   return host.data();
+}
+
+struct Interface {
+  std::string name;
+  int family = 0;
+  std::string address;
+};
+
+// One comes once for each of its addresses.
+std::vector<Interface> Interfaces() {
+  ifaddrs* all = nullptr;
+  if (getifaddrs(&all) != 0) return {};
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(all, freeifaddrs);
+  std::vector<Interface> found;
+  for (const ifaddrs* it = all; it != nullptr; it = it->ifa_next) {
+    const int family = it->ifa_addr != nullptr ? it->ifa_addr->sa_family : AF_UNSPEC;
+    if (family == AF_INET || family == AF_INET6)
+      found.push_back({it->ifa_name, family, Numeric(it->ifa_addr)});
+  }
+  return found;
 }
 
 // Closed if it cannot connect.
@@ -63,13 +84,15 @@ std::optional<std::string> ResolveHost(const std::string& host) {
 }
 
 std::optional<std::string> AddressOfInterface(const std::string& name) {
-  ifaddrs* all = nullptr;
-  if (getifaddrs(&all) != 0) return std::nullopt;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(all, freeifaddrs);
-  for (const ifaddrs* it = all; it != nullptr; it = it->ifa_next) {
-    if (it->ifa_name == name && it->ifa_addr != nullptr && it->ifa_addr->sa_family == AF_INET) {
-      return Numeric(it->ifa_addr);
-    }
+  for (const Interface& interface : Interfaces()) {
+    if (interface.name == name && interface.family == AF_INET) return interface.address;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> InterfaceWith(const std::string& address) {
+  for (const Interface& interface : Interfaces()) {
+    if (interface.address == address) return interface.name;
   }
   return std::nullopt;
 }

@@ -23,6 +23,9 @@ std::optional<std::string> AddressOfInterface(const std::string& name);
 // The address of this machine from which packets to `host` would leave. Sends none.
 std::optional<std::string> AddressTowards(const std::string& host);
 
+// The name of the interface that has this numeric address.
+std::optional<std::string> InterfaceWith(const std::string& address);
+
 bool IsLoopback(const std::string& host);
 bool IsThisMachine(const std::string& host);
 bool AcceptsConnections(const HostPort& address);

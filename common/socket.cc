@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "common/clock.h"
+#include "common/machine.h"
 #include "common/network.h"
 
 namespace springbok {
@@ -21,6 +22,8 @@ constexpr int kUnacknowledgedMilliseconds = 15000;
 constexpr int kConnectMilliseconds = 3000;
 constexpr const char* kEvents = "inproc://events";
 constexpr int kLingerMilliseconds = 500;
+// A listening socket gets a thread for so many cores, as it sends weights to an actor on each.
+constexpr int kCoresPerThread = 16;
 constexpr int kHangUpsToJudge = 5;
 // Hang-ups further apart are handshakes that timed out, with a learner that is not ready.
 constexpr double kQuickSuccessionSeconds = 10;
@@ -81,17 +84,25 @@ absl::Status ValidateAddress(const std::string& address) {
   return absl::OkStatus();
 }
 
-Socket::Socket(zmq::socket_type type, const std::string& address)
-    : socket_(context_, type),
+Frames FramesOf(std::initializer_list<std::string_view> parts) {
+  Frames frames;
+  for (const std::string_view part : parts) frames.emplace_back(part.data(), part.size());
+  return frames;
+}
+
+Socket::Socket(zmq::socket_type type, const std::string& address, const SocketUse& use)
+    : context_(type == zmq::socket_type::router ? 1 + (UsableCores() - 1) / kCoresPerThread : 1),
+      socket_(context_, type),
       events_(context_, zmq::socket_type::pair),
       doorman_(context_, zmq::socket_type::rep) {
   events_.set(zmq::sockopt::linger, 0);
   doorman_.set(zmq::sockopt::linger, 0);
   zmq_socket_monitor(socket_.handle(), kEvents,
                      ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
-                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_SUCCEEDED);
+                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_SUCCEEDED |
+                         ZMQ_EVENT_DISCONNECTED);
   events_.connect(kEvents);
-  socket_.set(zmq::sockopt::tcp_maxrt, kUnacknowledgedMilliseconds);
+  if (use.drops_stalled) socket_.set(zmq::sockopt::tcp_maxrt, kUnacknowledgedMilliseconds);
   socket_.set(zmq::sockopt::connect_timeout, kConnectMilliseconds);
   socket_.set(zmq::sockopt::linger, kLingerMilliseconds);
   socket_.set(zmq::sockopt::sndhwm, kHighWaterMark);
@@ -107,8 +118,9 @@ Socket::Socket(zmq::socket_type type, const std::string& address)
 Socket::~Socket() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
 
 absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& address,
-                                                       const std::optional<Keys>& keys) try {
-  std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::router, address));
+                                                       const std::optional<Keys>& keys,
+                                                       const SocketUse& use) try {
+  std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::router, address, use));
   socket->socket_.set(zmq::sockopt::router_mandatory, true);
   if (keys) {
     // Without this handler, CURVE lets in any client that knows our public key.
@@ -123,15 +135,16 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& addres
   return socket;
 } catch (const zmq::error_t& error) {
   const bool foreign = error.num() == ENODEV || error.num() == EADDRNOTAVAIL;
-  return BadInput("cannot listen on --learner_address=", address, ": ",
+  return BadInput("cannot listen on --", use.flag, "=", address, ": ",
                   error.num() == EADDRINUSE ? "the port is already in use"
                   : foreign                 ? "it is not an address of this machine"
                                             : error.what());
 }
 
 absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& address,
-                                                        const std::optional<Keys>& keys) try {
-  std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::dealer, address));
+                                                        const std::optional<Keys>& keys,
+                                                        const SocketUse& use) try {
+  std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::dealer, address, use));
   // Few messages may wait for a learner that is not there. ZMQ_IMMEDIATE would allow none, but
   // it also discards what a learner said just before it left, such as that the run is done.
   socket->socket_.set(zmq::sockopt::sndhwm, kHighWaterMark / 8);
@@ -144,7 +157,7 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& addre
   socket->dialled_ = address;
   return socket;
 } catch (const zmq::error_t& error) {
-  return BadInput("cannot connect to --learner_address=", address, ": ", error.what());
+  return BadInput("cannot connect to --", use.flag, "=", address, ": ", error.what());
 }
 
 std::string Socket::address() const {
@@ -188,6 +201,9 @@ void Socket::NoteEvents() {
     if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       hang_ups_ = 0;
       greeted_ = false;
+      was_connected_ = true;
+    } else if (event == ZMQ_EVENT_DISCONNECTED) {
+      was_disconnected_ = was_connected_;
     } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL) {
       if (Now() - std::exchange(hung_up_at_, Now()) > kQuickSuccessionSeconds) hang_ups_ = 0;
       ++hang_ups_;

@@ -2,9 +2,11 @@
 // exception when a signal arrives.
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <zmq.hpp>
@@ -18,6 +20,12 @@ namespace springbok {
 inline constexpr int64_t kMaxMessageBytes = int64_t{1} << 30;
 
 using Frames = std::vector<zmq::message_t>;
+Frames FramesOf(std::initializer_list<std::string_view> parts);
+
+struct SocketUse {
+  std::string_view flag = "learner_address";  // That an error names for the address.
+  bool drops_stalled = true;  // A connection that delivers nothing for some seconds is made anew.
+};
 
 // Checks that `address` is HOST:PORT, with an IPv6 host in brackets. Port 0 picks a free one.
 absl::Status ValidateAddress(const std::string& address);
@@ -28,10 +36,12 @@ class Socket {
  public:
   // A ROUTER: the first frame of each message names the peer.
   static absl::StatusOr<std::unique_ptr<Socket>> Listen(const std::string& address,
-                                                        const std::optional<Keys>& keys = {});
+                                                        const std::optional<Keys>& keys = {},
+                                                        const SocketUse& use = {});
   // A DEALER that connects in the background, and again whenever the connection breaks.
   static absl::StatusOr<std::unique_ptr<Socket>> Connect(const std::string& address,
-                                                         const std::optional<Keys>& keys = {});
+                                                         const std::optional<Keys>& keys = {},
+                                                         const SocketUse& use = {});
 
   ~Socket();
 
@@ -44,9 +54,11 @@ class Socket {
 
   // How often Receive has found that only one side has a key, or that one has the wrong key.
   int64_t refusals() const { return refusals_; }
+  // Of a DEALER: whether Receive has found that a working connection ended.
+  bool was_disconnected() const { return was_disconnected_; }
 
  private:
-  Socket(zmq::socket_type type, const std::string& address);
+  Socket(zmq::socket_type type, const std::string& address, const SocketUse& use);
 
   void NoteEvents();
   void JudgeHangUps();
@@ -59,6 +71,8 @@ class Socket {
   std::string admitted_key_;
   std::string dialled_;  // Empty for one that listens.
   int64_t refusals_ = 0;
+  bool was_connected_ = false;
+  bool was_disconnected_ = false;
   int hang_ups_ = 0;  // In quick succession, since the last judgement.
   double hung_up_at_ = 0;
   bool greeted_ = false;  // At the last judgement.

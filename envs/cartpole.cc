@@ -30,7 +30,8 @@ class CartPole final : public ToyEnvironment {
     ticks_ = 0;
   }
 
-  StepResult Tick(int choice) override {
+  StepResult Tick(ActionView action) override {
+    const int choice = action.choices[0];
     auto& [position, speed, angle, spin] = state_;
     const double sine = std::sin(angle);
     const double cosine = std::cos(angle);

@@ -23,7 +23,8 @@ class Catch final : public ToyEnvironment {
     paddle_ = kColumns / 2;
   }
 
-  StepResult Tick(int choice) override {
+  StepResult Tick(ActionView action) override {
+    const int choice = action.choices[0];
     paddle_ = std::clamp(paddle_ + choice - 1, 0, kColumns - 1);
     if (++ball_row_ < kRows - 1) return {};
     return {paddle_ == ball_column_ ? 1.0F : -1.0F, Outcome::kTerminated};

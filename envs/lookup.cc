@@ -27,7 +27,8 @@ class Lookup final : public ToyEnvironment {
     asked_ = 0;
   }
 
-  StepResult Tick(int choice) override {
+  StepResult Tick(ActionView action) override {
+    const int choice = action.choices[0];
     const bool right = choice == questions_[asked_++][large_ ? 1 : 0];
     return {(right ? 0.1F : -0.1F) * (large_ ? 1000 : 1),
             asked_ < kQuestions ? Outcome::kRunning : Outcome::kTerminated};

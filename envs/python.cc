@@ -20,6 +20,8 @@ std::vector<fs::path> PathsIn(const char* variable) {
 
 std::vector<fs::path> PackageFolders() {
   std::vector<fs::path> prefixes;
+  for (const fs::path& python : PathsIn("SPRINGBOK_PYTHON"))
+    prefixes.push_back(python.parent_path().parent_path());
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     std::ranges::copy(PathsIn(variable), std::back_inserter(prefixes));
   }
@@ -38,8 +40,11 @@ std::vector<fs::path> PackageFolders() {
 }
 
 absl::StatusOr<fs::path> FindPython(const std::string& given) {
+  const char* installed_into = std::getenv("SPRINGBOK_PYTHON");  // Set by the wheel's command.
+  const fs::path usual =
+      installed_into ? installed_into : InstallPrefix() / "share/python/bin/python";
   const std::vector<fs::path> names =
-      given.empty() ? std::vector<fs::path>{InstallPrefix() / "share/python/bin/python", "python3"}
+      given.empty() ? std::vector<fs::path>{usual, "python3"}
                     : std::vector<fs::path>{given, fs::path(given) / "bin/python"};
   for (const fs::path& name : names) {
     if (fs::path found = FindProgram(name); !found.empty()) return found;

@@ -14,7 +14,7 @@ std::vector<fs::path> PathsIn(const char* variable);
 // Where packages may be, for the active environment and each Python on the PATH.
 std::vector<fs::path> PackageFolders();
 
-// --python, or else the one that scripts/build provides, or else python3.
+// --python, or else the one that the wheel is in or that scripts/build provides, or else python3.
 absl::StatusOr<fs::path> FindPython(const std::string& given);
 
 }  // namespace springbok

@@ -28,7 +28,8 @@ class TMaze final : public ToyEnvironment {
   }
 
   // Only "forward" leads on, so the last action cannot carry the cue.
-  StepResult Tick(int choice) override {
+  StepResult Tick(ActionView action) override {
+    const int choice = action.choices[0];
     if (position_ == length_ && choice != kForward) {
       return {choice == goal_ ? 1.0F : -1.0F, Outcome::kTerminated};
     }

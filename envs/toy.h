@@ -31,17 +31,25 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeLookup(const EnvironmentOptions
 absl::StatusOr<std::unique_ptr<Environment>> MakeLargeLookup(const EnvironmentOptions& options,
                                                              uint64_t seed);
 
-// A task with one observation and one categorical head. Does the action repeats.
+// Ten moves of up to 0.5 along each axis, by a Gaussian head, towards a target at a distance of 1.
+// The return is 1 less the mean distance after a move.
+absl::StatusOr<std::unique_ptr<Environment>> MakeReach(const EnvironmentOptions& options,
+                                                       uint64_t seed);
+
+// A task with one observation and one head. Does the action repeats.
 class ToyEnvironment : public Environment {
  protected:
-  ToyEnvironment(ObservationSpec observation, int choices, int repeats, uint64_t seed)
-      : Environment({{std::move(observation)}, {{.name = "action", .size = choices}}}),
+  ToyEnvironment(ObservationSpec observation, HeadSpec head, int repeats, uint64_t seed)
+      : Environment({{std::move(observation)}, {std::move(head)}}),
         repeats_(repeats),
         random_(seed) {}
+  ToyEnvironment(ObservationSpec observation, int choices, int repeats, uint64_t seed)
+      : ToyEnvironment(std::move(observation), {.name = "action", .size = choices}, repeats, seed) {
+  }
 
  private:
   virtual void Start(Random& random) = 0;
-  virtual StepResult Tick(int choice) = 0;
+  virtual StepResult Tick(ActionView action) = 0;
   virtual void Draw(std::byte* out) const = 0;
 
   absl::Status Begin(ObservationView out) final {
@@ -53,7 +61,7 @@ class ToyEnvironment : public Environment {
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) final {
     StepResult total;
     for (int i = 0; i < repeats_ && total.outcome == Outcome::kRunning; ++i) {
-      const StepResult tick = Tick(action.choices[0]);
+      const StepResult tick = Tick(action);
       total = {total.reward + tick.reward, tick.outcome};
     }
     if (!out.empty()) Draw(out[0]);

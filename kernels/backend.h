@@ -12,7 +12,7 @@
 namespace springbok::kernels {
 
 // Every pointer in the arguments is memory of the back end's device. The SIMD kernels run on the
-// calling thread. The CUDA kernels are queued on the default stream, never wait for it, and throw
+// calling thread. The CUDA kernels are queued on its current stream, never wait for it, and throw
 // std::runtime_error if the launch fails. A result depends on its arguments alone.
 struct Backend {
   void (*expand_input)(const InputArgs&);
@@ -29,6 +29,15 @@ const Backend& SimdBackend();
 std::string SimdTarget();
 // From now on, all Highway code in this program uses at most AVX2.
 void LimitSimdToAvx2();
+// While this lives, it uses the oldest instruction set that it was compiled for. No other thread
+// may be using it.
+class OldestSimd {
+ public:
+  OldestSimd();
+  OldestSimd(const OldestSimd&) = delete;
+  OldestSimd& operator=(const OldestSimd&) = delete;
+  ~OldestSimd();
+};
 
 // Defined only in programs that link springbok_cuda.
 const Backend& CudaBackend();

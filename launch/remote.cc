@@ -126,7 +126,9 @@ absl::StatusOr<Command> SshCommand(const Login& login, const SshOptions& options
                            {"SSH_ASKPASS_REQUIRE", "force"},
                            {kPassword, login.password}};
   }
-  const std::string own = ShellQuote(ExecutablePath());
+  // In a wheel, the program is started through the command that pip made.
+  const char* wrapper = std::getenv("SPRINGBOK_COMMAND");
+  const std::string own = ShellQuote(wrapper != nullptr ? wrapper : ExecutablePath());
   add("--", login.host);
   command.arguments.push_back(
       options.program.empty()

@@ -1,54 +1,33 @@
 #include "learner/group.h"
 
-#include <ATen/ops/empty.h>
-#include <ATen/ops/zeros.h>
+#include <ATen/core/Tensor.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <future>
 #include <thread>
-#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
-#include <torch/csrc/distributed/c10d/TCPStore.hpp>
 #include <utility>
 
 #include "common/clock.h"
 #include "common/signals.h"
-#include "learner/backends.h"
-#include "model/tensors.h"
 
 namespace springbok {
-
-struct Group::Backends {
-  c10::intrusive_ptr<c10d::Store> store;
-  c10::intrusive_ptr<c10d::Backend> gloo;
-  c10::intrusive_ptr<c10d::Backend> nccl;
-};
-
 namespace {
 
-// Most exchanges fit this, and so take one round.
-constexpr size_t kUsualBytes = 256;
+constexpr size_t kBroadcastPieceBytes = size_t{16} << 20;
 // How long a learner that was told to stop still waits for the others.
 constexpr double kStoppingSeconds = 5;
+constexpr std::chrono::seconds kAbortTime{5};
+constexpr const char* kBroken = "another learner has died, or its connection broke";
 
-c10::intrusive_ptr<c10d::Store> OpenStore(const GroupOptions& options, const std::string& host,
-                                          std::optional<int> listening) {
-  c10d::TCPStoreOptions settings;
-  settings.port = options.rendezvous.port;
-  settings.isServer = listening.has_value();
-  settings.waitWorkers = false;
-  settings.timeout = std::chrono::hours(24 * 14);  // Join keeps the time.
-  settings.masterListenFd = listening;             // Or it would listen on every address.
-  settings.useLibUV = false;
-  return c10::make_intrusive<c10d::PrefixStore>(
-      "springbok" + options.password + options.agent_attempt.value_or(""),
-      c10::make_intrusive<c10d::TCPStore>(host, settings));
-}
-
-// The store's client prints a stack trace for each failed try.
-void AwaitListener(const HostPort& address) {
-  while (!AcceptsConnections(address) && Pause(kPollSeconds).ok()) {
-  }
+// Aborting NCCL ends its kernel at once, but may then wait for a peer.
+void Abandon(std::unique_ptr<gpu::Reducer> reducer) {
+  if (reducer == nullptr) return;
+  std::packaged_task<void()> abort([own = std::move(reducer)]() mutable { own.reset(); });
+  const std::future<void> aborted = abort.get_future();
+  std::thread(std::move(abort)).detach();
+  aborted.wait_for(kAbortTime);
 }
 
 }  // namespace
@@ -56,131 +35,164 @@ void AwaitListener(const HostPort& address) {
 absl::StatusOr<std::unique_ptr<Group>> Group::Join(const GroupOptions& options,
                                                    const std::string& own_address,
                                                    Watch watch) try {
-  std::optional<int> listening;
-  std::string host = options.rendezvous.host;
-  if (options.rank == 0 && !options.agent_attempt) {
-    host = ChooseStoreAddress(options, own_address);
-    absl::StatusOr<Listener> listener = ListenOn({host, options.rendezvous.port});
-    if (!listener.ok()) {
-      return BadInput("cannot listen on --rendezvous_address=", options.rendezvous.ToString(), ": ",
-                      listener.status().message());
-    }
-    listening = listener->socket.get();
-    listener->socket.Release();
-  }
-  // None of this can be interrupted, so it gets a thread that can be left behind.
-  std::packaged_task<std::unique_ptr<Backends>()> connect([=] {
-    if (!listening) AwaitListener({host, options.rendezvous.port});
-    if (StopSignal() != 0) return std::unique_ptr<Backends>();
-    auto backends = std::make_unique<Backends>(OpenStore(options, host, listening));
-    backends->gloo = MakeGloo(backends->store, options, own_address);
-    return backends;
+  std::unique_ptr<Group> group(new Group(options, own_address, std::move(watch)));
+  SB_ASSIGN_OR_RETURN(group->ring_, Ring::Listen(own_address, options.keys));
+  SB_ASSIGN_OR_RETURN(const Meeting meeting,
+                      MeetLearners(options, group->ring_->address(), group->watch_));
+  group->on_one_machine_ = std::ranges::all_of(meeting.addresses, [&](const std::string& address) {
+    const std::string host = HostPort::Of(address).host;
+    return host == own_address || IsLoopback(host);
   });
-  std::future<std::unique_ptr<Backends>> connected = connect.get_future();
-  std::thread(std::move(connect)).detach();
-  for (WaitClock clock;
-       connected.wait_for(Milliseconds(kPollSeconds)) != std::future_status::ready;) {
-    SB_RETURN_IF_ERROR(CheckNotStopped());
-    SB_RETURN_IF_ERROR(watch());
-    if (clock.Seconds() > options.join_seconds) {
-      return Failure("the ", options.size, " learners did not all come to --rendezvous_address=",
-                     options.rendezvous.ToString(), " within ", options.join_seconds,
-                     " seconds (--peer_timeout_secs)");
-    }
-  }
-  SB_RETURN_IF_ERROR(CheckNotStopped());
-  return std::unique_ptr<Group>(new Group(options, own_address, std::move(watch), connected.get()));
+  const int next = (options.rank + 1) % options.size;
+  SB_RETURN_IF_ERROR(group->ring_->Connect(meeting.addresses[next], meeting.token));
+  group->Exchange("");
+  return group;
 } catch (const std::exception& error) {
+  SB_RETURN_IF_ERROR(CheckNotStopped());
   return Failure("the learners could not connect: ", FailureOf(error).message());
 }
 
-Group::Group(GroupOptions options, std::string own_address, Watch watch,
-             std::unique_ptr<Backends> backends)
-    : options_(std::move(options)),
-      own_address_(std::move(own_address)),
-      watch_(std::move(watch)),
-      backends_(std::move(backends)) {}
-
-// A back end's destructor waits for its collectives, and those of a lost group may never end.
 Group::~Group() {
-  if (lost_) std::ignore = backends_.release();
+  if (ring_) ring_->SayGoodbye();
+  Abandon(std::move(reducer_));
 }
 
-template <typename Start>
-void Group::Run(const Start& start) {
-  if (std::exchange(lost_, true)) throw GroupLost("contact with another learner was lost");
+std::string Group::DescribeSums() const {
+  if (reducer_) return "through NCCL";
+  return absl::StrCat("through host memory", options_.keys ? ", encrypted" : "",
+                      nccl_withheld_ ? "; --insecure would allow NCCL, which no key protects" : "");
+}
+
+// Hanging up tells the learner before this one, which tells the one before it.
+void Group::Lose(const std::string& cause) {
+  ring_.reset();
+  Abandon(std::move(reducer_));
+  throw GroupLost(cause);
+}
+
+void Group::Await(const std::function<bool()>& attempt, double timeout_seconds) {
+  if (ring_ == nullptr) throw GroupLost("contact with another learner was lost");
   const double began = Now();
-  const c10::intrusive_ptr<c10d::Work> work = start();
   WaitClock waited;
   WaitClock stopping;
-  for (bool last_try = false;; last_try = work->isCompleted()) {
-    try {
-      work->wait(Milliseconds(kPollSeconds));
-      break;
-    } catch (const std::exception&) {
-      if (last_try) throw GroupLost("another learner has died, or its connection broke");
+  while (!attempt()) {
+    if (const absl::Status watched = watch_(); !watched.ok() || ring_->Broken()) {
+      // What it sent before it left still counts.
+      if (attempt()) break;
+      Lose(watched.ok() ? kBroken : std::string(watched.message()));
     }
     if (StopSignal() == 0) stopping.Reset();
-    if (const absl::Status watched = watch_(); !watched.ok() && !work->isCompleted()) {
-      throw GroupLost(std::string(watched.message()));
-    }
-    if (waited.Seconds() > options_.timeout_seconds || stopping.Seconds() > kStoppingSeconds) {
-      throw GroupLost(absl::StrCat("another learner did not answer within ",
-                                   options_.timeout_seconds, " seconds (--sync_timeout_secs)"));
+    if (waited.Seconds() > timeout_seconds || stopping.Seconds() > kStoppingSeconds) {
+      Lose(absl::StrCat("another learner did not answer within ", timeout_seconds,
+                        " seconds (--sync_timeout_secs)"));
     }
   }
   seconds_ += Now() - began;
-  lost_ = false;
+}
+
+void Group::Send(std::string_view bytes) {
+  Await(
+      [&] {
+        if (ring_->Send(bytes)) return true;
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        return false;
+      },
+      options_.timeout_seconds);
+}
+
+zmq::message_t Group::Receive() {
+  std::optional<zmq::message_t> message;
+  Await([&] { return (message = ring_->Receive(kPollSeconds)).has_value(); },
+        options_.timeout_seconds);
+  return *std::move(message);
+}
+
+void Group::AwaitReducer(const std::function<void()>& begin, double timeout_seconds) {
+  bool begun = false;
+  const auto attempt = [&] {
+    std::string failure;
+    try {
+      if (!std::exchange(begun, true)) begin();
+      for (const double end = Now() + kPollSeconds; !reducer_->Done();) {
+        if (Now() > end) {
+          // Even after a goodbye: all learners vote again after a sum, before any leaves.
+          if (ring_->NextHasGone()) throw std::runtime_error(kBroken);
+          return false;
+        }
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
+      }
+      return true;
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
+    }
+    Lose(failure);
+  };
+  Await(attempt, timeout_seconds);
+}
+
+void Group::OfferNccl(const ReducerFactory& make) {
+  const bool allowed = on_one_machine_ || options_.insecure;
+  const std::vector<std::string> offers = Exchange(!make ? "lacks" : allowed ? "has" : "withholds");
+  if (std::ranges::count(offers, "lacks") > 0) return;
+  nccl_withheld_ = std::ranges::count(offers, "withholds") > 0;
+  if (nccl_withheld_) return;
+  for (const auto& [name, value] : NcclVariables(options_, own_address_, on_one_machine_))
+    setenv(name.c_str(), value.c_str(), 1);
+  reducer_ = make();
+  const std::string id = Broadcast(rank() == 0 ? reducer_->NewId() : "");
+  const double patience = std::max(options_.join_seconds, options_.timeout_seconds);
+  AwaitReducer([&] { reducer_->Connect(id, rank(), size()); }, patience);
 }
 
 void Group::Sum(const at::Tensor& tensor) {
-  std::vector<at::Tensor> tensors = {tensor};
-#ifdef USE_C10D_NCCL
-  if (tensor.is_cuda()) {
-    if (!backends_->nccl) backends_->nccl = MakeNccl(backends_->store, options_);
-    backends_->nccl->allreduce(tensors)->wait();
-    return;
+  if (reducer_) {
+    return AwaitReducer([&] { reducer_->Sum(tensor.data_ptr<float>(), tensor.numel()); },
+                        options_.timeout_seconds);
   }
-#endif
-  Run([&] { return backends_->gloo->allreduce(tensors); });
+  const at::Tensor host = tensor.cpu();
+  SumInRing({host.data_ptr<float>(), static_cast<size_t>(host.numel())});
+  if (!tensor.is_cpu()) tensor.copy_(host);
 }
 
-// The tensors own their memory, since a collective that was given up may still write to it.
-std::vector<std::string> Group::Gather(const std::string& own, size_t size) {
-  const auto bytes = static_cast<int64_t>(size);
-  std::vector<at::Tensor> in = {at::zeros({bytes}, at::kByte)};
-  own.copy(static_cast<char*>(in[0].data_ptr()), size);
-  std::vector<std::vector<at::Tensor>> out = {
-      at::empty({options_.size, bytes}, at::kByte).unbind()};
-  Run([&] { return backends_->gloo->allgather(out, in); });
-  std::vector<std::string> all;
-  for (const at::Tensor& part : out[0])
-    all.emplace_back(static_cast<const char*>(part.data_ptr()), size);
-  return all;
+// The ring all-reduce. Each of N parts goes round once to be summed, and once more to be copied.
+void Group::SumInRing(std::span<float> values) {
+  const auto part = [&](int number) {
+    const size_t first = values.size() * number / size();
+    return values.subspan(first, values.size() * (number + 1) / size() - first);
+  };
+  for (int step = 0; step < 2 * (size() - 1); ++step) {
+    const std::span<float> out = part(RankBefore(step % size()));
+    const std::span<float> in = part(RankBefore((step + 1) % size()));
+    Send({reinterpret_cast<const char*>(out.data()), out.size_bytes()});
+    const zmq::message_t message = Receive();
+    if (message.size() != in.size_bytes()) Lose("another learner has a model of another size");
+    const bool adds = step < size() - 1;
+    for (const char* bytes = message.data<char>(); float& own : in) {
+      float theirs = 0;
+      std::memcpy(&theirs, std::exchange(bytes, bytes + sizeof theirs), sizeof theirs);
+      own = adds ? own + theirs : theirs;
+    }
+  }
 }
 
 std::vector<std::string> Group::Exchange(const std::string& own) {
-  const auto length_of = [](const std::string& framed) {
-    uint64_t length = 0;
-    std::memcpy(&length, framed.data(), sizeof length);
-    return length;
-  };
-  const uint64_t length = own.size();
-  const std::string framed =
-      std::string(reinterpret_cast<const char*>(&length), sizeof length) + own;
-  std::vector<std::string> all = Gather(framed, kUsualBytes);
-  const size_t needed = sizeof length + length_of(std::ranges::max(all, {}, length_of));
-  if (needed > kUsualBytes) all = Gather(framed, needed);
-  for (std::string& part : all) part = part.substr(sizeof length, length_of(part));
+  std::vector<std::string> all(size());
+  all[rank()] = own;
+  for (int step = 0; step < size() - 1; ++step) {
+    Send(all[RankBefore(step)]);
+    all[RankBefore(step + 1)] = Receive().to_string();
+  }
   return all;
 }
 
 std::string Group::Broadcast(std::string bytes) {
   bytes.resize(std::stoull(Exchange(std::to_string(bytes.size()))[0]));
-  std::vector<at::Tensor> tensors = {
-      Borrow(reinterpret_cast<const uint8_t*>(bytes.data()), {std::ssize(bytes)}).clone()};
-  Run([&] { return backends_->gloo->broadcast(tensors); });
-  return {static_cast<const char*>(tensors[0].data_ptr()), bytes.size()};
+  for (size_t first = 0; first < bytes.size(); first += kBroadcastPieceBytes) {
+    const size_t count = std::min(kBroadcastPieceBytes, bytes.size() - first);
+    if (rank() > 0) Receive().to_string_view().copy(&bytes[first], count);
+    if (rank() + 1 < size()) Send(std::string_view(bytes).substr(first, count));
+  }
+  return bytes;
 }
 
 }  // namespace springbok

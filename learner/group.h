@@ -2,11 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "learner/rendezvous.h"
+#include "gpu/reducer.h"
+#include "learner/meeting.h"
+#include "learner/ring.h"
 
 namespace at {
 class Tensor;
@@ -20,11 +23,10 @@ struct GroupLost : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The learners of one run, over LibTorch's c10d. All must make the same calls in the same order.
+// The learners of one run, and their collectives. All must make the same calls in the same order.
 class Group {
  public:
-  // Called often during a wait. An error ends it.
-  using Watch = std::function<absl::Status()>;
+  using ReducerFactory = std::function<std::unique_ptr<gpu::Reducer>()>;
 
   static absl::StatusOr<std::unique_ptr<Group>> Join(const GroupOptions& options,
                                                      const std::string& own_address, Watch watch);
@@ -35,8 +37,14 @@ class Group {
   const std::string& own_address() const { return own_address_; }
   // Spent in collectives, waiting for slower ranks included.
   double seconds() const { return seconds_; }
+  // How sums travel, in words.
+  std::string DescribeSums() const;
 
-  // In place. On a GPU this is NCCL, and is only queued.
+  // From now on sums go through NCCL, if every learner has a factory and the options allow it.
+  void OfferNccl(const ReducerFactory& make);
+
+  // In place, for contiguous float32; every learner gets the same bits. It waits for the result on
+  // a GPU too, so that no optimizer step is ever queued behind a sum that may fail.
   void Sum(const at::Tensor& tensor);
   // Every rank's bytes, by rank.
   std::vector<std::string> Exchange(const std::string& own);
@@ -44,20 +52,29 @@ class Group {
   std::string Broadcast(std::string bytes);
 
  private:
-  struct Backends;
+  Group(GroupOptions options, std::string own_address, Watch watch)
+      : options_(std::move(options)),
+        own_address_(std::move(own_address)),
+        watch_(std::move(watch)) {}
 
-  Group(GroupOptions options, std::string own_address, Watch watch,
-        std::unique_ptr<Backends> backends);
-  template <typename Start>
-  void Run(const Start& start);
-  std::vector<std::string> Gather(const std::string& own, size_t size);
+  // Calls `attempt`, which waits up to kPollSeconds, until it returns true.
+  void Await(const std::function<bool()>& attempt, double timeout_seconds);
+  void AwaitReducer(const std::function<void()>& begin, double timeout_seconds);
+  [[noreturn]] void Lose(const std::string& cause);
+  void Send(std::string_view bytes);
+  zmq::message_t Receive();
+  void SumInRing(std::span<float> values);
+  // The rank so many places before ours.
+  int RankBefore(int places) const { return (rank() - places + size()) % size(); }
 
   GroupOptions options_;
   std::string own_address_;
   Watch watch_;
-  std::unique_ptr<Backends> backends_;
+  bool on_one_machine_ = true;
+  std::unique_ptr<Ring> ring_;  // Null once the group is lost.
+  std::unique_ptr<gpu::Reducer> reducer_;
+  bool nccl_withheld_ = false;
   double seconds_ = 0;
-  bool lost_ = false;
 };
 
 }  // namespace springbok

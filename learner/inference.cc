@@ -21,6 +21,15 @@ class Responder {
     return network_.parameters().Unpack(*weights.bytes, weights.bfloat16_matrices);
   }
 
+  // Lets cuDNN choose its algorithms for every size now, and not in the middle of the run.
+  void WarmUp(int most_rows) {
+    network_.parameters().master().zero_();
+    network_.parameters().Commit();
+    for (int rows = 1; rows <= most_rows; rows = PaddedRows(compute_, rows) + 1)
+      network_.Forward(BatchOf(rows).Upload(), /*training=*/false);
+    AwaitQueuedWork(compute_);
+  }
+
   std::vector<Answer> Respond(const std::vector<Query>& queries) {
     int rows = 0;
     for (const Query& query : queries) rows += query.message.observations_size();
@@ -46,8 +55,9 @@ class Responder {
   }
 
  private:
-  // Sizes are sums of the actors' environment counts, so there are few of them.
-  StagedBatch& BatchOf(int rows) {
+  // Rows beyond the observations keep what they held.
+  StagedBatch& BatchOf(int observations) {
+    const int rows = PaddedRows(compute_, observations);
     if (const auto found = batches_.find(rows); found != batches_.end()) return found->second;
     const Plan& plan = network_.plan();
     Batch host(plan.spec, {0, rows, plan.state_size(), plan.options.tasks},
@@ -82,7 +92,9 @@ class Responder {
 // Only an actor with credit may ask, and credit comes after the first weights.
 absl::Status Serve(const Plan& plan, const Compute& compute, const InferenceOptions& options,
                    Inbox& inbox) try {
+  const UrgentStream stream(compute);
   Responder responder(plan, compute);
+  if (compute.cuda) responder.WarmUp(options.batch_size);
   while (true) {
     const std::vector<Query> queries =
         inbox.queries().TakeBatch(options.batch_size, options.timeout_seconds);

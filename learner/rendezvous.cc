@@ -1,5 +1,7 @@
 #include "learner/rendezvous.h"
 
+#include <cstdlib>
+
 #include "common/text.h"
 
 namespace springbok {
@@ -42,6 +44,21 @@ std::string ChooseStoreAddress(const GroupOptions& options, const std::string& o
   const std::optional<std::string> named = resolver.host(options.rendezvous.host);
   // A machine's own name may be loopback to itself alone.
   return named && !(IsLoopback(*named) && SpansMachines(options)) ? *named : own;
+}
+
+std::map<std::string, std::string> NcclVariables(const GroupOptions& options,
+                                                 const std::string& own, bool on_one_machine) {
+  // After "=", a name is exact and not a prefix.
+  if (on_one_machine) {
+    return {{"NCCL_SOCKET_IFNAME", "=lo"},
+            {"NCCL_SOCKET_FAMILY", "AF_INET"},
+            {"NCCL_NET", "Socket"},
+            {"NCCL_IB_DISABLE", "1"}};
+  }
+  if (!options.interface.empty()) return {{"NCCL_SOCKET_IFNAME", "=" + options.interface}};
+  const std::optional<std::string> interface = InterfaceWith(own);
+  if (!interface || std::getenv("NCCL_SOCKET_IFNAME") != nullptr) return {};
+  return {{"NCCL_SOCKET_IFNAME", "=" + *interface}};
 }
 
 }  // namespace springbok

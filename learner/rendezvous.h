@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
+#include "common/keys.h"
 #include "common/network.h"
 
 namespace springbok {
@@ -18,7 +20,8 @@ struct GroupOptions {
   std::string interface;                       // That carries the gradients. Empty: choose.
   // With torchrun, whose agent already serves the store: what tells this attempt from others.
   std::optional<std::string> agent_attempt;
-  std::string password;  // Learners with another do not meet.
+  std::optional<Keys> keys;
+  bool insecure = false;  // NCCL, which no key protects, may then leave this machine.
   double join_seconds = 300;
   double timeout_seconds = 60;  // Of each collective.
 };
@@ -35,8 +38,13 @@ struct Resolver {
 absl::StatusOr<std::string> ChooseOwnAddress(const GroupOptions& options,
                                              const Resolver& resolver = {});
 
-// Where the first learner serves the store. With an interface, that may not be its `own` address.
+// Where the first learner meets the others. With an interface, that may not be its `own` address.
 std::string ChooseStoreAddress(const GroupOptions& options, const std::string& own,
                                const Resolver& resolver = {});
+
+// The environment variables that keep NCCL to the learners' own network. Left to itself it listens
+// on any interface but loopback.
+std::map<std::string, std::string> NcclVariables(const GroupOptions& options,
+                                                 const std::string& own, bool on_one_machine);
 
 }  // namespace springbok

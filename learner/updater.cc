@@ -99,9 +99,7 @@ class Updater::Implementation {
   std::shared_ptr<const std::string> PackWeights() {
     auto bytes = std::make_shared<std::string>(network_.parameters().PackedBytes(), '\0');
     network_.parameters().Pack(reinterpret_cast<std::byte*>(bytes->data()));
-    Fence copied(compute_);
-    copied.Mark();
-    copied.Wait();
+    AwaitQueuedWork(compute_);
     return bytes;
   }
 
@@ -136,22 +134,25 @@ class Updater::Implementation {
   // from the state that the step before left.
   void ValueFinalObservations(UpdateSlot& slot, const Network::Outputs& outputs) {
     const Batch& host = slot.batch.host();
-    const at::Tensor host_rows = HostTensor(compute_, {std::ssize(host.finals())}, at::kLong);
+    const int count = static_cast<int>(host.finals().size());
+    const int padded = PaddedRows(compute_, count);
+    const at::Tensor host_rows = HostTensor(compute_, {padded}, at::kLong).zero_();
     for (int64_t* row = host_rows.data_ptr<int64_t>();
          const FinalObservation& last : host.finals()) {
       *row++ = host.view().row(last.step, last.column);
     }
     const at::Tensor rows = host_rows.to(Floats(compute_).dtype(at::kLong), /*non_blocking=*/true);
     BatchView finals = slot.finals
-                           .emplace(host.GatherFinals(StagedBatch::Allocator(compute_)), compute_,
-                                    /*own_stream=*/false)
+                           .emplace(host.GatherFinals(StagedBatch::Allocator(compute_), padded),
+                                    compute_, /*own_stream=*/false)
                            .Upload();
     at::Tensor state;
     if (outputs.state.defined()) {
       state = outputs.state.index_select(0, rows);
       finals.state = state.data_ptr<float>();
     }
-    loss_.final_values().index_copy_(0, rows, network_.Forward(finals, /*training=*/false).values);
+    const at::Tensor values = network_.Forward(finals, /*training=*/false).values;
+    loss_.final_values().index_copy_(0, rows.narrow(0, 0, count), values.narrow(0, 0, count));
   }
 
   Compute compute_;
@@ -185,6 +186,7 @@ void Updater::Restore(const TrainingState& state) {
 }
 
 TrainingState Updater::Snapshot() const {
+  AwaitQueuedWork(implementation_->compute_);  // A copy would wait without a deadline.
   TrainingState state = {.weights = ToVector(implementation_->network_.parameters().master())};
   implementation_->optimizer_.Save(state);
   return state;

@@ -26,19 +26,23 @@ namespace {
 using ToyFactory = decltype(&MakeCatch);
 
 const std::map<std::string, ToyFactory>& Toys() {
-  static const std::map<std::string, ToyFactory> kToys = {{"cartpole", MakeCartPole},
-                                                          {"catch", MakeCatch},
-                                                          {"lookup", MakeLookup},
-                                                          {"lookup_x1000", MakeLargeLookup},
-                                                          {"tmaze", MakeTMaze}};
+  static const std::map<std::string, ToyFactory> kToys = {
+      {"cartpole", MakeCartPole},        {"catch", MakeCatch}, {"lookup", MakeLookup},
+      {"lookup_x1000", MakeLargeLookup}, {"reach", MakeReach}, {"tmaze", MakeTMaze}};
   return kToys;
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
                                                        const EnvironmentOptions& options,
                                                        uint64_t seed) {
+  const fs::path module = InstallPrefix() / "lib" / "libspringbok_atari.so";
+  if (std::error_code ignored; !fs::exists(module, ignored)) {
+    return BadInput("--level_name=", options.level_name,
+                    " needs the Atari module, which this installation lacks; one that you build "
+                    "yourself has it");
+  }
   return MakePluginEnvironment(
-      InstallPrefix() / "lib" / "libspringbok_atari.so",
+      module,
       {{"game", game},
        {"rom", atari::FindRom(game, options.rom_path).string()},
        {"num_action_repeats", absl::StrCat(options.num_action_repeats)},

@@ -5,23 +5,27 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <torch/headeronly/version.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "absl/log/log.h"
 #include "model/dnnl_context.h"
+#include "model/gpu_loader.h"
 #include "model/tensors.h"
 
 namespace springbok {
 namespace {
 
-absl::StatusOr<const kernels::Backend*> FindCuda() {
-#ifdef SPRINGBOK_CUDA_KERNELS
-  if (at::hasCUDA()) return &kernels::CudaBackend();
-  return BadInput("--device=cuda found no usable NVIDIA GPU; use --device=cpu or auto");
-#else
-  return BadInput("--device=cuda needs a build with a CUDA LibTorch; use --device=cpu or auto");
-#endif
+// An error says why no GPU can be used.
+absl::StatusOr<const gpu::Module*> FindGpu() {
+  if (!MayHaveGpu())
+    return Failure("there is no NVIDIA driver, or CUDA_VISIBLE_DEVICES names none");
+  SB_ASSIGN_OR_RETURN(const gpu::Module* module, LoadGpuModule());
+  if (const std::string problem = module->problem(); !problem.empty()) return Failure(problem);
+  if (!at::hasCUDA()) return Failure("LibTorch sees none");
+  return module;
 }
 
 }  // namespace
@@ -29,6 +33,7 @@ absl::StatusOr<const kernels::Backend*> FindCuda() {
 void ConfigureProcess() {
   // Actors and learner share cores, so a thread with nothing to do must sleep, not spin.
   setenv("OMP_WAIT_POLICY", "PASSIVE", 0);
+  if (MayHaveGpu()) LoadGpuModule().IgnoreError();  // ChooseCompute reports it.
   // Freed buffers stay in the heap: the next update needs the same ones, without page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
@@ -42,9 +47,15 @@ void ConfigureProcess() {
 absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision) {
   Compute compute;
   if (device != DeviceChoice::kCpu) {
-    const absl::StatusOr<const kernels::Backend*> cuda = FindCuda();
-    if (cuda.ok()) compute = {.cuda = true, .device_path = true, .kernels = *cuda};
-    if (!cuda.ok() && device == DeviceChoice::kCuda) return cuda.status();
+    const absl::StatusOr<const gpu::Module*> found = FindGpu();
+    if (found.ok()) {
+      compute = {.cuda = true, .device_path = true, .kernels = (*found)->kernels};
+    } else if (device == DeviceChoice::kCuda) {
+      return BadInput("--device=cuda found no usable GPU: ", found.status().message(),
+                      "; use --device=cpu or auto");
+    } else if (MayHaveGpu()) {
+      LOG_FIRST_N(WARNING, 1) << "no GPU is used: " << found.status().message();
+    }
   }
   const bool has_bfloat16 =
       compute.cuda ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8()
@@ -61,10 +72,16 @@ absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice preci
   return compute;
 }
 
-int CountGpus() { return FindCuda().ok() ? at::detail::getCUDAHooks().deviceCount() : 0; }
+int CountGpus() { return FindGpu().ok() ? at::detail::getCUDAHooks().deviceCount() : 0; }
 
 void UseDevice(const Compute& compute) {
   if (compute.cuda) c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(DeviceOf(compute));
+}
+
+std::function<std::unique_ptr<gpu::Reducer>()> NcclFor(const Compute& compute) {
+  const auto make = compute.cuda ? LoadGpuModule().value()->make_reducer : nullptr;
+  if (make == nullptr) return {};
+  return [make, gpu = compute.gpu] { return make(gpu); };
 }
 
 void AskForRepeatableGpu() {
@@ -88,5 +105,7 @@ std::string Describe(const Compute& compute) {
       compute.cuda ? "cuda, " : "cpu, ", compute.bfloat16 ? "bfloat16, " : "float32, ",
       compute.cuda ? "CUDA kernels" : "SIMD kernels (" + kernels::SimdTarget() + ")");
 }
+
+std::string TorchVersion() { return TORCH_VERSION; }
 
 }  // namespace springbok

@@ -1,9 +1,12 @@
 // Where, and in what precision, a network runs.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
 #include "common/status.h"
+#include "gpu/reducer.h"
 #include "kernels/backend.h"
 
 namespace springbok {
@@ -29,6 +32,8 @@ absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice preci
 int CountGpus();
 // Makes the GPU the calling thread's own.
 void UseDevice(const Compute& compute);
+// Empty without a GPU, or in a build without NCCL.
+std::function<std::unique_ptr<gpu::Reducer>()> NcclFor(const Compute& compute);
 // From now on LibTorch picks its GPU algorithms without timing them, among those that repeat.
 void AskForRepeatableGpu();
 
@@ -43,5 +48,7 @@ double MeasureMatrixRate(bool bfloat16, double seconds);
 
 // For example "cpu, bfloat16, SIMD kernels (AVX-512)".
 std::string Describe(const Compute& compute);
+// The version of LibTorch that this build was compiled for.
+std::string TorchVersion();
 
 }  // namespace springbok

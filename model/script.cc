@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "model/script_graph.h"
 #include "model/tape.h"
 #include "model/torso.h"
 
@@ -141,6 +142,12 @@ class LoadedScript final : public Script {
   std::string flag_;
 };
 
+// cuDNN would warn at every pass that a recurrent layer's weights are not in its own layout. The
+// torso's other warnings were shown when it was tried.
+class IgnoredWarnings final : public c10::WarningHandler {
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
 class ScriptTorso final : public Torso {
  public:
   ScriptTorso(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
@@ -148,7 +155,7 @@ class ScriptTorso final : public Torso {
       : torso_(torso),
         is_image_(plan.spec.observations[torso.observation].kind == ObservationKind::kImage),
         compute_(compute),
-        module_(Open(plan.options.script->bytes(), DeviceOf(compute))),
+        module_(OpenForDevice(plan.options.script->bytes(), DeviceOf(compute))),
         trained_(FindTrained(module_)),
         tape_(parameters) {
     module_.eval();
@@ -183,6 +190,8 @@ class ScriptTorso final : public Torso {
 
  private:
   at::Tensor Run(const at::Tensor& input) try {
+    IgnoredWarnings ignored;
+    const c10::WarningUtils::WarningHandlerGuard quiet(&ignored);
     return Call(module_, input).toTensor();
   } catch (const std::runtime_error& error) {
     throw std::runtime_error("the torso from --model failed: " + LastLine(error));

@@ -1,15 +1,21 @@
 #include "model/staging.h"
 
 #include <ATen/ops/empty.h>
-#include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
+#include <algorithm>
+#include <bit>
 #include <chrono>
 #include <thread>
 #include <utility>
 
+#include "common/clock.h"
+
 namespace springbok {
 namespace {
+
+constexpr unsigned kFewestPaddedRows = 16;
+constexpr double kHungGpuSeconds = 120;
 
 c10::Stream ComputeStream() {
   const c10::impl::VirtualGuardImpl cuda(at::kCUDA);
@@ -22,6 +28,26 @@ at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarT
   return at::empty(shape, at::TensorOptions(type).pinned_memory(compute.cuda));
 }
 
+int PaddedRows(const Compute& compute, int rows) {
+  if (!compute.device_path) return rows;
+  return static_cast<int>(std::bit_ceil(std::max<unsigned>(rows, kFewestPaddedRows)));
+}
+
+UrgentStream::UrgentStream(const Compute& compute) {
+  if (!compute.cuda) return;
+  guard_.reset_stream(c10::impl::VirtualGuardImpl(at::kCUDA).getStreamFromGlobalPool(
+      DeviceOf(compute), /*isHighPriority=*/true));
+}
+
+// CUDA's own wait would spin on a core that an actor could use.
+void AwaitGpu(const std::function<bool()>& done, double seconds) {
+  for (WaitClock waited; !done();) {
+    if (waited.Seconds() > seconds)
+      throw std::runtime_error(absl::StrCat("the GPU has not answered for ", seconds, " seconds"));
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
 Fence::Fence(const Compute& compute) {
   if (compute.cuda) event_.emplace(at::kCUDA);
 }
@@ -30,9 +56,14 @@ void Fence::Mark() {
   if (event_) event_->record(ComputeStream());
 }
 
-// CUDA's own wait would spin on a core that an actor could use.
 void Fence::Wait() const {
-  while (event_ && !event_->query()) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (event_) AwaitGpu([&] { return event_->query(); }, kHungGpuSeconds);
+}
+
+void AwaitQueuedWork(const Compute& compute) {
+  Fence queued(compute);
+  queued.Mark();
+  queued.Wait();
 }
 
 Batch::Allocator StagedBatch::Allocator(const Compute& compute) {

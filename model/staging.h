@@ -4,7 +4,9 @@
 
 #include <c10/core/Event.h>
 #include <c10/core/Stream.h>
+#include <c10/core/StreamGuard.h>
 
+#include <functional>
 #include <optional>
 
 #include "common/batch.h"
@@ -15,17 +17,36 @@ namespace springbok {
 // Host memory that the device can copy to and from by itself.
 at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarType type);
 
+// How many rows to give the network for that many observations. cuDNN stalls to choose its
+// algorithms for each shape that it has not seen, so a GPU gets only a few.
+int PaddedRows(const Compute& compute, int rows);
+
+// While this lives, the calling thread's GPU work goes ahead of other threads', not behind it.
+class UrgentStream {
+ public:
+  explicit UrgentStream(const Compute& compute);
+
+ private:
+  c10::OptionalStreamGuard guard_;
+};
+
+// Sleeps until `done` says so. Throws std::runtime_error after `seconds`.
+void AwaitGpu(const std::function<bool()>& done, double seconds);
+
 // A point in the device's queue of work.
 class Fence {
  public:
   explicit Fence(const Compute& compute);
   void Mark();
-  // Sleeps until all that was queued before Mark is done.
+  // Sleeps until all that was queued before Mark is done. Throws if the GPU has hung.
   void Wait() const;
 
  private:
   std::optional<c10::Event> event_;
 };
+
+// Sleeps until all that the calling thread has queued is done.
+void AwaitQueuedWork(const Compute& compute);
 
 // A batch in host memory, and its copy on the device.
 class StagedBatch {

@@ -6,7 +6,7 @@ add_compile_options(-O0)
 # Every kernel back end that this build can run.
 add_library(test_backends STATIC support/backends.cc support/cuda_shim.cc support/shim_kernels.cc)
 target_link_libraries(test_backends PUBLIC springbok_kernels GTest::gtest)
-set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc ../bench/workloads.cc
+set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc
                             PROPERTIES COMPILE_OPTIONS -O2)
 if(SPRINGBOK_HAS_NVCC)
   target_link_libraries(test_backends PRIVATE springbok_cuda)
@@ -26,13 +26,14 @@ endfunction()
 springbok_test(reference_test SOURCES reference_test.cc
                LIBRARIES test_backends nlohmann_json::nlohmann_json)
 springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_test.cc
-                                    loss_test.cc optimizer_test.cc workloads_test.cc ../bench/workloads.cc
-               LIBRARIES test_backends)
+                                    loss_test.cc optimizer_test.cc workloads_test.cc
+               LIBRARIES test_backends springbok_workloads)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
-springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gaussian_test.cc gradient_test.cc
-                                  group_test.cc inference_test.cc model_test.cc
-                                  support/reference_agent.cc LIBRARIES test_pipeline)
+springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
+                                  gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
+                                  model_test.cc script_test.cc support/reference_agent.cc
+               LIBRARIES test_pipeline springbok_check)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
                                    suite_test.cc unroll_test.cc

@@ -2,8 +2,10 @@
 
 import contextlib
 import ctypes
+import functools
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -28,6 +30,29 @@ LEARN_CATCH = f"--flagfile={ROOT}/configs/catch.flags"
 LEARNER = ["--job_name=learner", "--task=0"]
 ACTOR = "--job_name=actor"
 OWN_ENVS = {"PYTHONPATH": str(ROOT / "tests/support")}
+
+
+@functools.cache
+def gpus():
+    listing = subprocess.run("nvidia-smi -L", shell=True, capture_output=True, text=True).stdout
+    return sum(line.startswith("GPU ") for line in listing.splitlines())
+
+
+def device_for(learners):
+    """Each learner needs a GPU of its own."""
+    return ["--device=cpu"] if 1 < learners > gpus() else []
+
+
+def with_device(flags):
+    """A run of several learners takes the CPU on a machine that has too few GPUs for them."""
+    words = " ".join(map(str, flags))
+    if "--dry_run" in words or "--device" in words:
+        return flags
+    counts = re.findall(r"--num_learners=(\d+)", words)
+    return [
+        *flags,
+        *device_for(int(counts[-1]) if counts else 2 if "--workers_csv" in words else 1),
+    ]
 
 
 def wait_for(condition, what):
@@ -69,7 +94,7 @@ class Job:
         self.err_path = folder / f"job{number}.err"
         with self.out_path.open("w") as out, self.err_path.open("w") as err:
             self.process = psutil.Popen(
-                [*prefix, PROGRAM, *flags],
+                [*prefix, PROGRAM, *with_device(flags)],
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=out,

@@ -1,5 +1,6 @@
 // What every environment must do, and then each built-in task's own rules.
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "common/random.h"
@@ -78,6 +79,29 @@ TEST(CartPoleTest, ABalancedPoleIsTruncatedAt500AndAPushedOneFalls) {
     EXPECT_EQ(result.outcome, balance ? Outcome::kTruncated : Outcome::kTerminated);
     EXPECT_THAT(steps,
                 testing::AllOf(testing::Ge(balance ? 500 : 8), testing::Le(balance ? 500 : 11)));
+  }
+}
+
+TEST(ReachTest, TheReturnIsTheMeanNearnessAtABoundedSpeed) {
+  const std::unique_ptr<Environment> reach = Must(MakeEnvironment({.level_name = "reach"}, 1));
+  std::array<float, 2> offset = {};
+  const std::array<std::byte*, 1> out = {reinterpret_cast<std::byte*>(offset.data())};
+  for (const float gain : {2.0F, 0.0F, -1e6F}) {
+    Must(reach->Reset(out));
+    const auto [x, y] = offset;
+    EXPECT_NEAR(std::hypot(x, y), 1, 1e-6);
+    float total = 0;
+    float want = 0;
+    for (int move = 1; move <= 10; ++move) {
+      const std::array<float, 2> velocity = {gain * offset[0], gain * offset[1]};
+      const StepResult result = Must(reach->Step({std::array{kUnused}, velocity}, out));
+      EXPECT_EQ(result.outcome, move < 10 ? Outcome::kRunning : Outcome::kTruncated);
+      total += result.reward;
+      const float moved = gain > 0 ? -0.5F * move : gain < 0 ? 0.5F * move : 0;
+      const auto left = [&](float start) { return std::max(std::abs(start) + moved, 0.0F); };
+      want += (1 - std::hypot(left(x), left(y))) / 10;
+    }
+    EXPECT_NEAR(total, want, 1e-5);
   }
 }
 

@@ -125,12 +125,26 @@ TEST(DefaultsTest, FollowTheLevelAndTheOptimizerButYieldToFlags) {
               testing::FieldsAre(kernels::Optimizer::kAdam, 0.99F, 0.9F, 1e-8F, 40));
 }
 
-TEST(DefaultsTest, KeepAboutTwoBatchesOfEnvironmentsOnAnyMachine) {
-  for (const auto [cores, actors, each] :
-       {std::array{1, 1, 32}, {4, 4, 16}, {8, 8, 8}, {128, 16, 4}}) {
-    const Settings settings = Must(Resolve({}, {}, cores));
-    EXPECT_EQ(settings.at("num_actors"), std::to_string(actors));
-    EXPECT_EQ(settings.at("envs_per_actor"), std::to_string(each));
+TEST(DefaultsTest, UseEveryCoreWithEnoughEnvironmentsForTheWeights) {
+  struct Case {
+    std::string flagfile;
+    int cores, actors, each;
+  };
+  for (const auto& [flagfile, cores, actors, each] :
+       std::vector<Case>{{"atari_paper", 1, 1, 32},
+                         {"atari_paper", 2, 2, 32},
+                         {"atari_paper", 4, 4, 16},
+                         {"atari_paper", 16, 16, 16},
+                         {"atari_paper", 128, 128, 16},
+                         {"pong", 2, 2, 16},
+                         {"pong", 16, 16, 13},
+                         {"catch", 16, 16, 4},
+                         {"catch", 128, 32, 4}}) {
+    const Settings given = Must(ParseArguments(
+        Arguments{"--flagfile=" SPRINGBOK_SOURCE_DIR "/configs/" + flagfile + ".flags"}));
+    const Settings settings = Must(Resolve(given, {}, cores));
+    EXPECT_EQ(settings.at("num_actors"), std::to_string(actors)) << flagfile << " " << cores;
+    EXPECT_EQ(settings.at("envs_per_actor"), std::to_string(each)) << flagfile << " " << cores;
   }
 }
 

@@ -1,9 +1,7 @@
-// Learners on threads of their own, joined by real Gloo connections.
-#include "learner/group.h"
-
+// Several learners against one.
 #include <cmath>
-#include <future>
 
+#include "tests/support/groups.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {
@@ -59,19 +57,12 @@ TrainingState Learn(PipelineOptions options, const Rollouts& rollouts, double sh
 
 std::array<TrainingState, 2> LearnTogether(const PipelineOptions& options, const Rollouts& whole,
                                            int parts, double share) {
-  const int port = Must(FreePort());
-  const auto learner = [&](int rank) {
+  std::array<TrainingState, 2> states;
+  RunGroup({.size = 2}, [&](Group& group) {
     UseThreads(1);
-    const std::unique_ptr<Group> group =
-        Must(Group::Join({.rank = rank, .size = 2, .rendezvous = {"127.0.0.1", port}}, "127.0.0.1",
-                         [] { return absl::OkStatus(); }));
-    TrainingState state = Learn(options, Share(whole, parts, rank, 2), share, group.get());
-    EXPECT_THAT(group->Exchange(std::string(size_t{1000} * rank, 'x')),
-                testing::ElementsAre("", std::string(1000, 'x')));
-    return state;
-  };
-  std::future<TrainingState> second = std::async(std::launch::async, learner, 1);
-  return {learner(0), second.get()};
+    states[group.rank()] = Learn(options, Share(whole, parts, group.rank(), 2), share, &group);
+  });
+  return states;
 }
 
 float LargestGap(const std::vector<float>& a, const std::vector<float>& b) {

@@ -61,7 +61,8 @@ TEST_P(InferenceTest, LogProbabilitiesAgreeAtEveryStep) {
 
 INSTANTIATE_TEST_SUITE_P(, InferenceTest,
                          testing::Values(Path::kCpu, Path::kCpuBfloat16, Path::kDeviceOnCpu,
-                                         Path::kGpu));
+                                         Path::kGpu, Path::kGpuBfloat16),
+                         PathName);
 
 Query QueryOf(int rows) {
   Query query;

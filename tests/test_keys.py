@@ -6,7 +6,7 @@ import socket
 
 import pytest
 import zmq
-from conftest import ACTOR, CATCH, ENDLESS, LEARN_CATCH, LEARNER, PATIENCE
+from conftest import ACTOR, CATCH, ENDLESS, LEARN_CATCH, LEARNER, PATIENCE, free_port, wait_for
 from mock_actor import MockActor
 from namespaces import hosts
 
@@ -80,3 +80,28 @@ def test_a_tunnel_with_no_learner_behind_it_yet_is_waited_for(springbok, flags):
     assert actor.process.poll() is None, actor.err
     learner = springbok.train(*LEARNER, address, CATCH, "--total_environment_frames=1e4", *flags)
     assert actor.wait().err == learner.wait().err == ""
+
+
+def test_the_learners_own_ports_take_nobody_without_the_key(springbok):
+    for name in ["key", "other"]:
+        springbok.run("keygen", name)
+    port = free_port()
+    flags = [CATCH, ENDLESS, "--num_learners=2", f"--rendezvous_address=127.0.0.1:{port}"]
+    first = springbok.train(*flags, "--key_file=key", env={"JOB_COMPLETION_INDEX": "0"})
+    wait_for(lambda: "is meeting the others" in first.out, "the first learner")
+    second = {"env": {"JOB_COMPLETION_INDEX": "1"}}
+    for key in [[], ["--key_file=other"]]:
+        assert "give all the same --key_file" in springbok.run(*flags, *key, status=2, **second).err
+    other = springbok.start(*flags, "--key_file=key", **second)
+    springbok.wait_for_actors(2)
+    for learner in [first, other]:
+        links = learner.process.net_connections()
+        ports = [link.laddr.port for link in links if link.status == "LISTEN"]
+        assert len(ports) == 2, "one for its actors, and one for the other learner"
+        for port in ports:
+            with (
+                socket.create_connection(("127.0.0.1", port)) as call,
+                call.makefile("rb") as words,
+            ):
+                call.sendall(SIGNATURE + b"\3")
+                assert words.read(32)[12:] == b"CURVE".ljust(20, b"\0")

@@ -19,6 +19,7 @@ from conftest import (
     PATIENCE,
     PROGRAM,
     checkpoints,
+    device_for,
     free_port,
     is_gone,
     wait_for,
@@ -196,7 +197,7 @@ def test_a_learner_with_too_little_memory_ends_them_all(springbok):
 def test_ranks_come_from_torchrun(springbok):
     with hosts(1) as [host]:  # Its store listens on every address.
         command = [*host, sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2"]
-        command += ["--master_addr=127.0.0.1", "--no_python", PROGRAM, CATCH, TWO]
+        command += ["--master_addr=127.0.0.1", "--no_python", PROGRAM, CATCH, TWO, *device_for(2)]
         flags = [f"--logdir={springbok.logdir}", "--total_environment_frames=3200"]
         subprocess.run([*command, *flags], check=True, timeout=PATIENCE)
     assert springbok.metrics()[-1]["updates"] == 10

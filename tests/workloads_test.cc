@@ -1,5 +1,5 @@
-// What bench/gpu_check relies on: at training sizes, every back end agrees with the shim.
-#include "bench/workloads.h"
+// At training sizes, every back end agrees with the shim.
+#include "check/workloads.h"
 
 #include "tests/support/backends.h"
 

@@ -5,21 +5,14 @@
 #ifdef SPRINGBOK_CUDA_SHIM
 #include SPRINGBOK_CUDA_SHIM
 #else
-#include <cuda_runtime.h>
-
-#include <stdexcept>
-#include <string>
+#include "kernels/cuda/runtime.h"
 
 namespace springbok::kernels::cuda {
 
 template <typename Args>
 void Launch(void (*kernel)(Args), int blocks, int threads, Args args) {
   void* arguments[] = {&args};
-  const cudaError_t error =
-      cudaLaunchKernel(kernel, blocks, threads, arguments, 0, cudaStreamLegacy);
-  if (error != cudaSuccess) {
-    throw std::runtime_error(std::string("a CUDA kernel failed: ") + cudaGetErrorString(error));
-  }
+  Check(cudaLaunchKernel(kernel, blocks, threads, arguments, 0, CurrentStream()));
 }
 
 }  // namespace springbok::kernels::cuda

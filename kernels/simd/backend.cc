@@ -21,4 +21,7 @@ std::string SimdTarget() {
 
 void LimitSimdToAvx2() { hwy::DisableTargets(HWY_AVX2 - 1); }
 
+OldestSimd::OldestSimd() { hwy::SetSupportedTargetsForTest(HWY_STATIC_TARGET); }
+OldestSimd::~OldestSimd() { hwy::SetSupportedTargetsForTest(0); }
+
 }  // namespace springbok::kernels

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "model/gpu_loader.h"
 #include "proto/unroll_codec.h"
 #include "tests/support/backends.h"
 
@@ -13,7 +14,15 @@ std::string NameOf(Path path) {
                     "Gpu", "GpuBfloat16"}[static_cast<int>(path)];
 }
 
+// As main does, before any test has used LibTorch.
+class GpuSetUp final : public testing::Environment {
+  void SetUp() override { LoadGpuModule().IgnoreError(); }
+};
+const testing::Environment* const kGpuSetUp = testing::AddGlobalTestEnvironment(new GpuSetUp);
+
 }  // namespace
+
+std::string PathName(const testing::TestParamInfo<Path>& test) { return NameOf(test.param); }
 
 std::string VariantName(const testing::TestParamInfo<Variant>& test) {
   const auto [architecture, lstm, path] = test.param;

@@ -33,6 +33,8 @@ enum class Path {
 // Nothing if this machine lacks the hardware. Sets the calling thread's thread count.
 std::optional<Compute> ComputeFor(Path path);
 
+std::string PathName(const testing::TestParamInfo<Path>& test);
+
 // Each model, with an LSTM or without, on each path.
 using Variant = std::tuple<Architecture, bool, Path>;
 

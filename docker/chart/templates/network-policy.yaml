@@ -1,6 +1,6 @@
 {{- if and .Values.run.enabled .Values.run.networkPolicy }}
 {{- $learners := include "springbok.labels" (dict "root" . "role" "learner") }}
-# The key does not protect the rendezvous or the all-reduce, so only learners may reach their ports.
+# With --insecure the learners use NCCL, which no key protects, so only they may reach its ports.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,4 +1,4 @@
-// Each kernel with seeded arguments of the size that training gives it. Needs no library.
+// Each kernel with seeded arguments of the size that training gives it.
 #pragma once
 
 #include <cstddef>
@@ -40,7 +40,6 @@ struct Workload {
   std::function<void(const Backend&)> run;
   std::vector<std::span<const float>> floats;     // Its results, in float32
   std::vector<std::span<const uint16_t>> halves;  // and in bfloat16.
-  double bytes = 0;                               // The least that it must read and write.
 };
 
 // Every kernel. Two calls give equal inputs in separate memory.

@@ -1,4 +1,4 @@
-#include "bench/workloads.h"
+#include "check/workloads.h"
 
 #include <algorithm>
 #include <bit>
@@ -38,33 +38,34 @@ class Arrays {
 };
 
 template <typename Args>
-Workload Calling(const std::string& name, void (*Backend::*kernel)(const Args&), const Args& args,
-                 double bytes) {
-  return {.name = name,
-          .run = [=](const Backend& backend) { (backend.*kernel)(args); },
-          .bytes = bytes};
+Workload Calling(const std::string& name, void (*Backend::*kernel)(const Args&), const Args& args) {
+  return {.name = name, .run = [=](const Backend& backend) { (backend.*kernel)(args); }};
 }
 
-Workload LossWorkload(int steps, int columns, int actions, const Allocate& allocate) {
-  const LossArgs args = MakeLossArgs(steps, columns, actions, allocate);
-  const size_t rows = static_cast<size_t>(steps) * columns;
-  Workload workload = Calling("loss " + std::to_string(steps) + "x" + std::to_string(columns) +
-                                  "x" + std::to_string(actions),
-                              &Backend::loss, args, 4.0 * rows * (2 * actions + 11));
-  workload.floats = {{args.d_logits, rows * actions},
+// The logits become the means and deviations of one Gaussian head.
+LossArgs WithGaussians(LossArgs args, const Allocate& allocate) {
+  Arrays arrays(allocate);
+  args.gaussians = args.width / 2;
+  args.head_sizes = arrays.Make<int32_t>(1);
+  args.choices = arrays.Make<int32_t>(int64_t{args.steps} * args.columns, kUnused, kUnused);
+  args.action_values = arrays.Make(int64_t{args.steps} * args.columns * args.gaussians, -1, 1);
+  return args;
+}
+
+Workload LossWorkload(const std::string& name, const LossArgs& args) {
+  const size_t rows = static_cast<size_t>(args.steps) * args.columns;
+  Workload workload = Calling(name, &Backend::loss, args);
+  workload.floats = {{args.d_logits, rows * args.width},
                      {args.d_values, rows},
                      {args.targets, rows},
                      {args.advantages, rows},
-                     {&args.column_sums->policy, size_t{3} * columns}};
+                     {&args.column_sums->policy, size_t{3} * args.columns}};
   return workload;
 }
 
 Workload OptimizerWorkload(const std::string& name, Optimizer kind, const Allocate& allocate) {
   const OptimizerArgs args = MakeOptimizerArgs(kind, kBenchParameters, allocate);
-  const int updated =
-      2 + (args.options.uses_mean_gradient() ? 1 : 0) + (args.options.uses_velocity() ? 1 : 0);
-  Workload workload =
-      Calling(name, &Backend::optimizer_step, args, 4.0 * args.size * (2 + 2 * updated));
+  Workload workload = Calling(name, &Backend::optimizer_step, args);
   const size_t size = args.size;
   workload.floats = {
       {args.weights, size}, {args.mean_square, size}, {&args.progress->grad_norm, 1}};
@@ -74,8 +75,7 @@ Workload OptimizerWorkload(const std::string& name, Optimizer kind, const Alloca
 Workload InputWorkload(const Allocate& allocate) {
   const InputArgs args = MakeInputArgs((kBenchSteps + 1) * kBenchColumns, allocate);
   const size_t size = args.rows * kPixels * kStack;
-  Workload workload =
-      Calling("input", &Backend::expand_input, args, 2.0 * size + 1.0 * args.rows * kPixels);
+  Workload workload = Calling("input", &Backend::expand_input, args);
   workload.halves = {{static_cast<const uint16_t*>(args.out), size}};
   return workload;
 }
@@ -91,9 +91,8 @@ std::vector<Workload> LstmWorkloads(const Allocate& allocate) {
   const LstmBackwardArgs backward = {kBenchColumns, kUnits,  outcomes,
                                      state(),       state(), state(),
                                      state(),       state(), arrays.Make(4 * kSize, 0, 1)};
-  std::vector<Workload> both = {
-      Calling("lstm forward", &Backend::lstm_forward, forward, 4.0 * 13 * kSize),
-      Calling("lstm backward", &Backend::lstm_backward, backward, 4.0 * 14 * kSize)};
+  std::vector<Workload> both = {Calling("lstm forward", &Backend::lstm_forward, forward),
+                                Calling("lstm backward", &Backend::lstm_backward, backward)};
   both[0].floats = {{forward.gates, 4 * kSize},
                     {forward.cell, kSize},
                     {forward.hidden, kSize},
@@ -109,8 +108,8 @@ std::vector<Workload> EmbeddingWorkloads(const Allocate& allocate) {
   constexpr size_t kOut = size_t{kBenchLookups} * kBenchWidth;
   constexpr size_t kTable = size_t{kBenchVocabulary} * kBenchWidth;
   std::vector<Workload> both = {
-      Calling("embedding forward", &Backend::embedding_forward, forward, 4.0 * (kOut + kTable)),
-      Calling("embedding backward", &Backend::embedding_backward, backward, 4.0 * (kOut + kTable))};
+      Calling("embedding forward", &Backend::embedding_forward, forward),
+      Calling("embedding backward", &Backend::embedding_backward, backward)};
   both[0].floats = {{forward.out, kOut}};
   both[1].floats = {{backward.d_table, kTable}};
   return both;
@@ -206,8 +205,10 @@ std::pair<EmbeddingForwardArgs, EmbeddingBackwardArgs> MakeEmbeddingArgs(int voc
 
 std::vector<Workload> MakeWorkloads(const Allocate& allocate) {
   std::vector<Workload> all = {
-      LossWorkload(kBenchSteps, kBenchColumns, kBenchActions, allocate),
-      LossWorkload(100, 128, 18, allocate),
+      LossWorkload("loss", MakeLossArgs(kBenchSteps, kBenchColumns, kBenchActions, allocate)),
+      LossWorkload("loss of a large batch", MakeLossArgs(100, 128, 18, allocate)),
+      LossWorkload("loss with Gaussians",
+                   WithGaussians(MakeLossArgs(kBenchSteps, kBenchColumns, 4, allocate), allocate)),
       OptimizerWorkload("rmsprop", Optimizer::kRmsProp, allocate),
       OptimizerWorkload("rmsprop_centered", Optimizer::kRmsPropCentered, allocate),
       OptimizerWorkload("rmsprop_torch", Optimizer::kRmsPropTorch, allocate),
