@@ -28,7 +28,9 @@ dependencies:
   - ninja=1.13.2
   - nlohmann_json=3.12.0
   - onednn=3.13.4=omp*
+  - patchelf=0.17.2
   - pip=25.2
   - python=3.9
+  - sysroot_linux-64=2.28  # The oldest C library that a build runs on.
   - zeromq=4.3.5
   - zlib=1.3.2

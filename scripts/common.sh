@@ -174,6 +174,8 @@ build_in() {
   (
     flock 9
     export PATH=$toolchain/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
+    # Two toolchains may have the same compiler and other system headers.
+    export CCACHE_NAMESPACE=${toolchain##*/}
     # Flags from an activated environment would point at other libraries.
     unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX
     local configuration binutils=$toolchain/bin/x86_64-conda-linux-gnu
@@ -183,13 +185,13 @@ build_in() {
       cmake --fresh --preset "${preset:-pinned}" -S "$root" -B "$folder" -DCMAKE_PREFIX_PATH="$toolchain" \
         -DCMAKE_CXX_COMPILER="$toolchain/bin/g++" -DCMAKE_AR="$binutils-ar" \
         -DCMAKE_RANLIB="$binutils-ranlib" -DCMAKE_OBJDUMP="$binutils-objdump" \
-        "$@" >"$folder/configure.log" 2>&1 || {
+        -DCMAKE_STRIP="$binutils-strip" "$@" >"$folder/configure.log" 2>&1 || {
         cat "$folder/configure.log"
         die "CMake failed"
       }
       printf '%s' "$configuration" >"$folder/.configured"
     fi
-    cmake --build "$folder" --target "${targets[@]}" --parallel "$(build_jobs)" |
+    cmake --build "$folder" --target "${targets[@]}" --parallel "$(build_jobs)" -- -k 0 |
       { grep --line-buffered -v '^ninja: no work to do' || true; }
   ) 9>"$folder/.lock" >&2
 }

@@ -1,26 +1,14 @@
 """The installed tree, a plug-in built against it, the packages and shell completion."""
 
+import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
 from conftest import BUILD, PROGRAM, ROOT, rows
-
-PONG = ["--flagfile=configs/pong.flags", "--total_environment_frames=1e4"]
-
-
-def run(*command, status=0, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout + done.stderr
-
-
-def from_scripts(call):
-    command = ["bash", "-c", f"source scripts/common.sh; {call}"]
-    return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+from installing import PONG, assert_trains_pong, from_scripts, run, toolchain_hidden
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +55,28 @@ def test_the_installed_tree_finds_its_configs_python_and_an_ale_py(prefix, tmp_p
         env=with_python,
     )
     assert not list(prefix.rglob("*.bin"))
+
+
+def test_the_tree_with_its_libraries_needs_no_toolchain_and_no_python(tmp_path):
+    run(ROOT / "scripts/install", tmp_path / "first")
+    program = (tmp_path / "first").rename(tmp_path / "moved") / "bin/springbok"
+    shutil.copy(BUILD / "share/roms/pong.bin", tmp_path)
+    env = {"HOME": str(tmp_path), "PATH": "/nowhere", "ALE_ROMS_DIR": str(tmp_path)}
+    assert_trains_pong(program, tmp_path, env)
+    with toolchain_hidden() as hidden:
+        report = json.loads(run(*hidden, program, "check", "--json", cwd=tmp_path, env=env))
+    assert report["passed"] and all(check["passed"] for check in report["checks"])
+    kinds = {check["name"].split()[0] for check in report["checks"]}
+    assert kinds == {"kernel", "model", "learns", "saves", "plays"}
+    shutil.rmtree(tmp_path / "moved")  # It is a gigabyte.
+
+
+def test_check_fails_for_a_gpu_that_is_not_there(springbok):
+    job = springbok.run(
+        "check", "--device=cuda", "--json", status=1, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+    report = json.loads(job.out)
+    assert (report["passed"], [check["passed"] for check in report["checks"]]) == (False, [False])
 
 
 @pytest.mark.parametrize(
@@ -127,8 +137,7 @@ def test_the_conda_package_trains_pong_in_an_empty_environment(tmp_path):
     env = {**os.environ, "HOME": str(tmp_path), "PATH": f"{tmp_path}/env/bin:/bin"}
     error = run("springbok", *PONG, status=2, cwd=tmp_path, env=env)
     run("sh", "-c", re.search("get them with: (.*)", error)[1], env=env)
-    run("springbok", *PONG, "--logdir=run", cwd=tmp_path, env=env)
-    assert rows(tmp_path / "run/metrics.jsonl")[-1]["updates"] > 10
+    assert_trains_pong("springbok", tmp_path, env)
 
 
 @pytest.mark.long
