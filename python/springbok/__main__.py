@@ -1,0 +1,3 @@
+from springbok.launcher import main
+
+main()
