@@ -41,6 +41,9 @@ Descriptor ConnectTo(const HostPort& address, int type) {
   const Found found = Find(address);
   if (found == nullptr) return Descriptor();
   Descriptor link(socket(found->ai_family, type | SOCK_CLOEXEC, 0));
+  // An address that nobody has any more would hold the call for two minutes.
+  const timeval patience = {.tv_sec = 3};
+  setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   return connect(link.get(), found->ai_addr, found->ai_addrlen) == 0 ? std::move(link)
                                                                      : Descriptor();
 }

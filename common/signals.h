@@ -4,7 +4,8 @@
 
 namespace springbok {
 
-// From now on SIGINT, SIGTERM and SIGHUP only ask the process to stop. Loops look at StopSignal()
+// From now on SIGINT, SIGTERM, SIGHUP and the signals with which schedulers and limits give notice
+// (SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU) only ask the process to stop. Loops look at StopSignal()
 // at least every kPollSeconds. Another SIGINT, some seconds later, ends it at once. A closed pipe,
 // or a file at its size limit, is an error to the writer, not a signal.
 void CatchStopSignals();

@@ -3,6 +3,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <vector>
 
@@ -61,12 +62,17 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
   return nearest;
 }
 
+std::string ValidUtf8(std::string_view bytes) {
+  using Json = nlohmann::json;
+  return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
 std::string Printable(std::string_view text, size_t longest) {
   std::string printable;
   for (const char c : text.substr(0, longest)) {
     printable += absl::ascii_iscntrl(c) ? absl::CHexEscape({&c, 1}) : std::string(1, c);
   }
-  return text.size() > longest ? printable + "..." : printable;
+  return ValidUtf8(printable) + (text.size() > longest ? "..." : "");
 }
 
 std::optional<std::string> DecodeText(std::string_view bytes) {

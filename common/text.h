@@ -12,6 +12,9 @@ namespace springbok {
 // The candidate that `word` most likely misspells, or "" if none is close.
 std::string Nearest(std::string_view word, std::span<const std::string> candidates);
 
+// With U+FFFD in place of bytes that are not UTF-8.
+std::string ValidUtf8(std::string_view bytes);
+
 // `text` as it can stand in a one-line message: control characters escaped, and cut if long.
 std::string Printable(std::string_view text, size_t longest = 300);
 
