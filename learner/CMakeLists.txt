@@ -1,8 +1,11 @@
 add_library(springbok_learner STATIC batcher.cc board.cc checkpoint.cc council.cc credits.cc
             dispatcher.cc gloo.cc group.cc http.cc inbox.cc inference.cc intake.cc learner.cc
             metrics.cc nccl.cc query_queue.cc rendezvous.cc run_directory.cc safetensors.cc
-            scoreboard.cc sizing.cc task_numbers.cc trainer.cc updater.cc)
-target_link_libraries(springbok_learner PUBLIC springbok_model springbok_proto
+            scoreboard.cc sizing.cc task_numbers.cc trainer.cc updater.cc
+            folder_lock.cc logs.cc starts.cc)
+# Compiled after a file with LibTorch's headers, these would get its LOG in place of Abseil's.
+set_source_files_properties(folder_lock.cc logs.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(springbok_learner PUBLIC springbok_model springbok_proto absl::synchronization
                       PRIVATE absl::crc32c Boost::headers nlohmann_json::nlohmann_json)
 target_compile_definitions(springbok_learner PRIVATE USE_DISTRIBUTED USE_C10D_GLOO)
 target_include_directories(springbok_learner SYSTEM PRIVATE

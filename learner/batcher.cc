@@ -38,6 +38,13 @@ bool Batcher::Fill(Batch& batch, double seconds) {
   return !begun_;
 }
 
+int64_t Batcher::ReleaseReplay() {
+  int64_t bytes = 0;
+  for (const auto& unroll : remembered_) bytes += static_cast<int64_t>(unroll->ByteSizeLong());
+  remembered_.clear();
+  return bytes;
+}
+
 void Batcher::Replay(Batch& batch, int first_column) {
   while (std::ssize(remembered_) > replay_.capacity) remembered_.pop_front();
   for (int column = first_column; column < batch.shape().columns; ++column) {

@@ -37,6 +37,9 @@ class Batcher {
   // Spent decoding, in all calls.
   double busy_seconds() const { return busy_seconds_; }
 
+  // Empties the replay buffer, and returns the bytes that it held. Fill may not be called again.
+  int64_t ReleaseReplay();
+
  private:
   void Replay(Batch& batch, int first_column);
 

@@ -94,6 +94,8 @@ absl::StatusOr<std::string> EncodeCheckpoint(Checkpoint checkpoint) {
 
 absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::string& name) try {
   SB_ASSIGN_OR_RETURN(TensorFile file, DecodeTensorFile(bytes, name));
+  if (file.metadata["format"] == "springbok-policy")
+    return absl::DataLossError(name + " is an exported policy, not a checkpoint");
   if (file.metadata["format_version"] != absl::StrCat(kCheckpointFormat)) {
     return BadInput(name, " has format version ", Printable(file.metadata["format_version"]),
                     ", which needs a newer Springbok");

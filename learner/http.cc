@@ -63,7 +63,10 @@ class Server final : public HttpServer {
         acceptor_(context_, ipv6 ? Tcp::v6() : Tcp::v4(), listener.socket.get()) {
     listener.socket.Release();
     Accept();
-    thread_ = std::thread([this] { context_.run(); });
+    thread_ = std::thread([this] {
+      while (!RunUntilStopped()) {
+      }
+    });
   }
   ~Server() override {
     context_.stop();
@@ -80,6 +83,14 @@ class Server final : public HttpServer {
     http::request<http::empty_body> request;
     http::response<http::string_body> response;
   };
+
+  // A call that fails, as for lack of memory, does not end the process.
+  bool RunUntilStopped() try {
+    context_.run();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 
   void Accept() {
     acceptor_.async_accept([this](const error_code& error, Tcp::socket socket) {

@@ -52,11 +52,12 @@ void Intake::Dismiss(int actors, double seconds) {
   WaitClock waited;
   while (dismissed_count_ < 0 ||
          (dismissed_count_ < actors && waited.Seconds() < seconds && !StopSignal())) {
+    if (failed_) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
-void Intake::Serve() {
+void Intake::Serve() try {
   while (!stopping_) {
     const std::optional<Frames> frames =
         socket_->Receive(done_ ? kLeavingProbeSeconds : kListSeconds, inbox_.wake_fd());
@@ -75,6 +76,9 @@ void Intake::Serve() {
 
     inbox_.SetActors(static_cast<int>(peers_.size()), dispatcher_->playing());
   }
+} catch (const std::exception&) {
+  failure_ = std::current_exception();
+  failed_ = true;
 }
 
 void Intake::Handle(const std::string& id, const zmq::message_t& frame) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <memory>
 #include <set>
@@ -42,6 +43,10 @@ class Intake {
   // Tells each actor, and each that comes later, that the run is done. Returns once `actors`
   // different tasks have been told and have hung up, or after `seconds`.
   void Dismiss(int actors, double seconds);
+  // Throws what has ended the thread, if anything has, such as a lack of memory.
+  void RethrowFailure() const {
+    if (failed_) std::rethrow_exception(failure_);
+  }
 
  private:
   struct Peer {
@@ -83,6 +88,8 @@ class Intake {
   const uint64_t run_id_;
   std::atomic<bool> done_ = false;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;             // Set before failed_.
   std::atomic<int> dismissed_count_ = -1;  // -1 until the known peers have been told.
 
   // The thread's own.

@@ -23,7 +23,7 @@ absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const LearnerSetup
   std::optional<Spec> spec;
   for (bool all_know = false; !all_know;) {
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    if (setup.watch) SB_RETURN_IF_ERROR(setup.watch(inbox, setup.counters));
+    SB_RETURN_IF_ERROR(setup.watch(inbox, setup.counters));
     spec = inbox.AwaitSpec(kPollSeconds);
     if (!spec) SB_RETURN_IF_ERROR(hunger.Check());
     SB_ASSIGN_OR_RETURN(all_know, council.Vote(spec.has_value()));
@@ -53,17 +53,14 @@ absl::Status Train(const LearnerOptions& options, LearnerSetup& setup, Inbox& in
     LOG(INFO) << "learner: " << Describe(setup.compute) << ", " << Plural(threads, "thread") << ", "
               << HumanCount(plan->trained_size) << " parameters";
   }
-  SB_ASSIGN_OR_RETURN(
-      Metrics metrics,
-      Metrics::Open(setup.directory ? setup.directory->path() : fs::path(),
-                    {options.suite, options.num_action_repeats, options.total_frames,
-                     options.update.loss, options.quiet, council.size(), setup.monitor},
-                    setup.counters));
+  SB_ASSIGN_OR_RETURN(Metrics metrics, Metrics::Open(setup.directory ? &*setup.directory : nullptr,
+                                                     {options.suite, options.num_action_repeats,
+                                                      options.total_frames, options.update.loss,
+                                                      options.quiet, council.size(), setup.monitor},
+                                                     setup.counters));
   return Trainer(options, setup, *plan, inbox, council, std::move(metrics), threads).Run();
 } catch (const std::bad_alloc&) {
-  return BadInput("--batch_size=", options.update.batch_size,
-                  " with --unroll_length=", options.update.unroll_length, " does not fit in the ",
-                  setup.compute.cuda ? "GPU's" : "machine's", " memory");
+  return BatchDoesNotFit(options.update, setup.compute);
 }
 
 // Where actors on other machines can reach this learner.
@@ -102,6 +99,10 @@ absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup) {
   Inbox inbox(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
   IntakeOptions intake_options = IntakeFor(options, setup);
   Intake intake(std::move(setup.socket), std::move(intake_options), inbox);
+  setup.watch = [&intake, watch = std::move(setup.watch)](const Inbox& seen, const Counters& now) {
+    intake.RethrowFailure();
+    return watch ? watch(seen, now) : absl::OkStatus();
+  };
   if (setup.counters.frames < options.total_frames) {
     SB_RETURN_IF_ERROR(Train(options, setup, inbox));
   } else if (!options.quiet) {

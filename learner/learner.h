@@ -56,6 +56,8 @@ struct LearnerSetup {
   // The first learner's alone:
   std::optional<RunDirectory> directory;
   std::optional<Checkpoint> resume_from;
+  Start start;
+  bool best_is_stale = false;  // It was the best at another task.
   // If neither this nor the checkpoint says, the first actor does.
   std::optional<Spec> spec;
   // Called on the learner's thread after each update, and often in between. An error ends the run,

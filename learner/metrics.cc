@@ -4,15 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "common/console.h"
+#include "common/signals.h"
 #include "common/text.h"
 #include "learner/json.h"
+#include "learner/logs.h"
 
 namespace springbok {
 namespace {
@@ -23,24 +24,6 @@ constexpr double kRowSeconds = 3;
 constexpr double kLiveLineSeconds = 0.25;
 constexpr double kPlainLineSeconds = 9;
 constexpr size_t kRecentReturns = 100;
-
-double ToTheMillisecond(double seconds) { return std::round(seconds * 1000) / 1000; }
-
-// Keeps the whole rows that a checkpoint with these counters accounts for.
-absl::StatusOr<AppendFile> OpenLog(const fs::path& path, const Counters& counters) {
-  std::ifstream in(path);
-  uintmax_t kept = 0;
-  for (std::string line; counters.frames > 0 && std::getline(in, line) && !in.eof();) {
-    const OrderedJson row = OrderedJson::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!row.contains("frames") || row["frames"] > counters.frames ||
-        row.value("seconds", OrderedJson(0)) > ToTheMillisecond(counters.seconds))
-      break;
-    kept += line.size() + 1;
-  }
-  std::error_code ignored;
-  if (in.is_open()) fs::resize_file(path, kept, ignored);
-  return AppendFile::Open(path);
-}
 
 // Null when there was nothing to average.
 OrderedJson Ratio(double sum, double count) {
@@ -54,16 +37,19 @@ OrderedJson MeanReturn(const Counters& counters) {
 
 }  // namespace
 
-absl::StatusOr<Metrics> Metrics::Open(const fs::path& logdir, const MetricsOptions& options,
+absl::StatusOr<Metrics> Metrics::Open(const RunDirectory* directory, const MetricsOptions& options,
                                       const Counters& counters) {
   Metrics metrics;
   metrics.options_ = options;
+  for (SuiteLevel& level : metrics.options_.suite.levels) level.name = ValidUtf8(level.name);
   metrics.scoreboard_ = Scoreboard(options.suite);
   metrics.terminal_ = ConsoleIsTerminal();
-  metrics.logdir_ = logdir;
-  if (!logdir.empty()) {
-    SB_ASSIGN_OR_RETURN(metrics.rows_, OpenLog(logdir / "metrics.jsonl", counters));
-    SB_ASSIGN_OR_RETURN(metrics.episodes_, OpenLog(logdir / "episodes.jsonl", counters));
+  metrics.directory_ = directory;
+  if (directory != nullptr) {
+    SB_RETURN_IF_ERROR(directory->CheckHeld());
+    const fs::path& logdir = directory->path();
+    SB_ASSIGN_OR_RETURN(metrics.rows_, ResumeLog(logdir / "metrics.jsonl", counters));
+    SB_ASSIGN_OR_RETURN(metrics.episodes_, ResumeLog(logdir / "episodes.jsonl", counters));
     SB_ASSIGN_OR_RETURN(metrics.board_,
                         BoardWriter::Open(logdir, counters.frames, counters.starts));
   }
@@ -137,6 +123,10 @@ void Metrics::AddEpisodes(std::span<const ReceivedEpisode> episodes, Counters& c
 
 absl::Status Metrics::Report(const Standing& standing, bool last) {
   const double now = standing.counters.seconds;
+  if (directory_ != nullptr && (last || now - held_at_ >= kPollSeconds)) {
+    SB_RETURN_IF_ERROR(directory_->CheckHeld());
+    held_at_ = now;
+  }
   if (!unwritten_episodes_.empty()) {
     SB_RETURN_IF_ERROR(episodes_.Append(std::exchange(unwritten_episodes_, {})));
   }
@@ -216,8 +206,9 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
   row["actor_list"] = nlohmann::json(standing.actors);
   const std::string status = row.dump() + "\n";
   if (options_.monitor != nullptr) options_.monitor->SetStatus(status);
-  if (logdir_.empty()) return absl::OkStatus();
-  return WriteFileAtomically(logdir_ / "status.json", status, Durability::kCached);
+  if (directory_ == nullptr) return absl::OkStatus();
+  SB_RETURN_IF_ERROR(directory_->CheckHeld());
+  return WriteFileAtomically(directory_->path() / "status.json", status, Durability::kCached);
 }
 
 std::string Metrics::ProgressLine(const Counters& counters) const {

@@ -7,6 +7,7 @@
 #include "learner/board.h"
 #include "learner/inbox.h"
 #include "learner/monitor.h"
+#include "learner/run_directory.h"
 #include "learner/scoreboard.h"
 #include "learner/training_state.h"
 #include "learner/updater.h"
@@ -38,9 +39,8 @@ struct Standing {
 // Writes metrics.jsonl, episodes.jsonl, status.json, the TensorBoard file and the progress line.
 class Metrics {
  public:
-  // Drops the rows that a killed run wrote after `counters`, so that the logs never run backwards.
-  // With an empty `logdir` it writes no file.
-  static absl::StatusOr<Metrics> Open(const fs::path& logdir, const MetricsOptions& options,
+  // The logs go on from `counters`. Without a `directory` it writes no file.
+  static absl::StatusOr<Metrics> Open(const RunDirectory* directory, const MetricsOptions& options,
                                       const Counters& counters);
 
   void AddUpdate(const UpdateResult& result, std::span<const int64_t> lags);
@@ -74,7 +74,8 @@ class Metrics {
   std::string ProgressLine(const Counters& counters) const;
 
   MetricsOptions options_;
-  fs::path logdir_;
+  const RunDirectory* directory_ = nullptr;
+  double held_at_ = 0;  // When the directory was last seen to be ours.
   AppendFile rows_;
   AppendFile episodes_;
   BoardWriter board_;

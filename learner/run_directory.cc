@@ -1,9 +1,5 @@
 #include "learner/run_directory.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include <cerrno>
 #include <functional>
 #include <map>
 #include <numeric>
@@ -12,7 +8,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "common/signals.h"
 
 namespace springbok {
 namespace {
@@ -37,6 +32,11 @@ std::optional<double> ScoreOf(const Counters& counters) {
   return std::accumulate(returns.begin(), returns.end(), 0.0) / returns.size();
 }
 
+std::pair<fs::file_time_type, uintmax_t> StampOf(const fs::path& file) {
+  std::error_code ignored;
+  return {fs::last_write_time(file, ignored), fs::file_size(file, ignored)};
+}
+
 absl::Status CannotUse(const fs::path& path, const std::string& cause) {
   return BadInput("cannot write to --logdir=", path.string(), ": ", cause);
 }
@@ -47,27 +47,85 @@ absl::StatusOr<RunDirectory> RunDirectory::Open(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path / "checkpoints", error);
   if (error) return CannotUse(path, error.message());
-  Descriptor lock(open((path / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (lock.get() < 0) return CannotUse(path, ErrnoText());
-  // Some cluster file systems have no locks. The run goes on without one there. IsRunning holds it
-  // for a moment.
-  for (int tries = 1; flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++tries) {
-    if (tries == 3) return BadInput("--logdir=", path.string(), " is in use by another run");
-    SB_RETURN_IF_ERROR(Pause(kPollSeconds));
-  }
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<FolderLock> lock, FolderLock::Take(path));
   // What a run that was killed while saving left.
   for (const fs::path& file : Children(path / "checkpoints")) {
     if (file.string().ends_with(".safetensors.tmp")) fs::remove(file, error);
   }
   RunDirectory directory(path, std::move(lock));
-  if (const auto best = ReadCheckpoint(path / kBestCheckpoint); best.ok())
+  if (const auto best = ReadCheckpoint(path / kBestCheckpoint); best.ok()) {
     directory.best_return_ = ScoreOf(best->counters);
+    directory.best_frames_ = best->counters.frames;
+    directory.best_settings_ = best->settings;
+  }
   return directory;
 }
 
-bool IsRunning(const fs::path& logdir) {
-  const Descriptor lock(open((logdir / ".lock").c_str(), O_RDONLY | O_CLOEXEC));
-  return lock.get() >= 0 && flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+absl::Status RunDirectory::CheckHeld() const {
+  if (lock_->held()) return absl::OkStatus();
+  return Failure("--logdir=", path_.string(), " was deleted, moved or taken by another run");
+}
+
+absl::Status RunDirectory::RetireBest() {
+  SB_RETURN_IF_ERROR(CheckHeld());
+  const fs::path old = path_ / absl::StrCat("best.", best_frames_, ".safetensors");
+  std::error_code error;
+  fs::rename(path_ / kBestCheckpoint, old, error);
+  if (error) return CannotUse(path_, error.message());
+  LOG(INFO) << "the task has changed, so best starts again; the old one is " << old.string();
+  best_return_.reset();
+  return absl::OkStatus();
+}
+
+absl::Status RunDirectory::Record(const Start& start, std::string_view flagfile) const {
+  SB_RETURN_IF_ERROR(CheckHeld());
+  SB_RETURN_IF_ERROR(AppendStart(path_, start));
+  return WriteFileAtomically(path_ / "config.flags", flagfile);
+}
+
+absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep) {
+  const int64_t frames = checkpoint.counters.frames;
+  fs::path file = CheckpointPath(path_, frames);
+  const std::optional<double> score = ScoreOf(checkpoint.counters);
+  SB_ASSIGN_OR_RETURN(const std::string bytes, EncodeCheckpoint(std::move(checkpoint)));
+  SB_RETURN_IF_ERROR(CheckHeld());
+  std::error_code ignored;
+  fs::create_directory(file.parent_path(), ignored);
+  SB_RETURN_IF_ERROR(WriteFileAtomically(file, bytes));
+  whole_[file] = StampOf(file);
+  SB_RETURN_IF_ERROR(CheckHeld());
+  Prune(frames, keep);
+  if (score && score >= best_return_) {
+    SB_RETURN_IF_ERROR(WriteFileAtomically(path_ / kBestCheckpoint, bytes));
+    best_return_ = score;
+  }
+  return file;
+}
+
+void RunDirectory::Prune(int64_t newest_frames, int keep) {
+  const auto files = ListCheckpoints(path_);
+  const bool too_many = std::ssize(files) > keep;
+  int kept = 1;
+  for (const auto& [frames, file] : files) {
+    // Any that seem newer are damaged ones that this run stepped back from.
+    if (frames >= newest_frames) continue;
+    if (frames == 0 || kept >= keep) {
+      std::error_code ignored;
+      fs::remove(file, ignored);
+      whole_.erase(file);
+    } else if (too_many && IsWhole(file)) {
+      ++kept;
+    }
+  }
+}
+
+// A file is read again only if it has been written to since.
+bool RunDirectory::IsWhole(const fs::path& file) {
+  const auto written = StampOf(file);
+  if (whole_.contains(file) && whole_.at(file) == written) return true;
+  if (!ReadCheckpoint(file).ok()) return false;
+  whole_[file] = written;
+  return true;
 }
 
 absl::StatusOr<fs::path> NewRunUnder(const fs::path& parent, const std::string& label) {
@@ -82,23 +140,11 @@ absl::StatusOr<fs::path> NewRunUnder(const fs::path& parent, const std::string& 
   return CannotUse(parent / name, error.message());
 }
 
-absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep) {
-  const int64_t frames = checkpoint.counters.frames;
-  fs::path file = path_ / "checkpoints" / absl::StrCat(frames, ".safetensors");
-  const std::optional<double> score = ScoreOf(checkpoint.counters);
-  SB_ASSIGN_OR_RETURN(const std::string bytes, EncodeCheckpoint(std::move(checkpoint)));
-  SB_RETURN_IF_ERROR(WriteFileAtomically(file, bytes));
-  // Any that seem newer are damaged ones that this run stepped back from.
-  for (const auto& [older_frames, older] : ListCheckpoints(path_)) {
-    std::error_code ignored;
-    if (older_frames < frames && (older_frames == 0 || --keep <= 0)) fs::remove(older, ignored);
-  }
-  if (score && score >= best_return_) {
-    SB_RETURN_IF_ERROR(WriteFileAtomically(path_ / kBestCheckpoint, bytes));
-    best_return_ = score;
-  }
-  return file;
+fs::path CheckpointPath(const fs::path& logdir, int64_t frames) {
+  return logdir / "checkpoints" / absl::StrCat(frames, ".safetensors");
 }
+
+bool HasCheckpoints(const fs::path& logdir) { return !ListCheckpoints(logdir).empty(); }
 
 absl::StatusOr<std::optional<Checkpoint>> LoadNewestCheckpoint(const fs::path& logdir) {
   std::vector<std::string> damaged;

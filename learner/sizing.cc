@@ -67,6 +67,12 @@ absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActo
       memory_bytes);
 }
 
+absl::Status BatchDoesNotFit(const UpdateOptions& update, const Compute& compute) {
+  return BadInput("--batch_size=", update.batch_size,
+                  " with --unroll_length=", update.unroll_length, " does not fit in the ",
+                  compute.cuda ? "GPU's" : "machine's", " memory");
+}
+
 int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,
                          const LocalActors& actors, int cores) {
   if (compute.cuda) return 1;

@@ -18,6 +18,8 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
                        const ReplayOptions& replay, const LocalActors& actors, double memory_bytes);
 absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActors& actors,
                             double memory_bytes);
+// For when the estimate was too low, and there is no memory for the first update.
+absl::Status BatchDoesNotFit(const UpdateOptions& update, const Compute& compute);
 
 // As many threads as the learner's share of the work fills, so that it keeps up with the actors
 // without splitting its work more finely than it must.

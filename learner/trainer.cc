@@ -2,23 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <new>
 #include <utility>
 
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "common/random.h"
 #include "common/signals.h"
+#include "common/text.h"
 
 namespace springbok {
 namespace {
 
 constexpr int kMaxSkippedInARow = 10;
 
-// A learner that has lost the others can still save what they had learnt together.
-template <typename Call>
-absl::Status UnlessLost(const Call& call) try {
-  return call();
-} catch (const GroupLost& lost) {
-  return StopSignal() != 0 ? CheckNotStopped() : absl::UnavailableError(lost.what());
+// A save holds two copies of the weights and of the optimizer's three buffers.
+size_t BytesToSave(const Plan& plan) { return (8 << 20) + 8 * sizeof(float) * plan.total_size; }
+
+// LibTorch and oneDNN have exceptions of their own for it.
+bool IsLackOfMemory(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+         absl::StrContains(error.what(), "allocate memory") ||
+         absl::StrContains(error.what(), "out of memory");
+}
+
+// A failed save matters more than a stop, and must not hide why the run ended.
+absl::Status WithFailedSave(const absl::Status& status, const absl::Status& saved) {
+  if (status.ok() || absl::IsCancelled(status) || status == saved) return saved;
+  return Failure(status.message(), "; the last save failed too: ", saved.message());
 }
 
 }  // namespace
@@ -37,22 +49,47 @@ Trainer::Trainer(const LearnerOptions& options, LearnerSetup& setup, const Plan&
       batcher_(inbox, options.replay,
                MixSeed({options.seed, static_cast<uint64_t>(counters_.frames),
                         static_cast<uint64_t>(council.rank())})),
-      hunger_(inbox, options.timeout_seconds) {
+      hunger_(inbox, options.timeout_seconds),
+      reserve_(std::malloc(BytesToSave(plan)), std::free) {
   if (options.inference)
     inference_.emplace(plan, setup.compute, *options.inference, threads, inbox);
 }
 
 absl::Status Trainer::Run() {
-  SB_RETURN_IF_ERROR(UnlessLost([&] { return Begin(); }));
-  absl::Status status = UnlessLost([&] { return council_.Adjourn(Loop()); });
-  status.Update(FinishAll());
-  const absl::Status reported = Report(/*last=*/true);
-  if (const absl::Status saved = Save(/*last=*/true); !saved.ok()) status = saved;
+  SB_RETURN_IF_ERROR(Attempt([&] { return Begin(); }));
+  absl::Status status = Attempt([&] { return council_.Adjourn(Loop()); });
+  reserve_.reset();
+  status.Update(Attempt([&] { return FinishAll(); }));
+  const absl::Status reported = Attempt([&] { return Report(/*last=*/true); });
+  if (const absl::Status saved = Attempt([&] { return Save(/*last=*/true); }); !saved.ok())
+    status = WithFailedSave(status, saved);
   status.Update(reported);
-  if (absl::IsUnavailable(status)) return status;
-  const absl::Status agreed = UnlessLost([&] { return council_.Conclude(status); });
+  if (interrupted_) return status;
+  const absl::Status agreed = Attempt([&] { return council_.Conclude(status); });
   const bool failed = !status.ok() && !absl::IsCancelled(status);
   return absl::IsUnavailable(agreed) || (failed && absl::IsCancelled(agreed)) ? status : agreed;
+}
+
+// Whatever is thrown, the learner can still save what it has learnt.
+absl::Status Trainer::Attempt(const std::function<absl::Status()>& work) try {
+  return work();
+} catch (const GroupLost& lost) {
+  interrupted_ = true;
+  return StopSignal() != 0 ? CheckNotStopped() : absl::UnavailableError(lost.what());
+} catch (const std::exception& error) {
+  interrupted_ = true;
+  reserve_.reset();
+  return IsLackOfMemory(error) ? OutOfMemory() : FailureOf(error);
+}
+
+// A batch that has fitted once is not the cause. The replay buffer is all that grows.
+absl::Status Trainer::OutOfMemory() {
+  const int64_t replay_bytes = batcher_.ReleaseReplay();
+  if (batches_started_ <= 1) return BatchDoesNotFit(options_.update, setup_.compute);
+  const std::string what = "ran out of memory after " + HumanCount(counters_.frames) + " frames";
+  if (replay_bytes == 0) return Failure(what);
+  return Failure(what, ", with ", HumanBytes(replay_bytes),
+                 " in the replay buffer (--replay_capacity=", options_.replay.capacity, ")");
 }
 
 int64_t Trainer::StepsPerBatch() const {
@@ -80,10 +117,10 @@ absl::Status Trainer::Begin() {
   if (council_.rank() == 0) {
     updater_.Initialize(options_.seed);
     if (setup_.resume_from) SB_RETURN_IF_ERROR(restore(*std::exchange(setup_.resume_from, {})));
-    // Records this start at once. After a crash, the next one has its settings but not its seeds.
+    SB_RETURN_IF_ERROR(setup_.directory->Record(setup_.start, options_.flagfile));
+    if (setup_.best_is_stale) SB_RETURN_IF_ERROR(setup_.directory->RetireBest());
+    // Saves at once. After a crash, the next start has this one's settings but not its seeds.
     SB_RETURN_IF_ERROR(Save(/*last=*/false));
-    SB_RETURN_IF_ERROR(
-        WriteFileAtomically(setup_.directory->path() / "config.flags", options_.flagfile));
   }
   if (setup_.group != nullptr) {
     SB_ASSIGN_OR_RETURN(std::string bytes,
@@ -134,7 +171,7 @@ absl::Status Trainer::DoWhatIsDue(bool updated) {
     SB_RETURN_IF_ERROR(Save(/*last=*/false));
   }
   if (inference_) SB_RETURN_IF_ERROR(inference_->status());
-  return setup_.watch ? setup_.watch(inbox_, counters_) : absl::OkStatus();
+  return setup_.watch(inbox_, counters_);
 }
 
 void Trainer::StartUpdate() {
@@ -199,11 +236,26 @@ Checkpoint Trainer::Snapshot() const {
 
 absl::Status Trainer::Save(bool last) {
   if (!setup_.directory) return absl::OkStatus();
-  SB_ASSIGN_OR_RETURN(const fs::path path,
-                      setup_.directory->Save(Snapshot(), options_.keep_checkpoints));
+  const absl::StatusOr<fs::path> path =
+      setup_.directory->Save(Snapshot(), options_.keep_checkpoints);
+  if (last && !path.ok() && !setup_.directory->CheckHeld().ok())
+    SB_RETURN_IF_ERROR(SaveElsewhere());
+  SB_RETURN_IF_ERROR(path.status());
   saved_at_ = Now();
-  if (last && !options_.quiet) LOG(INFO) << "saved " << path.string();
+  if (last && !options_.quiet) LOG(INFO) << "saved " << path->string();
   return absl::OkStatus();
+}
+
+// In a new folder beside the one that was lost, from which the run can resume.
+absl::Status Trainer::SaveElsewhere() {
+  const fs::path lost = (setup_.directory->path() / "").lexically_normal().parent_path();
+  SB_ASSIGN_OR_RETURN(const fs::path folder,
+                      NewRunUnder(lost.has_parent_path() ? lost.parent_path() : ".",
+                                  lost.filename().string() + "-rescued"));
+  SB_ASSIGN_OR_RETURN(RunDirectory rescue, RunDirectory::Open(folder));
+  SB_RETURN_IF_ERROR(rescue.Save(Snapshot(), options_.keep_checkpoints).status());
+  LOG(WARNING) << "saved this run in " << folder.string() << " instead";
+  return rescue.Record(setup_.start, options_.flagfile);
 }
 
 }  // namespace springbok

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -31,6 +33,8 @@ class Trainer {
   int64_t FramesStarted() const;
   double LearningRateAt(int64_t frames) const;
 
+  absl::Status Attempt(const std::function<absl::Status()>& work);
+  absl::Status OutOfMemory();
   absl::Status Begin();
   absl::Status Loop();
   absl::Status Advance();
@@ -41,6 +45,7 @@ class Trainer {
   absl::Status Report(bool last);
   Checkpoint Snapshot() const;
   absl::Status Save(bool last);
+  absl::Status SaveElsewhere();
 
   const LearnerOptions& options_;
   LearnerSetup& setup_;
@@ -54,7 +59,10 @@ class Trainer {
   Batcher batcher_;
   Hunger hunger_;
   std::optional<InferenceServer> inference_;
-  bool full_ = false;  // The next batch is.
+  // Never touched, so it takes address space and no memory. Freed for the last save.
+  std::unique_ptr<void, void (*)(void*)> reserve_;
+  bool interrupted_ = false;  // By an exception, so the other learners may be in any collective.
+  bool full_ = false;         // The next batch is.
   std::deque<Pending> pending_;
   int64_t batches_started_ = 0;
   int skipped_in_a_row_ = 0;

@@ -86,6 +86,23 @@ TEST(RunDirectoryTest, KeepsTheNewestAndStepsBackFromDamage) {
   EXPECT_THAT(ErrorOf(LoadNewestCheckpoint(run.path())), IsBadInput("no whole checkpoint"));
 }
 
+TEST(RunDirectoryTest, ADamagedCheckpointPushesNoWholeOneOut) {
+  const ScratchFolder folder = TemporaryFolder();
+  const auto at = [&](int frames) { return CheckpointPath(folder.path(), frames); };
+  const auto files = [&] { return Children(folder.path() / "checkpoints"); };
+  for (const int frames : {1, 2})
+    Must(Must(RunDirectory::Open(folder.path())).Save(Small(frames), 2));
+  fs::resize_file(at(2), 100);
+  RunDirectory run = Must(RunDirectory::Open(folder.path()));
+  Must(run.Save(Small(3), 2));
+  EXPECT_THAT(files(), testing::UnorderedElementsAre(at(1), at(2), at(3)));
+  Must(run.Save(Small(4), 2));
+  EXPECT_THAT(files(), testing::UnorderedElementsAre(at(3), at(4)));
+  fs::resize_file(at(4), 100);
+  Must(run.Save(Small(5), 2));
+  EXPECT_THAT(files(), testing::UnorderedElementsAre(at(3), at(4), at(5)));
+}
+
 TEST(RunDirectoryTest, KeepsTheBestAcrossStarts) {
   const ScratchFolder folder = TemporaryFolder();
   for (int frames = 0; const double score : {1, 3, 2}) {
