@@ -134,7 +134,7 @@ absl::Status RunBench(const Invocation& call) {
   ShowLiveLine("measuring...");
   SB_ASSIGN_OR_RETURN(const Json result, Measure(given));
   if (given.contains("json") && given.at("json") == "true") {
-    LOG(INFO) << result.dump();
+    LOG(INFO) << result.dump(-1, ' ', false, Json::error_handler_t::replace);
   } else {
     PrintTable(result);
   }

@@ -1,7 +1,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "app/flags.h"
-#include "app/logdir.h"
+#include "app/past.h"
 #include "app/placement.h"
 #include "app/roles.h"
 #include "app/settings.h"
@@ -24,8 +24,13 @@ void Announce(const Options& options, const LearnerSetup& setup) {
   LOG(INFO) << (resuming ? "resuming " : "training ") << options.environment.level_name << " in "
             << setup.directory->path().string()
             << (resuming            ? " from " + HumanCount(setup.counters.frames) + " frames"
-                : setup.resume_from ? " from the weights of " + settings.at("init_from")
+                : setup.resume_from ? " from the weights of " + setup.start.weights_from
                                     : "");
+  for (const auto& [name, change] : setup.start.changed) {
+    if (setup.counters.frames >= learner.total_frames) break;
+    LOG(INFO) << "changed: --" << name << "=" << Printable(change.to) << ", from "
+              << (change.from.empty() ? "nothing" : Printable(change.from));
+  }
   LOG(INFO) << absl::StrFormat("model: %s%s, %s, batch %d x unroll %d, %s frames",
                                settings.at("model"), learner.model.use_lstm ? " with LSTM" : "",
                                settings.at("optimizer"), learner.update.batch_size,
@@ -42,17 +47,39 @@ void Announce(const Options& options, const LearnerSetup& setup) {
   }
 }
 
+// The name of a first learner that was replaced may lead to its old address for a while. With an
+// interface it can listen at once, and the others come when the name has followed. Without one, it
+// waits for the name.
+absl::Status OutlastOldAddress(GroupOptions& group) {
+  const std::string name = group.rendezvous.host;
+  std::optional<std::string> address = ResolveHost(name);
+  if (address == name) return absl::OkStatus();
+  const auto is_ours = [&] { return address && IsThisMachine(*address); };
+  if (!group.interface.empty()) {
+    if (!is_ours()) group.rendezvous.host = AddressOfInterface(group.interface).value_or(name);
+    return absl::OkStatus();
+  }
+  if (!address || is_ours()) return absl::OkStatus();
+  LOG(INFO) << "waiting for " << name << " to lead to this machine, and not to " << *address;
+  for (WaitClock clock; !is_ours() && clock.Seconds() < group.join_seconds;) {
+    SB_RETURN_IF_ERROR(Pause(0.4));
+    address = ResolveHost(name);
+  }
+  return absl::OkStatus();
+}
+
 // The first learner settles the run from its flags and its folder. The others get it from the
 // first.
 class LearnerRole {
  public:
-  LearnerRole(const Settings& given, Options own, Place place)
-      : given_(given),
+  LearnerRole(Settings given, Options own, Place place)
+      : given_(std::move(given)),
         options_(std::move(own)),
         place_(std::move(place)),
         monitor_(std::max(options_.learner.timeout_seconds, 2 * place_.group.timeout_seconds)) {}
 
   absl::Status Run(const Observer& observe) {
+    quiet_ = observe != nullptr || rank() > 0;
     absl::Status status;
     try {
       status = Prepare();
@@ -97,18 +124,18 @@ class LearnerRole {
   }
 
   absl::Status SettleRun() {
-    SB_ASSIGN_OR_RETURN(Past past, OpenPast(given_));
+    SB_ASSIGN_OR_RETURN(Past past, OpenPast(given_, quiet_));
+    given_.erase("checkpoint");
+    given_["init_from"] = past.origin;
     SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
+    SB_RETURN_IF_ERROR(CheckApplies(given_, past.settings, options_.family));
     if (options_.task < 0) {
       SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute));
       if (past.checkpoint) SB_RETURN_IF_ERROR(past.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
     }
     SB_RETURN_IF_ERROR(Listen());
-    if (past.checkpoint) setup_.counters = past.checkpoint->counters;
-    setup_.resume_from = std::move(past.checkpoint);
-    setup_.directory = std::move(past.directory);
-    return absl::OkStatus();
+    return TakeUp(std::move(past), options_.settings, setup_);
   }
 
   absl::Status Adopt(const Settings& inherited) {
@@ -131,6 +158,7 @@ class LearnerRole {
 
   absl::Status Meet() {
     GroupOptions& group = place_.group;
+    if (rank() == 0 && !group.agent_attempt) SB_RETURN_IF_ERROR(OutlastOldAddress(group));
     absl::StatusOr<std::string> own;
     for (WaitClock clock; absl::IsUnavailable((own = ChooseOwnAddress(group)).status());) {
       if (clock.Seconds() > group.join_seconds) return BadInput(own.status().message());
@@ -166,8 +194,7 @@ class LearnerRole {
 
   absl::Status Train(const Observer& observe) {
     if (rank() == 0 && !setup_.directory) {
-      SB_ASSIGN_OR_RETURN(const fs::path logdir, ChooseLogdir(options_));
-      SB_ASSIGN_OR_RETURN(setup_.directory, RunDirectory::Open(logdir));
+      SB_ASSIGN_OR_RETURN(setup_.directory, OpenNewRun(options_));
     }
     Settings flags = FlagsForOwnActors(given_);
     HostPort address = HostPort::Of(setup_.socket->address());
@@ -182,13 +209,13 @@ class LearnerRole {
       SB_RETURN_IF_ERROR(actors.Supervise(inbox));
       return observe ? observe(counters, inbox) : absl::OkStatus();
     };
-    options_.learner.quiet = observe != nullptr || rank() > 0;
-    if (rank() == 0) WarnOfIgnoredFlags(given_, options_.family);
+    options_.learner.quiet = quiet_;
     if (!options_.learner.quiet) Announce(options_, setup_);
     return RunLearner(options_.learner, std::move(setup_));
   }
 
-  const Settings& given_;
+  Settings given_;
+  bool quiet_ = false;
   Options options_;
   Place place_;
   std::optional<Keys> keys_;

@@ -1,7 +1,6 @@
 // Which folder a command works in, and what is already there.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "app/options.h"
@@ -9,14 +8,6 @@
 namespace springbok {
 
 inline constexpr const char* kRunsFolder = "runs";
-
-struct Past {
-  std::optional<RunDirectory> directory;
-  std::optional<Checkpoint> checkpoint;  // With --init_from, of a run that has not yet begun.
-};
-
-// For training. Refuses a run that the given flags may not resume.
-absl::StatusOr<Past> OpenPast(const Settings& given);
 
 // --logdir, or else a new folder under runs/.
 absl::StatusOr<fs::path> ChooseLogdir(const Options& options);
@@ -26,11 +17,24 @@ absl::StatusOr<fs::path> FindRun(const Settings& given, std::string_view command
 
 struct Chosen {
   fs::path logdir;
+  fs::path file;
   Checkpoint checkpoint;
 };
 
 // By --logdir and --checkpoint.
 absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command);
+
+// Those of the run's last start. `stored` are those of its newest checkpoint.
+Settings LatestSettings(const fs::path& logdir, const Settings& stored = {});
+
+// What --init_from and --checkpoint name together, as a value for --init_from alone.
+std::string OriginIn(const Settings& given);
+// Refuses an --init_from that the run in `logdir` did not begin with. The command that began a run
+// may be given again, as a scheduler does.
+absl::Status CheckOrigin(const Settings& given, const fs::path& logdir);
+
+// ChooseCheckpoint for a test or an export, which take no weights from --init_from.
+absl::StatusOr<Chosen> ChooseToPlay(const Settings& given, std::string_view command);
 
 // To play with a checkpoint. The level may be another, as when testing with sticky actions. The
 // model may not.

@@ -9,6 +9,7 @@
 #include "absl/log/log.h"
 #include "app/help.h"
 #include "app/roles.h"
+#include "app/usage.h"
 #include "app/verbs.h"
 #include "common/console.h"
 #include "common/signals.h"
@@ -34,6 +35,7 @@ absl::Status Dispatch(std::span<const std::string> arguments) {
   }
   SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+  SB_RETURN_IF_ERROR(CheckUsed(given, options.settings.at("mode")));
   if (options.mode == Mode::kTest) return RunTestMode(given);
   if (!options.cluster.workers_csv_path.empty()) return RunWorkers(given);
   return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);

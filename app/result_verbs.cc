@@ -1,7 +1,10 @@
 // `springbok report` and `springbok export`.
+#include <ranges>
+
 #include "absl/log/log.h"
 #include "app/flags.h"
 #include "app/logdir.h"
+#include "app/output.h"
 #include "app/settings.h"
 #include "app/verbs.h"
 #include "results/export.h"
@@ -10,8 +13,7 @@
 namespace springbok {
 namespace {
 
-absl::Status Write(const Settings& given, const fs::path& usual, std::string_view bytes) {
-  const fs::path path = given.contains("output") ? fs::path(given.at("output")) : usual;
+absl::Status Write(const fs::path& path, std::string_view bytes) {
   SB_RETURN_IF_ERROR(WriteFileAtomically(path, bytes));
   LOG(INFO) << "wrote " << path.string();
   return absl::OkStatus();
@@ -30,6 +32,17 @@ absl::StatusOr<Settings> SettingsOf(const fs::path& logdir) {
   return settings;
 }
 
+// A setting that a resume changed is shown with each value that it has had, so that the run is not
+// taken for one that always had the last.
+void AddEarlierValues(History& run) {
+  for (const Start& start : run.starts | std::views::reverse) {
+    for (const auto& [name, change] : start.changed) {
+      if (!run.settings.contains(name)) continue;
+      run.settings[name].insert(0, (change.from.empty() ? "nothing" : change.from) + ", then ");
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status RunReport(const Invocation& call) {
@@ -41,17 +54,23 @@ absl::Status RunReport(const Invocation& call) {
     if (std::ranges::any_of(
             runs, [&](const History& run) { return fs::equivalent(run.name, logdir, ignored); }))
       continue;
-    SB_ASSIGN_OR_RETURN(runs.emplace_back(ReadHistory(logdir)).settings, SettingsOf(logdir));
+    SB_ASSIGN_OR_RETURN(Settings settings, SettingsOf(logdir));
+    SB_ASSIGN_OR_RETURN(runs.emplace_back(), ReadHistory(logdir));
+    runs.back().settings = std::move(settings);
+    AddEarlierValues(runs.back());
   }
-  return Write(call.given, first / "report.html", ReportPage(runs));
+  SB_ASSIGN_OR_RETURN(const fs::path output, ChooseOutput(call.given, first / "report.html"));
+  return Write(output, ReportPage(runs));
 }
 
 absl::Status RunExport(const Invocation& call) {
-  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseCheckpoint(call.given, "export"));
+  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(call.given, "export"));
+  SB_ASSIGN_OR_RETURN(const fs::path output,
+                      ChooseOutput(call.given, chosen.logdir / "policy.safetensors"));
   SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(call.given, chosen.checkpoint.settings));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(chosen.checkpoint.spec, options.acting.model));
   SB_ASSIGN_OR_RETURN(const std::string bytes, ExportPolicy(plan, chosen.checkpoint));
-  return Write(call.given, chosen.logdir / "policy.safetensors", bytes);
+  return Write(output, bytes);
 }
 
 }  // namespace springbok

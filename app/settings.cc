@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/log/log.h"
 #include "absl/strings/str_join.h"
 #include "app/flags.h"
 #include "common/text.h"
@@ -167,16 +166,86 @@ bool Applies(const FlagInfo& flag, Family family) {
   return true;
 }
 
+// A run's config.flags gives every flag, and a flagfile may spell defaults out. But whoever asks
+// for a stack of frames or a size of image expects to get it.
+bool IsHarmless(const FlagInfo& flag, const Settings& given) {
+  const bool shapes_input =
+      flag.name == "frame_stack" || flag.name == "width" || flag.name == "height";
+  const bool from_config = given.contains("model_checksum");
+  return !IsSet(given, std::string(flag.name)) && (from_config || !shapes_input);
+}
+
+// A checkpoint keeps these as UTF-8, and a resumed run takes them from there. A plug-in's path is
+// given anew each time.
+absl::Status CheckStorable(const Settings& given) {
+  for (const std::string name : {"level_name", "env_options"}) {
+    if (!given.contains(name)) continue;
+    const std::string& value = given.at(name);
+    if (value == ValidUtf8(value) || (name == "level_name" && value.starts_with("plugin:")))
+      continue;
+    return BadInput("--", name, "=", Printable(value), " is not UTF-8 text");
+  }
+  return absl::OkStatus();
+}
+
+// Drops what the old level's name implied, where the new one's implies something else, and a number
+// of environments that would leave a new level without one.
+absl::Status FitToLevel(const std::string& level_name, Settings& settings) {
+  SB_ASSIGN_OR_RETURN(const Settings old, Resolve({}, {{"level_name", settings["level_name"]}}, 1));
+  SB_ASSIGN_OR_RETURN(const Settings fresh, Resolve({{"level_name", level_name}}, {}, 1));
+  SB_ASSIGN_OR_RETURN(const Suite old_suite, FindSuite(settings["level_name"]));
+  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(level_name));
+  std::erase_if(settings, [&](const auto& entry) {
+    const auto& [name, value] = entry;
+    return ShapesTask(name) && value == old.at(name) && value != fresh.at(name);
+  });
+  if (suite.levels.size() > old_suite.levels.size()) settings.erase("envs_per_actor");
+  settings.erase("level_name");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 // Paths are left out, as one flagfile may say where all of a machine's games are.
-void WarnOfIgnoredFlags(const Settings& given, Family family) {
+absl::Status CheckApplies(const Settings& given, const Settings& inherited, Family family) {
+  std::vector<std::string> ignored;
   for (const auto& [name, text] : Select(given, kToActors)) {
     const FlagInfo& flag = *FindFlag(name);
-    // A run's config.flags gives every flag.
-    if (Applies(flag, family) || text == flag.default_value()) continue;
-    LOG(WARNING) << "--" << name << " has no effect on this --level_name";
+    const bool kept = IsSet(inherited, name) && inherited.at(name) == text;
+    if (!Applies(flag, family) && !IsHarmless(flag, given) && !kept) ignored.push_back("--" + name);
   }
+  if (ignored.empty()) return absl::OkStatus();
+  return BadInput(absl::StrJoin(ignored, ", "),
+                  " would have no effect on this --level_name; leave ",
+                  ignored.size() == 1 ? "it" : "them", " out");
+}
+
+absl::StatusOr<Settings> Inherit(const Settings& given, const Settings& stored) {
+  Settings settings = Select(stored, kInCheckpoint);
+  if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), settings["level_name"]))
+    SB_RETURN_IF_ERROR(FitToLevel(given.at("level_name"), settings));
+  if (given.contains("optimizer") && given.at("optimizer") != settings["optimizer"]) {
+    for (const char* name : {"decay", "momentum", "epsilon"}) settings.erase(name);
+  }
+  return settings;
+}
+
+bool IsSet(const Settings& given, const std::string& name) {
+  return given.contains(name) && given.at(name) != FindFlag(name)->default_value();
+}
+
+// What actors must agree on, unless it is fixed for good or bears only on learning.
+bool ShapesTask(const std::string& name) {
+  return FindFlag(name)->scope == kAgreed && name != "unroll_length" && name != "inference" &&
+         name != "life_loss_ends_episode";
+}
+
+Settings TaskSettings(const Settings& settings, Family family) {
+  Settings selected;
+  for (const auto& [name, value] : settings) {
+    if (ShapesTask(name) && Applies(*FindFlag(name), family)) selected[name] = value;
+  }
+  return selected;
 }
 
 Settings Select(const Settings& settings, unsigned scope) {
@@ -200,7 +269,8 @@ Settings FlagsForOwnActors(const Settings& given) {
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner) {
   for (const auto& [name, value] : Select(given, scope)) {
-    if (!theirs.contains(name)) continue;
+    // A checkpoint holds a path as UTF-8.
+    if (!theirs.contains(name) || ValidUtf8(value) == ValidUtf8(theirs.at(name))) continue;
     if (name == "model" && NamesFile(value) && NamesFile(theirs.at(name)))
       continue;  // See model_checksum.
     if (name == "level_name" ? !IsSameLevel(value, theirs.at(name)) : value != theirs.at(name)) {
@@ -212,6 +282,7 @@ absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned s
 }
 
 absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherited, int cores) {
+  SB_RETURN_IF_ERROR(CheckStorable(given));
   Layers layers;
   SB_RETURN_IF_ERROR(layers.Add(given));
   SB_RETURN_IF_ERROR(layers.Add(Select(inherited, kInCheckpoint)));

@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "actors/link.h"
 #include "app/logdir.h"
+#include "app/output.h"
 #include "app/verbs.h"
 #include "common/text.h"
 
@@ -78,7 +79,7 @@ absl::Status RunStatus(const Invocation& call) try {
   SB_ASSIGN_OR_RETURN(const Json status,
                       by_folder ? ReadFolder(*logdir) : AskLearner(given, options));
   if (options.json) {
-    LOG(INFO) << status.dump();
+    PrintLine(status.dump());
   } else {
     LOG(INFO) << (by_folder ? logdir->string() : options.learner_address);
     PrintStatus(status);

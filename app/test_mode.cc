@@ -3,10 +3,12 @@
 #include <future>
 #include <utility>
 
+#include "absl/log/globals.h"
 #include "absl/log/log.h"
 #include "actors/evaluate.h"
 #include "app/flags.h"
 #include "app/logdir.h"
+#include "app/output.h"
 #include "app/roles.h"
 #include "app/settings.h"
 #include "common/console.h"
@@ -94,11 +96,28 @@ class Tester {
   std::atomic<int64_t> games_ = 0;
 };
 
+TestSubject SubjectOf(const Chosen& chosen, const Options& options) {
+  std::error_code ignored;
+  const fs::path inside = fs::relative(chosen.file, chosen.logdir, ignored);
+  const bool own = !inside.empty() && *inside.begin() != "..";
+  TestSubject subject = {own ? inside : chosen.file, chosen.checkpoint.counters.frames,
+                         options.environment.level_name,
+                         TaskSettings(options.settings, options.family)};
+  subject.options["seed"] = options.settings.at("seed");
+  if (options.environment.dataset_path == "dummy") subject.options["dataset_path"] = "dummy";
+  return subject;
+}
+
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseCheckpoint(given, "--mode=test"));
-  const auto& [logdir, checkpoint] = chosen;
+  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(given, "--mode=test"));
+  const auto& [logdir, file, checkpoint] = chosen;
+  fs::path output;
+  if (IsSet(given, "output")) {
+    SB_ASSIGN_OR_RETURN(output, ChooseOutput(given, {}));
+  }
+  if (IsSet(given, "json")) absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
   SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(given, checkpoint.settings));
   const std::string& level = options.environment.level_name;
   LOG(INFO) << "testing " << logdir.string() << " after " << HumanCount(checkpoint.counters.frames)
@@ -113,7 +132,10 @@ absl::Status RunTestMode(const Settings& given) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (is_left_out(results[i])) WarnLeftOut(suite.levels[i], results[i].left_out);
   }
-  return ReportTest(suite, results, checkpoint.counters.frames, logdir);
+  const std::string json = ReportTest(suite, results, SubjectOf(chosen, options));
+  if (options.json) PrintLine(json);
+  return output.empty() ? KeepTest(logdir, Indented(json))
+                        : WriteFileAtomically(output, Indented(json));
 }
 
 }  // namespace springbok

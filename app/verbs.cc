@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "app/usage.h"
 #include "common/text.h"
 
 namespace springbok {
@@ -34,8 +35,13 @@ absl::Status RunVerb(const std::string& name, std::span<const std::string> argum
     return BadInput("'", Printable(call.operands[1]), "' is one word too many for springbok ", name,
                     " ", verb->operands);
   }
-  if (!call.operands.empty() && !verb->flag.empty())
-    call.given[std::string(verb->flag)] = call.operands[0];
+  if (!call.operands.empty() && !verb->flag.empty()) {
+    const std::string& value = call.given.emplace(verb->flag, call.operands[0]).first->second;
+    if (value != call.operands[0])
+      return BadInput("'", Printable(call.operands[0]), "' conflicts with --", verb->flag, "=",
+                      Printable(value));
+  }
+  SB_RETURN_IF_ERROR(CheckUsed(call.given, name));
   return verb->run(call);
 }
 

@@ -42,9 +42,14 @@ void PrintTable(const Suite& suite, const std::vector<std::optional<double>>& me
 
 }  // namespace
 
-absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& results, int64_t frames,
-                        const fs::path& logdir) {
-  OrderedJson report = {{"mean_return", 0}, {"confidence_interval", nullptr}, {"frames", frames}};
+std::string ReportTest(const Suite& suite, const std::vector<LevelResult>& results,
+                       const TestSubject& subject) {
+  OrderedJson report = {{"mean_return", 0},
+                        {"confidence_interval", nullptr},
+                        {"frames", subject.frames},
+                        {"checkpoint", subject.checkpoint},
+                        {"level_name", subject.level_name},
+                        {"options", subject.options}};
   std::vector<double> all;
   std::vector<std::optional<double>> means;
   for (const LevelResult& result : results) {
@@ -87,11 +92,9 @@ absl::Status ReportTest(const Suite& suite, const std::vector<LevelResult>& resu
               << (partial ? absl::StrFormat(" (PARTIAL: %d of %d levels)", played, results.size())
                           : "");
   }
-  const std::string text = report.dump(2, ' ', false, OrderedJson::error_handler_t::replace);
-  std::error_code ignored;
-  fs::copy_file(logdir / "eval.json", logdir / "eval.previous.json",
-                fs::copy_options::overwrite_existing, ignored);
-  return WriteFileAtomically(logdir / "eval.json", text + "\n");
+  return report.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
+
+std::string Indented(const std::string& json) { return OrderedJson::parse(json).dump(2) + "\n"; }
 
 }  // namespace springbok

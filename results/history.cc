@@ -1,9 +1,9 @@
 #include "results/history.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "learner/run_directory.h"
+#include "learner/folder_lock.h"
+#include "learner/logs.h"
 
 namespace springbok {
 namespace {
@@ -12,47 +12,45 @@ using Json = nlohmann::json;
 
 constexpr size_t kPoints = 60;
 
-Json Parse(const std::string& text) {
-  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+absl::Status ReadMetrics(const fs::path& logdir, History& history) {
+  std::map<std::string, Thinner> metrics;
+  SB_RETURN_IF_ERROR(ForEachRow(logdir / "metrics.jsonl", [&](const LogRow& row) {
+    const Json fields = Json::parse(row.text, nullptr, /*allow_exceptions=*/false);
+    if (!fields.is_object()) return;
+    for (const auto& [name, value] : fields.items()) {
+      if (name == "bottleneck" && value.is_string()) ++history.bottlenecks[value];
+      if (value.is_number())
+        metrics.try_emplace(name, kPoints)
+            .first->second.Add({row.frames, history.last[name] = value});
+    }
+  }));
+  for (const auto& [name, thinner] : metrics) history.metrics[name] = thinner.curve();
+  return absl::OkStatus();
 }
 
-bool HasNumber(const Json& row, const char* name) {
-  return row.contains(name) && row[name].is_number();
-}
-
-template <typename Visit>
-void ForEachRow(const fs::path& path, const Visit& visit) {
-  std::ifstream in(path);
-  for (std::string line; std::getline(in, line);) {
-    const Json row = Parse(line);
-    if (HasNumber(row, "frames") && HasNumber(row, "seconds")) visit(row);
-  }
+absl::Status ReadEpisodes(const fs::path& logdir, History& history) {
+  Thinner by_frames(kPoints);
+  Thinner by_seconds(kPoints);
+  SB_RETURN_IF_ERROR(ForEachRow(logdir / "episodes.jsonl", [&](const LogRow& row) {
+    if (const std::optional<double> score = row.Number(R"("return")")) {
+      by_frames.Add({row.frames, *score});
+      by_seconds.Add({row.seconds, *score});
+    }
+  }));
+  history.metrics["return"] = by_frames.curve();
+  history.return_by_seconds = by_seconds.curve();
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-History ReadHistory(const fs::path& logdir) {
-  History history = {logdir.string(), IsRunning(logdir)};
-  std::map<std::string, Thinner> metrics;
-  ForEachRow(logdir / "metrics.jsonl", [&](const Json& row) {
-    for (const auto& [name, value] : row.items()) {
-      if (name == "bottleneck" && value.is_string()) ++history.bottlenecks[value];
-      if (value.is_number())
-        metrics.try_emplace(name, kPoints)
-            .first->second.Add({row["frames"], history.last[name] = value});
-    }
-  });
-  Thinner& by_frames = metrics.try_emplace("return", kPoints).first->second;
-  Thinner by_seconds(kPoints);
-  ForEachRow(logdir / "episodes.jsonl", [&](const Json& row) {
-    if (!HasNumber(row, "return")) return;
-    by_frames.Add({row["frames"], row["return"]});
-    by_seconds.Add({row["seconds"], row["return"]});
-  });
-  for (const auto& [name, thinner] : metrics) history.metrics[name] = thinner.curve();
-  history.return_by_seconds = by_seconds.curve();
-  const Json test = Parse(ReadFile(logdir / "eval.json", 1 << 28).value_or(""));
-  if (HasNumber(test, "mean_return")) history.tested = test["mean_return"];
+absl::StatusOr<History> ReadHistory(const fs::path& logdir) {
+  History history = {.name = logdir.string(),
+                     .running = IsRunning(logdir),
+                     .starts = ReadStarts(logdir),
+                     .tests = ReadTests(logdir)};
+  SB_RETURN_IF_ERROR(ReadMetrics(logdir, history));
+  SB_RETURN_IF_ERROR(ReadEpisodes(logdir, history));
   return history;
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "common/files.h"
+#include "learner/starts.h"
 #include "results/curve.h"
+#include "results/evals.h"
 
 namespace springbok {
 
@@ -18,10 +20,11 @@ struct History {
   Curve return_by_seconds;
   std::map<std::string, double> last;      // Each metric's latest number.
   std::map<std::string, int> bottlenecks;  // In how many rows.
-  std::optional<double> tested;
+  std::vector<Start> starts;
+  std::vector<KeptTest> tests;
 };
 
-// Leaves the settings to the caller. Passes over a row that is still being written.
-History ReadHistory(const fs::path& logdir);
+// Leaves the settings to the caller. Passes over rows that are damaged or still being written.
+absl::StatusOr<History> ReadHistory(const fs::path& logdir);
 
 }  // namespace springbok

@@ -141,10 +141,51 @@ std::vector<std::string> RowOf(const Experiment& experiment, const History& run)
           HumanDuration(last("seconds")),
           HumanCount(last("frames") / std::max(last("seconds"), 1e-9)),
           run.last.contains("episode_return") ? ShortNumber(last("episode_return")) : "-",
-          run.tested ? ShortNumber(*run.tested) : "-",
           rows == 0 ? "-"
                     : absl::StrFormat("%s, %d%% of the time", EscapeHtml(most->first),
                                       100 * most->second / rows)};
+}
+
+// Those that the run did not always have, and the environment's own.
+std::string OptionsOf(const TestSubject& test, const History& run) {
+  if (test.options.empty()) return "not recorded";
+  std::vector<std::string> flags;
+  for (const auto& [name, value] : test.options) {
+    if (Value(run.settings, name) != value || (name == "env_options" && !value.empty()))
+      flags.push_back(
+          absl::StrCat("<code>--", EscapeHtml(name), "=", EscapeHtml(value), "</code>"));
+  }
+  return flags.empty() ? "as in training" : absl::StrJoin(flags, " ");
+}
+
+std::string Changes(std::span<const History> runs) {
+  std::vector<std::vector<std::string>> rows = {{"Run", "At frames", "Flag", "From", "To"}};
+  for (const History& run : runs) {
+    for (const Start& start : run.starts) {
+      for (const auto& [name, change] : start.changed) {
+        if (!run.settings.contains(name)) continue;
+        rows.push_back({EscapeHtml(run.name), absl::StrCat(start.frames),
+                        "<code>--" + EscapeHtml(name) + "</code>", EscapeHtml(change.from),
+                        EscapeHtml(change.to)});
+      }
+    }
+  }
+  return rows.size() == 1 ? "" : "<h2>Changes on resuming</h2>\n" + Table(rows);
+}
+
+std::string Tests(std::span<const History> runs) {
+  std::vector<std::vector<std::string>> rows = {
+      {"Run", "Checkpoint", "Frames", "Level", "Options", "Games", "Mean return"}};
+  for (const History& run : runs) {
+    for (const auto& [subject, mean_return, games, partial] : run.tests) {
+      rows.push_back({EscapeHtml(run.name),
+                      subject.checkpoint.empty() ? "not recorded" : EscapeHtml(subject.checkpoint),
+                      absl::StrCat(subject.frames),
+                      EscapeHtml(subject.level_name) + (partial ? " <b>(partial)</b>" : ""),
+                      OptionsOf(subject, run), absl::StrCat(games), ShortNumber(mean_return)});
+    }
+  }
+  return rows.size() == 1 ? "" : "<h2>Tests</h2>\n" + Table(rows);
 }
 
 std::string Chart(const std::vector<Experiment>& experiments, std::string_view title,
@@ -172,11 +213,11 @@ std::string ReportPage(std::span<const History> runs) {
     return absl::StrFormat("<h2>%s</h2><div class=\"charts\">\n%s</div>\n", title, charts);
   };
   std::vector<std::vector<std::string>> rows = {
-      {"", "Run", "Seed", "Frames", "Time", "Frames/s", "Return", "Tested", "Bottleneck"}};
+      {"", "Run", "Seed", "Frames", "Time", "Frames/s", "Return", "Bottleneck"}};
   for (const Experiment& one : experiments) {
     for (const History* run : one.runs) rows.push_back(RowOf(one, *run));
   }
-  return absl::StrCat(
+  return ValidUtf8(absl::StrCat(
       kHead, Comparison(experiments),
       section("Return",
               chart("Against frames", "return") +
@@ -192,7 +233,7 @@ std::string ReportPage(std::span<const History> runs) {
               chart("Total loss", "total_loss") + chart("Policy loss", "policy_loss") +
                   chart("Baseline loss", "baseline_loss") + chart("Entropy loss", "entropy_loss") +
                   chart("Gradient norm", "grad_norm") + chart("Learning rate", "learning_rate")),
-      "<h2>Runs</h2>\n", Table(rows), "</html>\n");
+      "<h2>Runs</h2>\n", Table(rows), Tests(runs), Changes(runs), "</html>\n"));
 }
 
 }  // namespace springbok

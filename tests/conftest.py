@@ -80,11 +80,11 @@ class Job:
 
     @property
     def out(self):
-        return self.out_path.read_text()
+        return self.out_path.read_text(errors="replace")
 
     @property
     def err(self):
-        return self.err_path.read_text()
+        return self.err_path.read_text(errors="replace")
 
     def wait(self, status=0, patience=PATIENCE):
         assert self.process.wait(patience) == status, self.err

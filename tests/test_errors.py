@@ -38,6 +38,16 @@ def refused(springbok, *flags):
         ([CATCH, "--logdir=/dev/null/run"], "cannot write to --logdir=/dev/null/run"),
         (["--flagfile=none.flags"], "cannot read none.flags"),
         (["train"], "'train' is not a known command"),
+        (["--checkpoint=a.safetensors"], "--init_from starts a new run from any"),
+        (["--output=x"], "--output=x is for --mode=test or report or export, not --mode=train"),
+        (["--sc2_map=x"], "--sc2_map=x is for sc2-probe"),
+        (["--mode=test", "--dry_run"], "is for --mode=train, not --mode=test"),
+        (["report", "--json"], "not report"),
+        (["keygen", "--output=key"], "not keygen"),
+        (["export", "a", "--logdir=b"], "'a' conflicts with --logdir=b"),
+        (["--level_name=gym:CartPole-v1", "--frame_stack=4"], "--frame_stack would have no effect"),
+        (["--level_name=gym:Caf\udce9-v0"], "is not UTF-8 text"),
+        (["--level_name=gym:CartPole-v1", "--env_options=a=\udce9"], "is not UTF-8 text"),
     ],
 )
 def test_bad_flags(springbok, flags, message):
@@ -52,12 +62,12 @@ def test_bad_flags(springbok, flags, message):
         ("gym:CartPole-v1", {"frame_stack", "width", "sc2_race", "dmlab_action_set"}),
     ],
 )
-def test_flags_of_other_levels_are_warned_of(springbok, level, ignored):
+def test_flags_of_other_levels_are_refused(springbok, level, ignored):
     flags = ["--frame_stack=2", "--width=64", "--env_options=sutton_barto_reward=true"]
     flags += ["--sc2_race=zerg", "--dmlab_action_set=15"]
     flags += ["--noop_max=3e1", "--sc2_path=elsewhere"]  # A default, and a path.
-    job = springbok.train(f"--level_name={level}", *flags, "--total_environment_frames=1").wait()
-    assert set(re.findall(r"--(\w+) has no effect", job.err)) == ignored
+    error = refused(springbok, f"--level_name={level}", *flags)
+    assert set(re.findall(r"--(\w+)", error.split(" would have no effect")[0])) == ignored
 
 
 def test_cuda_without_a_gpu(springbok):

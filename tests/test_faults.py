@@ -202,6 +202,38 @@ def test_a_cut_lossy_or_slow_network_mends_by_itself(springbok):
     assert max(row["max_policy_lag"] or 0 for row in springbok.metrics()) <= 4
 
 
+@pytest.mark.parametrize("interface", ["eth0", ""])
+def test_a_replaced_first_learner_outlasts_its_old_address(springbok, interface):
+    names = springbok.folder / "hosts"
+    names.write_text("10.77.0.9 first\n")
+    with_names = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount --bind hosts /etc/hosts && exec "$@"',
+        "-",
+    ]
+    flags = [CATCH, "--num_learners=2", "--num_actors=2", "--total_environment_frames=320"]
+    flags += ["--rendezvous_address=first:29500", f"--sync_interface={interface}", "--insecure"]
+    with hosts(2) as machines:
+        jobs = [
+            springbok.train(
+                *flags, env={"JOB_COMPLETION_INDEX": str(rank)}, prefix=host + with_names
+            )
+            for rank, host in enumerate(machines)
+        ]
+        wait_for(
+            lambda: all("first" in job.out + job.err or "meeting" in job.out for job in jobs),
+            "both",
+        )
+        time.sleep(0.3)
+        names.write_text("10.77.0.1 first\n")
+        for job in jobs:
+            job.wait()
+    assert springbok.saved() == 320
+
+
 def test_a_stalled_learner_costs_its_actors_no_memory(springbok, address):
     learner = springbok.train(
         *LEARNER, address, CATCH, ENDLESS, "--model=shallow", "--envs_per_actor=2"

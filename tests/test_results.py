@@ -1,6 +1,5 @@
 """Reports, recordings, evaluations and exported policies."""
 
-import html.parser
 import json
 import re
 import shutil
@@ -12,24 +11,12 @@ import onnxruntime
 import pytest
 import springbok as package
 from conftest import BUILD, CATCH, ENDLESS, OWN_ENVS, read_checkpoint, wait_for
+from pages import Page
 from PIL import Image, ImageSequence
 from safetensors import safe_open
 from torch import nn
 
 SHORT = ["--batch_size=4", "--unroll_length=5", "--num_actors=1", "--envs_per_actor=2"]
-
-
-class Page(html.parser.HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data + " "
 
 
 def test_a_report_groups_seeds_and_takes_a_live_run(springbok):

@@ -1,0 +1,68 @@
+#include "app/output.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+
+#include "app/settings.h"
+#include "common/console.h"
+#include "common/keys.h"
+#include "learner/run_directory.h"
+
+namespace springbok {
+namespace {
+
+bool IsRun(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / "config.flags", ignored) || HasCheckpoints(folder);
+}
+
+// Whether a run keeps, or will keep, something of its own there.
+bool BelongsToRun(const fs::path& path) {
+  const fs::path folder = path.parent_path();
+  if (folder.filename() == "checkpoints" || folder.filename() == "evals")
+    return IsRun(folder.parent_path());
+  const std::string name = path.filename();
+  for (const char* start :
+       {".lock", ".owner", "config.flags", "episodes.", "eval.json", "eval.previous.json",
+        "events.out.", "metrics.", "starts.jsonl", "status.json", kBestCheckpoint}) {
+    if (name.starts_with(start)) return IsRun(folder);
+  }
+  return false;
+}
+
+// Empty if there is no objection.
+std::string ObjectionTo(const fs::path& path, const Settings& given) {
+  std::error_code ignored;
+  if (BelongsToRun(path)) return "a run keeps its own files there";
+  if (access(path.parent_path().c_str(), W_OK) != 0) return ErrnoText();
+  if (!fs::exists(path, ignored)) return "";
+  if (!fs::is_regular_file(path, ignored)) return "it is not a plain file";
+  if (ReadCheckpoint(path).ok()) return "it is a checkpoint";
+  if (ReadKeyFile(path).ok()) return "it is a key";
+  if (given.contains("model") && fs::equivalent(given.at("model"), path, ignored))
+    return "it is the --model";
+  return "";
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> ChooseOutput(const Settings& given, const fs::path& usual) {
+  const bool named = IsSet(given, "output");
+  const fs::path path = named ? fs::path(given.at("output")) : usual;
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  const std::string objection = error ? error.message() : ObjectionTo(real, given);
+  if (objection.empty()) return fs::is_symlink(path, error) ? real : path;
+  return BadInput("cannot write ", named ? "--output=" : "", path.string(), ": ", objection,
+                  "; name another file with --output");
+}
+
+void PrintLine(std::string_view text) {
+  ShowLiveLine("");
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fputc('\n', stdout);
+}
+
+}  // namespace springbok
