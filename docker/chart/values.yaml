@@ -47,4 +47,4 @@ prePull:
   concurrency: 4  # Nodes that pull at once. May be changed while they do.
   nodeSelector: {}
   tolerations: []
-  nodes: 0  # How many nodes that selects. 0 asks the cluster.
+  nodes: 0  # How many nodes take such a Pod. 0 asks the cluster.

@@ -100,19 +100,40 @@ def test_the_chart_is_valid_and_its_pods_are_created(site, springbok):
     site.run("kubectl wait --for=condition=Complete job/t-actor --timeout=100s")
 
 
-def test_the_pre_pull_keeps_to_its_limit_and_reaches_each_chosen_node(site):
-    for number in range(9):
-        labels = {"kubernetes.io/hostname": f"n{number}", "pool": "rl" if number < 7 else "web"}
+def tainted(key, effect, **value):
+    return {"taints": [{"key": key, "effect": effect, **value}]}
+
+
+def test_the_pre_pull_keeps_to_its_limit_and_reaches_each_node_that_takes_it(site):
+    tolerations = [
+        {"key": "gpu", "operator": "Exists"},
+        {"key": "team", "value": "rl", "effect": "NoSchedule"},
+    ]
+    open_to_it = [{}] * 4 + [
+        tainted("spot", "PreferNoSchedule"),
+        tainted("gpu", "NoExecute", value="big"),
+        tainted("team", "NoSchedule", value="rl"),
+    ]
+    closed = [
+        {"unschedulable": True},
+        tainted("node-role.kubernetes.io/control-plane", "NoSchedule"),
+        tainted("team", "NoSchedule", value="web"),
+        tainted("team", "NoExecute", value="rl"),
+    ]
+    for number, spec in enumerate([*open_to_it, *closed, {}]):
+        labels = {"kubernetes.io/hostname": f"n{number}", "pool": "rl" if number < 11 else "web"}
         room = {"cpu": "1", "memory": "1Gi", "pods": "9"}
         node = {
             "apiVersion": "v1",
             "kind": "Node",
             "metadata": {"name": f"n{number}", "labels": labels},
+            "spec": spec,
             "status": {"allocatable": room, "capacity": room},
         }
         site.run("kubectl create -f -", given=json.dumps(node))
         site.run(f"kubectl taint node n{number} node.kubernetes.io/not-ready-")
-    helm = "helm upgrade --install p --set run.enabled=false,prePull.enabled=true"
+    (site.folder / "pull.json").write_text(json.dumps({"prePull": {"tolerations": tolerations}}))
+    helm = "helm upgrade --install p -f pull.json --set run.enabled=false,prePull.enabled=true"
     helm += ",prePull.nodeSelector.pool=rl,image.pullSecrets[0]=mine,prePull.concurrency="
 
     def finish_pulls(count):
@@ -131,6 +152,7 @@ def test_the_pre_pull_keeps_to_its_limit_and_reaches_each_chosen_node(site):
                 conditions=[{"type": "Ready", "status": "True"}],
             )
 
+    assert "no node takes" in site.attempt(helm + "1,prePull.nodeSelector.pool=x", CHART).stderr
     site.run(helm + "1", CHART)
     finish_pulls(1)
     site.run(helm + "3", CHART)
@@ -139,3 +161,4 @@ def test_the_pre_pull_keeps_to_its_limit_and_reaches_each_chosen_node(site):
     assert sorted(pod["spec"]["nodeName"] for pod in pods(site, "pre-pull")) == [
         f"n{i}" for i in range(7)
     ]
+    assert sum(lane["spec"]["replicas"] for lane in get(site, "statefulsets")["items"]) == 7

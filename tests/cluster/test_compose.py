@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, wait_for
+from conftest import OWN_ENVS, ROOT, free_port, wait_for
 from namespaces import namespace
 from servers import ENGINES, Site
 
@@ -57,6 +57,34 @@ def build_image(site):
         *[f"--file={ROOT}/docker/Dockerfile", ROOT],
     )
     site.run(f"{buildah} push springbok docker-archive:image.tar:localhost/springbok:latest")
+
+
+def resolved(folder, **env):
+    """The services, as Compose itself reads the file."""
+    with Site(folder, [], **env) as site:
+        text = site.run("docker-compose -f", ROOT / "docker/compose.yml", "config", "--format=json")
+    return json.loads(text)["services"]
+
+
+def test_one_service_builds_the_image_and_only_cuda_reserves_a_gpu(tmp_path):
+    cpu, cuda = resolved(tmp_path), resolved(tmp_path, TARGET="cuda")
+    for services, target, tag in [(cpu, "cpu", "latest"), (cuda, "cuda", "cuda")]:
+        assert [one["build"]["target"] for one in services.values() if "build" in one] == [target]
+        assert {one["image"] for one in services.values()} == {f"springbok:{tag}"}
+    assert "gpu" not in json.dumps([cpu, cuda["actor"], cuda["key"]])
+    [device] = cuda["learner"]["deploy"]["resources"]["reservations"]["devices"]
+    assert device["capabilities"] == ["gpu"]
+
+
+def test_the_services_commands_train_on_a_level_that_is_code(springbok):
+    flags = "--level_name=gym:own_envs:Recall-v0 --total_environment_frames=500 --num_actors=1"
+    services = resolved(springbok.folder, FLAGS=flags, LEARNER="127.0.0.1")
+    springbok.run("keygen", "key")
+    here = [f"--learner_address=127.0.0.1:{free_port()}", "--key_file=key"]
+    learner = springbok.start(*services["learner"]["command"], *here, "--logdir=run")
+    springbok.run(*services["actor"]["command"], *here, env=OWN_ENVS)
+    learner.wait()
+    assert springbok.saved() >= 500
 
 
 def test_compose_learns_catch_with_scaled_actors(folder):

@@ -23,14 +23,30 @@ StateSaveLocation={0}/state
 SlurmdSpoolDir={0}/spool-%n
 SlurmctldPidFile={0}/controller.pid
 SlurmdPidFile={0}/%n.pid
-NodeName=n1 NodeHostname=localhost NodeAddr=10.9.9.1 Port=17001 CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=10.9.9.1 Port=17002 CPUs=2
+NodeName=n1 NodeHostname=localhost NodeAddr=10.9.9.1 Port=17001 CPUs=4
+NodeName=n2 NodeHostname=localhost NodeAddr=10.9.9.1 Port=17002 CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 """
 
 
-def test_two_nodes_learn_catch_through_a_requeue(springbok):
+SCRIPT = ROOT / "docker/springbok.sbatch"
+# In the program's place: notes what its step was given, and runs until its job's file is there.
+PROBE = """#!/bin/sh
+[ "$1" = keygen ] && exit
+scontrol show step "$SLURM_JOB_ID.$SLURM_STEP_ID" >"step-$SLURM_JOB_ID-$SLURM_PROCID"
+echo "${SLURM_ARRAY_TASK_ID-}" >>started
+until [ -e "end${SLURM_ARRAY_TASK_ID-}" ]; do sleep 0.1; done
+status=$(cat "end${SLURM_ARRAY_TASK_ID-}")
+[ "$status" = 0 ] || rm "end${SLURM_ARRAY_TASK_ID-}"
+exit "$status"
+"""
+
+
+@pytest.fixture
+def site(springbok):
     folder = springbok.folder
+    (folder / "probe").write_text(PROBE)
+    (folder / "probe").chmod(0o755)
     (folder / "slurm.conf").write_text(CONFIG.format(folder))
     env = {"SLURM_CONF": f"{folder}/slurm.conf", "SPRINGBOK": str(PROGRAM), "LOGDIR": "run"}
     with namespace("--net", "--uts") as (_, prefix), Site(folder, prefix, **env) as site:
@@ -49,17 +65,48 @@ def test_two_nodes_learn_catch_through_a_requeue(springbok):
         for command in ["slurmctld -D", "slurmd -D -N n1", "slurmd -D -N n2"]:
             site.serve(command)
         wait_for(lambda: site.attempt("sinfo -h -o %D%t").stdout == "2idle\n", "both nodes")
-        flags = [LEARN_CATCH, "--total_environment_frames=1.5e6"]
-        job = site.run(
-            "sbatch --parsable --nodes=2", ROOT / "docker/springbok.sbatch", *flags
-        ).strip()
-        springbok.wait_for_actors(2)
-        site.run("scancel --signal=TERM", job)
-        wait_for(lambda: "JobState=COMPLETED" in site.run("scontrol show job", job), "the job")
-    output = (folder / f"slurm-{job}.out").read_text()
+        yield site
+
+
+def test_two_nodes_learn_catch_through_a_requeue(springbok, site):
+    flags = [LEARN_CATCH, "--total_environment_frames=1.5e6"]
+    job = site.run("sbatch --parsable --nodes=2", SCRIPT, *flags).strip()
+    springbok.wait_for_actors(2)
+    site.run("scancel --signal=TERM", job)
+    wait_for(lambda: "JobState=COMPLETED" in site.run("scontrol show job", job), "the job")
+    output = (site.folder / f"slurm-{job}.out").read_text()
     assert "resuming catch" in output and "learner 1 of 2, at 10.9.9.1" in output
     assert not list(springbok.logdir.glob("*.key"))
     springbok.assert_learnt_catch()
+
+
+def submit_probe(site, options):
+    command = f"env SPRINGBOK={site.folder}/probe sbatch --parsable {options}"
+    return site.run(command, SCRIPT).strip()
+
+
+def test_a_task_of_an_array_requeues_itself_alone(site):
+    started = site.folder / "started"
+    started.touch()
+    array = submit_probe(site, "--array=0-2")
+    wait_for(lambda: len(started.read_text().split()) == 3, "all tasks")
+    tasks = site.run("squeue -h -o %A,%K").split()
+    [own] = [task.split(",")[1] for task in tasks if task.startswith(f"{array},")]
+    (site.folder / "status").write_text("143")
+    (site.folder / "status").rename(site.folder / f"end{own}")
+    wait_for(lambda: "Restarts=1" in site.run(f"scontrol show job {array}_{own}"), "a requeue")
+    assert site.run("scontrol show job").count("Restarts=0") == 2
+
+
+def test_tasks_have_all_the_cpus_of_their_job(site):
+    (site.folder / "end").write_text("0")
+    for options, cpus in [
+        ("--nodes=2 --exclusive", 8),
+        ("--nodes=2 --exclusive --ntasks-per-node=2", 8),
+        ("--nodes=2 --exclusive --cpus-per-task=3", 6),
+    ]:
+        job = submit_probe(site, f"--wait {options}")
+        assert f" CPUs={cpus} " in (site.folder / f"step-{job}-0").read_text(), options
 
 
 def test_ranks_come_from_mpirun(springbok):

@@ -6,13 +6,14 @@ before is ready, so each is a lane that pulls on one node at a time. No two Pods
 {{- $nodes := int .Values.prePull.nodes }}
 {{- $lanes := int .Values.prePull.concurrency }}
 {{- if not $nodes }}
-  {{- range (lookup "v1" "Node" "" "").items }}
-    {{- $node := . }}
-    {{- $chosen := true }}
-    {{- range $label, $value := $.Values.prePull.nodeSelector }}
-      {{- $chosen = and $chosen (eq (dig "metadata" "labels" $label "" $node) $value) }}
+  {{- $all := (lookup "v1" "Node" "" "").items }}
+  {{- range $all }}
+    {{- if not (include "springbok.objections" (dict "node" . "place" $.Values.prePull)) }}
+      {{- $nodes = add1 $nodes }}
     {{- end }}
-    {{- if $chosen }}{{ $nodes = add1 $nodes }}{{ end }}
+  {{- end }}
+  {{- if and $all (not $nodes) }}
+    {{- fail "no node takes Pods with prePull.nodeSelector and prePull.tolerations" }}
   {{- end }}
 {{- end }}
 {{- $labels := include "springbok.labels" (dict "root" . "role" "pre-pull") }}
