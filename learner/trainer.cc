@@ -64,7 +64,7 @@ absl::Status Trainer::Run() {
   if (const absl::Status saved = Attempt([&] { return Save(/*last=*/true); }); !saved.ok())
     status = WithFailedSave(status, saved);
   status.Update(reported);
-  if (interrupted_) return status;
+  if (interrupted_ || absl::IsUnavailable(status)) return status;
   const absl::Status agreed = Attempt([&] { return council_.Conclude(status); });
   const bool failed = !status.ok() && !absl::IsCancelled(status);
   return absl::IsUnavailable(agreed) || (failed && absl::IsCancelled(agreed)) ? status : agreed;
@@ -85,7 +85,8 @@ absl::Status Trainer::Attempt(const std::function<absl::Status()>& work) try {
 // A batch that has fitted once is not the cause. The replay buffer is all that grows.
 absl::Status Trainer::OutOfMemory() {
   const int64_t replay_bytes = batcher_.ReleaseReplay();
-  if (batches_started_ <= 1) return BatchDoesNotFit(options_.update, setup_.compute);
+  if (counters_.updates == setup_.counters.updates)
+    return BatchDoesNotFit(options_.update, setup_.compute);
   const std::string what = "ran out of memory after " + HumanCount(counters_.frames) + " frames";
   if (replay_bytes == 0) return Failure(what);
   return Failure(what, ", with ", HumanBytes(replay_bytes),

@@ -35,7 +35,7 @@ springbok_test(model_test SOURCES alignment_test.cc entity_test.cc gaussian_test
                                   support/reference_agent.cc LIBRARIES test_pipeline)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
-                                   run_directory_test.cc suite_test.cc unroll_test.cc
+                                   inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)

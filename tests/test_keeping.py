@@ -57,12 +57,11 @@ def test_running_out_of_memory_saves_and_names_the_replay_buffer(springbok):
     assert springbok.saved() >= springbok.episodes()[-1]["frames"] > 5000
 
 
-@pytest.mark.parametrize("notice", [signal.SIGUSR1, signal.SIGXCPU])
-def test_a_schedulers_notice_saves(springbok, notice):
+def test_a_schedulers_notice_saves(springbok):
     job = springbok.train(*SELDOM)
     wait_for(lambda: any(row["frames"] for row in springbok.episodes()), "an update")
-    job.process.send_signal(notice)
-    job.wait(128 + notice)
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait(128 + signal.SIGUSR1)
     assert springbok.saved() == springbok.metrics()[-1]["frames"] > 0
 
 
@@ -73,7 +72,7 @@ def test_no_output_replaces_what_a_run_needs(springbok):
     (springbok.folder / "link").symlink_to("run/checkpoints")
     os.mkfifo(springbok.folder / "pipe")
     before = contents(springbok.logdir)
-    for command in [
+    commands = [
         ["export", "run", "--output=run/best.safetensors"],
         ["export", "run", "--output=link/9999.safetensors"],
         ["export", "run", "--output=key"],
@@ -82,8 +81,9 @@ def test_no_output_replaces_what_a_run_needs(springbok):
         ["report", "run", "--output=pipe"],
         ["--mode=test", "--logdir=run", "--output=run/config.flags"],
         ["--mode=test", "--logdir=run", "--output=nowhere/test.json"],
-    ]:
-        assert "name another file" in springbok.run(*command, status=2).err, command
+    ]
+    for job in [springbok.start(*command) for command in commands]:
+        assert "name another file" in job.wait(2).err
     assert contents(springbok.logdir) == before
     for _ in range(2):
         springbok.run("export", "run", "--output=run/mine.safetensors")

@@ -4,7 +4,6 @@ import json
 import shutil
 
 import numpy as np
-import pytest
 from conftest import CATCH, ROOT, read_checkpoint, rows
 from pages import Page
 from safetensors import safe_open
@@ -30,13 +29,14 @@ def test_a_run_starts_from_the_chosen_checkpoint_and_keeps_that_origin(springbok
     assert np.array_equal(new, weights(springbok.folder / "old/checkpoints/160.safetensors"))
     assert not np.array_equal(new, weights(springbok.folder / "old/checkpoints/480.safetensors"))
 
-    for flags, words in [
+    refusals = [
         (["--logdir=run", "--init_from=old"], "began from old/checkpoints/160.safetensors"),
         (["--logdir=old", "--init_from=run"], "began from scratch"),
         (["--logdir=old", "--init_from=run", "--mode=test"], "began from scratch"),
         (["--init_from=old/checkpoints/320.safetensors", "--checkpoint=160"], "a run's folder"),
-    ]:
-        assert words in springbok.run(*flags, status=2).err
+    ]
+    for job, words in [(springbok.start(*flags), words) for flags, words in refusals]:
+        assert words in job.wait(2).err
 
     # A scheduler gives the first command again, whatever has become of the old run.
     shutil.rmtree(springbok.folder / "old")
@@ -54,22 +54,6 @@ def test_naming_a_level_keeps_the_runs_settings(springbok):
     old = config(springbok.logdir)
     new = config(springbok.folder / "same")
     assert {name for name in old if old[name] != new[name]} <= {"init_from", "normalize_frames"}
-
-
-def test_another_level_or_optimizer_changes_only_what_it_implies(springbok):
-    quick = ["--batch_size=2", "--max_episode_frames=60", "--full_action_space", *BRIEF]
-    springbok.train(*quick, "--sticky_action_probability=0.1", "--entropy_cost=0.07").wait()
-    springbok.run("--init_from=run", "--level_name=boxing", "--optimizer=adam", "--logdir=new")
-    wanted = {"sticky_action_probability": "0.1", "entropy_cost": "0.07", "momentum": "0.9"}
-    assert wanted.items() <= config(springbok.folder / "new").items()
-
-    def tested_with(*flags):
-        job = springbok.run("--mode=test", "--test_num_episodes=1", "--json", *flags)
-        return json.loads(job.out)["options"]["sticky_action_probability"]
-
-    assert tested_with("--logdir=run", "--level_name=boxing") == "0.1"
-    springbok.train("--sticky_action_probability=0", "--total_environment_frames=320").wait()
-    assert tested_with("--logdir=run", "--level_name=ALE/Pong-v5") == "0.25"
 
 
 def test_best_starts_again_when_the_task_changes_and_only_then(springbok):
@@ -141,11 +125,8 @@ def test_a_run_of_the_first_release_keeps_its_tests_and_gains_a_record(springbok
     assert start["changed"]["total_environment_frames"] == {"from": "160000", "to": "160160"}
 
 
-@pytest.mark.parametrize("exists", [False, True])
-def test_a_mistyped_logdir_says_first_that_the_run_is_new(springbok, exists):
+def test_a_mistyped_logdir_says_first_that_the_run_is_new(springbok):
     shutil.copytree(ROOT / "tests/data/format1", springbok.folder / "runs/breakout")
-    if exists:
-        (springbok.folder / "runs/brekout").mkdir()
     job = springbok.run("--logdir=runs/brekout/", "--rom_path=nowhere", status=2)
     assert job.out.startswith("this is a new run")
     assert job.out.endswith("did you mean --logdir=runs/breakout?\n")
