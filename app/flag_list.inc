@@ -11,11 +11,11 @@ SB_FLAG(Text, logdir, "", kProcess, Any(),
 SB_FLAG(Text, mode, "train", kProcess, OneOf("train|test"),
         "Trains, or plays whole games with a checkpoint.")
 SB_FLAG(Text, checkpoint, "newest", kProcess, Any(),
-        "Which one --mode=test and export take: newest, best, its number of frames, or a file.")
+        "Which one --mode=test, export and --init_from take: newest, best, its number of frames, or a file.")
 SB_FLAG(Text, record, "", kProcess, Any(),
         "With --mode=test, writes the first game to this .gif, or through ffmpeg to this .mp4.")
 SB_FLAG(Text, init_from, "", kLocal, Any(),
-        "A checkpoint, or a run, whose weights a new run starts from. A resumed run ignores it.")
+        "A checkpoint, or a run, whose weights a new run starts from. A resume refuses any but its own.")
 SB_FLAG(Count, test_num_episodes, 10, kProcess, Range(1, 1e7),
         "Games of each level to play with --mode=test.")
 SB_FLAG(Count, total_environment_frames, 1'000'000'000, kStored, Range(1, 1e15),
@@ -213,5 +213,5 @@ SB_FLAG(bool, dry_run, false, kProcess, Any(), "Says which processes would run w
 
 SB_GROUP("Commands")
 SB_FLAG(double, bench_secs, 15, kProcess, Range(0.1, 1e5), "How long bench times a whole run.")
-SB_FLAG(Text, output, "", kProcess, Any(), "Where report or export writes, instead of into the run.")
+SB_FLAG(Text, output, "", kProcess, Any(), "Where a test, report or export writes, instead of into the run.")
 SB_FLAG(bool, json, false, kProcess, Any(), "Prints one line of JSON instead of text.")

@@ -58,6 +58,16 @@ class Table {
     for (const char* name : {"job", "ip"}) {
       if (!columns_.contains(name)) return BadInput("there is no column called ", name);
     }
+    // A column that is only misnamed would be ignored, and its rows would get defaults.
+    for (const std::string& missing : known) {
+      if (columns_.contains(missing)) continue;
+      for (const std::string& name : file_.unknown_columns) {
+        const bool part =
+            missing.ends_with("_" + name) || (name.size() > 3 && missing.starts_with(name));
+        if (part || !Nearest(name, {&missing, 1}).empty())
+          return BadInput("the column ", name, " is not known; did you mean ", missing, "?");
+      }
+    }
     return absl::OkStatus();
   }
 

@@ -46,6 +46,8 @@ TEST(WorkersFileTest, AWrongOneGetsItsLineAndCause) {
            {"", "w.csv:1: no row names the columns"},
            {std::string("PK\3\4\0", 5), "save the sheet as CSV"},
            {"title\njob,host\n", "w.csv:2: there is no column called ip"},
+           {"job,ip,cuda_visible_device\n", "did you mean cuda_visible_devices?"},
+           {"job,ip,username\n", "did you mean ssh_username?"},
            {"job,ip,IP\n", "two columns are called ip"},
            {"job,ip\r\n\r\nlerner,a\r\n", "w.csv:3: job must be learner or actor, not 'lerner'"},
            {"job,ip\nactor,-oProxyCommand=x", "w.csv:2: ip must be a host's name"},
