@@ -34,6 +34,12 @@ class Console final : public absl::LogSink {
                               entry.text_message_with_newline(), entry.stacktrace()));
   }
 
+  void Show(std::string_view lines) {
+    const std::scoped_lock lock(mutex_);
+    Erase();
+    Emit(stdout, lines);
+  }
+
   void ShowLive(std::string_view text) {
     const std::scoped_lock lock(mutex_);
     Erase();
@@ -66,6 +72,10 @@ void InitConsole() {
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
   absl::AddLogSink(&TheConsole());
+}
+
+void ShowLines(std::string_view lines) {
+  if (!lines.empty()) TheConsole().Show(lines);
 }
 
 bool ConsoleIsTerminal() { return isatty(STDOUT_FILENO) != 0; }

@@ -7,6 +7,9 @@ namespace springbok {
 // Sends LOG(INFO) to standard output as plain lines, and warnings and errors to standard error.
 void InitConsole();
 
+// Writes whole lines to standard output, as they are.
+void ShowLines(std::string_view lines);
+
 bool ConsoleIsTerminal();
 
 // On a terminal, replaces the last line, which the next log line or an empty `text` erases.

@@ -1,6 +1,7 @@
 #include "common/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +11,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
 #include <string_view>
+#include <thread>
 
 #include "absl/strings/str_split.h"
 #include "common/signals.h"
@@ -18,6 +21,17 @@
 
 namespace springbok {
 namespace {
+
+constexpr size_t kPipeBytes = 1 << 16;
+constexpr size_t kMostUntakenBytes = size_t{32} << 20;
+
+// Appends what is in the pipe. Returns as read does.
+ssize_t ReadPipe(int pipe, std::string& out) {
+  std::array<char, kPipeBytes> block;
+  const ssize_t count = read(pipe, block.data(), block.size());
+  out.append(block.data(), std::max<ssize_t>(count, 0));
+  return count;
+}
 
 std::vector<std::string> ChildEnvironment(const std::map<std::string, std::string>& overrides) {
   std::vector<std::string> entries;
@@ -39,6 +53,41 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
 }
 
 }  // namespace
+
+// Keeps a pipe empty, from a thread of its own.
+class Process::Drain {
+ public:
+  explicit Drain(int pipe)
+      : pipe_(pipe), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  std::string Take() {
+    const std::scoped_lock lock(mutex_);
+    ReadPipe(pipe_, untaken_);
+    return std::exchange(untaken_, {});
+  }
+
+ private:
+  void Run(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      pollfd output = {pipe_, POLLIN, 0};
+      poll(&output, 1, static_cast<int>(1000 * kPollSeconds));
+      std::unique_lock lock(mutex_);
+      const ssize_t count = untaken_.size() < kMostUntakenBytes ? ReadPipe(pipe_, untaken_) : -1;
+      lock.unlock();
+      if (count == 0) return;
+      // Or each line would wake this thread.
+      if (count < 4096) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
+  int pipe_;
+  std::mutex mutex_;
+  std::string untaken_;
+  std::jthread thread_;
+};
+
+Process::Process(pid_t pid, Descriptor output, absl::StatusOr<ScratchFolder> temporary)
+    : pid_(pid), output_(std::move(output)), temporary_(std::move(temporary)) {}
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) {
   std::vector<std::string> arguments = command.arguments;
@@ -92,9 +141,11 @@ std::optional<int> Process::Poll() {
 }
 
 std::string Process::TakeOutput() {
-  std::array<char, 65536> block;
-  const ssize_t count = read(output_.get(), block.data(), block.size());
-  return {block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+  if (drain_) return drain_->Take();
+  std::string output;
+  ReadPipe(output_.get(), output);
+  if (output.size() >= kPipeBytes / 4) drain_ = std::make_unique<Drain>(output_.get());
+  return output;
 }
 
 bool Process::GiveInput(std::string_view bytes) {

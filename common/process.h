@@ -12,6 +12,11 @@
 
 namespace springbok {
 
+// A process whose environments take their time to close prints this line at these intervals, so
+// that those above it go on waiting.
+inline constexpr std::string_view kClosing = "waiting for environments to close";
+inline constexpr double kClosingNoticeSeconds = 2;
+
 struct Command {
   std::string program;
   std::vector<std::string> arguments;              // From argv[0] on. No shell sees them.
@@ -36,7 +41,7 @@ class Process {
   // Once the child has ended: its exit status, or 128 + the signal that killed it.
   std::optional<int> Poll();
   // What it has written to its standard output and error since the last call. It waits once that
-  // has filled a pipe.
+  // has filled a pipe, but after the first time only for 32 MiB.
   std::string TakeOutput();
   // False if it does not take all of it at once.
   bool GiveInput(std::string_view bytes);
@@ -46,12 +51,14 @@ class Process {
   bool IsSuspended() const;
 
  private:
-  Process(pid_t pid, Descriptor output, absl::StatusOr<ScratchFolder> temporary)
-      : pid_(pid), output_(std::move(output)), temporary_(std::move(temporary)) {}
+  class Drain;
+
+  Process(pid_t pid, Descriptor output, absl::StatusOr<ScratchFolder> temporary);
   void Reap();
 
   pid_t pid_;
   Descriptor output_;
+  std::unique_ptr<Drain> drain_;  // Only for a child that prints much.
   Descriptor input_;
   absl::StatusOr<ScratchFolder> temporary_;
   std::optional<int> status_;

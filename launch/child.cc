@@ -1,5 +1,6 @@
 #include "launch/child.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "actors/actor.h"
+#include "common/console.h"
 #include "common/text.h"
 #include "launch/remote.h"
 
@@ -18,6 +20,7 @@ namespace {
 constexpr const char* kSupervised = "SPRINGBOK_SUPERVISED";
 constexpr std::string_view kOurs = "springbok: ";
 constexpr size_t kTailBytes = 4096;
+constexpr size_t kLongestLine = 1 << 20;
 constexpr double kFrozenSeconds = 5;
 constexpr double kGreetingSeconds = 2;
 
@@ -65,6 +68,7 @@ std::optional<int> Child::Poll() {
     Read("\n");
     process_.reset();
   }
+  ShowLines(std::exchange(unshown_, {}));
   return exit_status;
 }
 
@@ -78,10 +82,21 @@ void Child::KillIfFrozen() {
   if (suspended_.Seconds() > kFrozenSeconds) process_->Signal(SIGKILL);
 }
 
+bool Child::closing() const {
+  return running() && closing_at_ && Now() - *closing_at_ < 3 * kClosingNoticeSeconds;
+}
+
+// A very long line is heard in pieces.
 void Child::Read(std::string_view output) {
-  for (const char c : output) {
-    if (c != '\n' && unfinished_line_.size() < kTailBytes) unfinished_line_ += c;
-    if (c == '\n' && !unfinished_line_.empty()) Hear(std::exchange(unfinished_line_, {}));
+  while (!output.empty()) {
+    const std::string_view room = output.substr(0, kLongestLine - unfinished_line_.size());
+    const size_t end = room.find('\n');
+    const bool whole = end != std::string_view::npos;
+    unfinished_line_ += room.substr(0, end);
+    output.remove_prefix(whole ? end + 1 : room.size());
+    if (!whole && unfinished_line_.size() < kLongestLine) return;
+    if (!unfinished_line_.empty()) Hear(unfinished_line_);
+    unfinished_line_.clear();
   }
 }
 
@@ -91,6 +106,10 @@ void Child::Hear(std::string_view line) {
     return;
   }
   listener_ ? listener_(line) : Show(line);
+  if (line.ends_with(kClosing)) {
+    closing_at_ = Now();
+    return;
+  }
   if (line == kDelivering) {
     delivered_ = true;
     return;
@@ -100,12 +119,15 @@ void Child::Hear(std::string_view line) {
   if (tail_.size() > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
 }
 
-void Child::Show(std::string_view line) const {
+void Child::Show(std::string_view line) {
   const bool ours = absl::ConsumePrefix(&line, kOurs);
   if (absl::ConsumePrefix(&line, "warning: ")) {
-    LOG(WARNING) << name_ << ": " << Printable(line);
+    ShowLines(std::exchange(unshown_, {}));
+    LOG(WARNING) << name_ << ": " << Printable(line, kTailBytes);
   } else if (!ours && line != kDelivering) {
-    LOG(INFO) << name_ << ": " << Printable(absl::StripTrailingAsciiWhitespace(line));
+    line = absl::StripTrailingAsciiWhitespace(line);
+    const bool plain = std::ranges::none_of(line, absl::ascii_iscntrl);
+    absl::StrAppend(&unshown_, name_, ": ", plain ? line : Printable(line, line.size()), "\n");
   }
 }
 

@@ -31,7 +31,8 @@ class Child {
   // Without this, lines go to the console under the child's name.
   void set_listener(Listener listener) { listener_ = std::move(listener); }
   // Shows a line of this child's, unless it is an error: that is kept as its last words.
-  void Show(std::string_view line) const;
+  // It reaches the console by the end of the Poll that heard it.
+  void Show(std::string_view line);
 
   absl::Status Start();
   // Call often. Returns the exit status once, when the process has ended.
@@ -46,6 +47,8 @@ class Child {
   double age() const { return Now() - started_at_; }
   bool connecting() const { return running() && !order_.empty() && !reached_; }
   bool delivered() const { return delivered_; }
+  // Whether it, or a child of its own, has just said that environments are closing.
+  bool closing() const;
   std::string last_words() const;
   // Why it ended with that status, which is not 0.
   absl::Status ErrorOf(int exit_status) const;
@@ -61,8 +64,10 @@ class Child {
   std::unique_ptr<Process> process_;
   double started_at_ = 0;
   double greeted_at_ = 0;
+  std::optional<double> closing_at_;
   WaitClock suspended_;
   std::string unfinished_line_;
+  std::string unshown_;
   std::string tail_;
   bool reached_ = false;
   bool delivered_ = false;

@@ -35,7 +35,8 @@ class Worker {
   explicit Worker(ScratchFolder folder) : folder_(std::move(folder)) {}
 
   absl::StatusOr<int> Run() {
-    for (WaitClock stopping; stopping.Seconds() < kSavingSeconds;) {
+    for (WaitClock stopping;
+         stopping.Seconds() < kSavingSeconds || (child_ && child_->closing());) {
       SB_RETURN_IF_ERROR(Listen());
       if (const std::optional<int> exit_status = child_ ? child_->Poll() : std::nullopt)
         return *exit_status;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
 #include "absl/log/log.h"
@@ -19,7 +20,9 @@ namespace {
 constexpr int kMaxDeaths = 5;
 constexpr double kFirstPauseSeconds = 0.2;
 constexpr double kUnreachableSeconds = 15;
+constexpr double kStoppingSeconds = 5;
 constexpr double kLongLifeSeconds = 600;
+constexpr const char* kLocalActor = "SPRINGBOK_LOCAL_ACTOR";
 constexpr std::string_view kSilent = " has been silent for ";
 
 bool WasStopped(int exit_status) {
@@ -34,7 +37,9 @@ std::string WithoutDigits(std::string text) {
 }
 
 Child LocalActor(int task, const std::map<std::string, std::string>& flags) {
-  return {absl::StrCat("actor ", task), ActorCommand(task, flags)};
+  Command command = ActorCommand(task, flags);
+  command.environment[kLocalActor] = "1";
+  return {absl::StrCat("actor ", task), std::move(command)};
 }
 
 }  // namespace
@@ -45,6 +50,8 @@ Command ActorCommand(int task, std::map<std::string, std::string> flags) {
   return OwnProgram(flags, {{"CUDA_VISIBLE_DEVICES", ""}});
 }
 
+bool IsLocalActor() { return std::getenv(kLocalActor) != nullptr; }
+
 absl::StatusOr<std::optional<int>> SupervisedActor::Poll() {
   if (!child_.running() && Now() >= start_at_) SB_RETURN_IF_ERROR(child_.Start());
   child_.KillIfFrozen();
@@ -52,7 +59,7 @@ absl::StatusOr<std::optional<int>> SupervisedActor::Poll() {
 }
 
 void SupervisedActor::KillIfOlderThan(double seconds) {
-  if (child_.age() > seconds) child_.Signal(SIGKILL);
+  if (child_.age() > seconds && !child_.closing()) child_.Signal(SIGKILL);
 }
 
 absl::Status SupervisedActor::Bury(int exit_status, const absl::Status& failure) {
@@ -81,14 +88,26 @@ absl::Status SupervisedActor::Bury(int exit_status, const absl::Status& failure)
   return absl::OkStatus();
 }
 
+void StopActors(std::map<int, SupervisedActor>& actors) {
+  for (auto& [task, actor] : actors) {
+    actor.child().Signal(SIGTERM);
+    actor.child().Signal(SIGCONT);
+  }
+  WaitClock waited;
+  for (bool waiting = true; waiting; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    waiting = false;
+    for (auto& [task, actor] : actors) {
+      Child& child = actor.child();
+      child.Poll();
+      waiting |= child.closing() || (child.running() && waited.Seconds() < kStoppingSeconds);
+    }
+  }
+}
+
 OwnActors::OwnActors(const std::vector<int>& tasks, const std::map<std::string, std::string>& flags,
                      double timeout_seconds)
     : timeout_seconds_(timeout_seconds) {
   for (const int task : tasks) actors_.emplace(task, LocalActor(task, flags));
-}
-
-OwnActors::~OwnActors() {
-  for (auto& [task, actor] : actors_) actor.child().Poll();
 }
 
 absl::Status OwnActors::Supervise(const Inbox& inbox) {
@@ -166,7 +185,9 @@ void Learners::Signal(int signal) {
 }
 
 absl::Status Learners::Await(double seconds) {
-  for (WaitClock waited; running() > 0 && waited.Seconds() < seconds; Poll().IgnoreError()) {
+  const auto closing = [this] { return std::ranges::any_of(children_, &Child::closing); };
+  for (WaitClock waited; running() > 0 && (waited.Seconds() < seconds || closing());
+       Poll().IgnoreError()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return status_;

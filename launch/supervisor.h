@@ -17,6 +17,9 @@ namespace springbok {
 // The command of actor `task`, which sees no GPU.
 Command ActorCommand(int task, std::map<std::string, std::string> flags);
 
+// Whether OwnActors or SuperviseActor started this process.
+bool IsLocalActor();
+
 // An actor that is started again when it dies or freezes.
 class SupervisedActor {
  public:
@@ -42,14 +45,16 @@ class SupervisedActor {
   int deaths_ = 0;
 };
 
+// Asks them to stop, and waits for them while they close their environments.
+void StopActors(std::map<int, SupervisedActor>& actors);
+
 // The actors that a learner starts on its own machine. It warns of any actor that stays silent for
 // `timeout_seconds`, and replaces it if it is one of these.
 class OwnActors {
  public:
   OwnActors(const std::vector<int>& tasks, const std::map<std::string, std::string>& flags,
             double timeout_seconds);
-  // Shows what they said last.
-  ~OwnActors();
+  ~OwnActors() { StopActors(actors_); }
   absl::Status Supervise(const Inbox& inbox);
 
  private:
@@ -76,7 +81,8 @@ class Learners {
   absl::Status Poll();
   int running() const;
   void Signal(int signal);
-  // Waits until all have ended, or for `seconds`, and returns as Poll does.
+  // Waits until all have ended, or for `seconds` and then while environments are closing. Returns
+  // as Poll does.
   absl::Status Await(double seconds);
 
  private:
