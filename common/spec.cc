@@ -22,12 +22,13 @@ struct KindInfo {
   size_t rank;
   size_t element_bytes;
 };
-constexpr std::array<KindInfo, 6> kKinds = {{{"unknown", 0, 0},
+constexpr std::array<KindInfo, 7> kKinds = {{{"unknown", 0, 0},
                                              {"image", 3, 1},
                                              {"vector", 1, 4},
                                              {"tokens", 1, 4},
                                              {"entities", 2, 4},
-                                             {"mask", 1, 1}}};
+                                             {"mask", 1, 1},
+                                             {"float image", 3, 4}}};
 
 const KindInfo& Info(ObservationKind kind) {
   const auto index = static_cast<size_t>(kind);
@@ -129,7 +130,12 @@ int64_t ObservationSpec::elements() const {
 size_t ObservationSpec::frame_bytes() const { return elements() * Info(kind).element_bytes; }
 
 bool ObservationSpec::holds_floats() const {
-  return kind == ObservationKind::kVector || kind == ObservationKind::kEntities;
+  return kind == ObservationKind::kVector || kind == ObservationKind::kEntities ||
+         kind == ObservationKind::kFloatImage;
+}
+
+bool ObservationSpec::is_image() const {
+  return kind == ObservationKind::kImage || kind == ObservationKind::kFloatImage;
 }
 
 bool ObservationSpec::Allows(std::span<const std::byte> frames) const {

@@ -12,11 +12,12 @@
 namespace springbok {
 
 enum class ObservationKind {
-  kImage = 1,     // uint8 [height, width, channels]
-  kVector = 2,    // float32 [size]
-  kTokens = 3,    // int32 [length]; the first 0 ends them
-  kEntities = 4,  // float32 [rows, features]; feature 0 is a type, or 0 in an empty row
-  kMask = 5,      // uint8 [choices]; non-zero allows the choice
+  kImage = 1,       // uint8 [height, width, channels]
+  kVector = 2,      // float32 [size]
+  kTokens = 3,      // int32 [length]; the first 0 ends them
+  kEntities = 4,    // float32 [rows, features]; feature 0 is a type, or 0 in an empty row
+  kMask = 5,        // uint8 [choices]; non-zero allows the choice
+  kFloatImage = 6,  // float32 [height, width, channels]
 };
 
 struct ObservationSpec {
@@ -29,6 +30,7 @@ struct ObservationSpec {
   int64_t elements() const;
   size_t frame_bytes() const;
   bool holds_floats() const;
+  bool is_image() const;
   // Whether all numbers are finite, and all tokens and types in the vocabulary.
   bool Allows(std::span<const std::byte> frames) const;
   bool operator==(const ObservationSpec&) const = default;

@@ -15,7 +15,8 @@
 
 namespace springbok {
 
-constexpr int64_t kFigures = 5;  // The loss's, then the gradient's norm.
+constexpr int64_t kFigures = 5;     // The loss's, then the gradient's norm.
+constexpr int64_t kWidenEvery = 4;  // Shared updates.
 
 // What one update in flight needs.
 struct UpdateSlot {
@@ -70,6 +71,8 @@ class Updater::Implementation {
     if (statistics_share > 0) network_.ObserveInput(batch);
     if (network_.plan().options.popart) network_.value_head().Observe(batch, loss_.targets());
     if (slot.stepped) Step(learning_rate, statistics_share, local ? Peers() : peers_);
+    if (slot.stepped && statistics_share == 0 && learning_rate > 0 && WideningIsDue())
+      network_.WidenInput(batch, local ? Peers() : peers_);
     if (local && NextIsShared() && peers_.count > 1) {
       parameters.master().copy_(peers_.Mean(parameters.master().clone()));
     }
@@ -111,6 +114,10 @@ class Updater::Implementation {
   UpdateSlot& SlotOf(int64_t update) { return slots_[update % slots_.size()]; }
 
   bool NextIsShared() const { return (started_ + 1) % options_.sync_every == 0; }
+
+  bool WideningIsDue() const {
+    return options_.widen_input && started_ / options_.sync_every % kWidenEvery == 0;
+  }
 
   // Over this learner's batches, then over the learners. The optimizer clips the sum.
   void AddGradientsUp() {

@@ -25,6 +25,7 @@ struct UpdateOptions {
   double popart_rate = 3e-4;  // How far one unroll moves its task's statistics.
   int sync_every = 1;         // Batches.
   SyncMode sync_mode = SyncMode::kGlobal;
+  bool widen_input = false;  // Once the input's statistics are no longer gathered.
 };
 
 struct UpdateResult {

@@ -9,6 +9,9 @@ namespace springbok {
 namespace {
 
 constexpr float kNormalizedLimit = 5;
+// A variance grows by at most this times the share of values that were clamped, so that one outlier
+// does little to it.
+constexpr float kWideningRate = 32;
 constexpr double kLargestSample = 1e15;  // A sum of their squares stays finite.
 
 // Makes `mean` and `variance` those of a mixture, of which the other two describe this `share`.
@@ -54,7 +57,7 @@ kernels::InputArgs Input::Args(const BatchView& batch) {
           .bfloat16_out = compute_.bfloat16};
 }
 
-void Input::Observe(const BatchView& batch) {
+at::Tensor Input::Sample(const BatchView& batch) const {
   const std::byte* pool = batch.observations[torso_.observation].frames;
   const std::array<int64_t, 3> shape = {batch.columns, spec_.stack + batch.steps, spec_.elements()};
   const at::Tensor frames =
@@ -62,10 +65,15 @@ void Input::Observe(const BatchView& batch) {
           ? Borrow(reinterpret_cast<const float*>(pool), shape, DeviceOf(compute_))
           : Borrow(reinterpret_cast<const uint8_t*>(pool), shape, DeviceOf(compute_));
   // Neighbouring frames are alike, so one of each stack is enough.
-  const at::Tensor sample = frames.slice(1, spec_.stack, shape[1], spec_.stack)
-                                .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
-                                .reshape({-1, shape[2]});
+  at::Tensor sample = frames.slice(1, spec_.stack, shape[1], spec_.stack)
+                          .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
+                          .reshape({-1, shape[2]});
   if (spec_.holds_floats()) sample.clamp_(-kLargestSample, kLargestSample);
+  return sample;
+}
+
+void Input::Observe(const BatchView& batch) {
+  const at::Tensor sample = Sample(batch);
   const at::Tensor mean = sample.mean(0);
   const at::Tensor variance = sample.sub_(mean).square_().mean(0);
   if (++observed_ > 1)
@@ -80,6 +88,16 @@ void Input::UpdateStatistics(double share, const Peers& peers) {
   const at::Tensor variance =
       peers.Mean(observed_variance_.add_(observed_mean_.sub_(mean).square_()));
   Blend(mean_, parameters_.Weight(torso_.variance).view({-1}), mean, variance, share);
+}
+
+void Input::Widen(const BatchView& batch, const Peers& peers) {
+  const at::Tensor variance = parameters_.Weight(torso_.variance).view({-1});
+  const at::Tensor floored = variance.add(VarianceFloor(spec_));
+  // The variance at which each value would just reach the limit.
+  const at::Tensor needed = Sample(batch).sub_(mean_).div_(kNormalizedLimit).square_();
+  const at::Tensor shortfall = needed.amax(0).sub_(floored).clamp_min_(0);
+  const at::Tensor clamped_share = needed.gt_(floored).mean(0);
+  variance.add_(peers.Mean(shortfall.minimum(floored.mul(clamped_share).mul_(kWideningRate))));
 }
 
 }  // namespace springbok

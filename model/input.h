@@ -19,8 +19,13 @@ class Input {
   // Moves the mean and variance towards those of the observed batches, which are this `share` of
   // all that has been seen. The caller commits the parameters.
   void UpdateStatistics(double share, const Peers& peers);
+  // Raises the variance of each element that is clamped in this batch, towards the least at which
+  // it would not be. The caller commits the parameters.
+  void Widen(const BatchView& batch, const Peers& peers);
 
  private:
+  at::Tensor Sample(const BatchView& batch) const;
+
   const ObservationSpec& spec_;
   const TorsoPlan& torso_;
   Compute compute_;

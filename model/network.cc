@@ -101,6 +101,10 @@ void Network::UpdateInputStatistics(double share, const Peers& peers) {
   for (Input& input : inputs_) input.UpdateStatistics(share, peers);
 }
 
+void Network::WidenInput(const BatchView& batch, const Peers& peers) {
+  for (Input& input : inputs_) input.Widen(batch, peers);
+}
+
 // The last reward, clipped, and the last action, one-hot or clipped. Both are 0 at an episode's
 // start.
 void Network::AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const {

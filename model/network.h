@@ -43,6 +43,7 @@ class Network {
   // See Input.
   void ObserveInput(const BatchView& batch);
   void UpdateInputStatistics(double share, const Peers& peers);
+  void WidenInput(const BatchView& batch, const Peers& peers);
 
  private:
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;

@@ -70,7 +70,7 @@ class TorsoBuilder {
  public:
   TorsoBuilder(Plan& plan, int observation)
       : plan_(plan), spec_(plan.spec.observations[observation]), torso_{observation} {
-    extent_ = spec_.kind == ObservationKind::kImage
+    extent_ = spec_.is_image()
                   ? Extent{spec_.shape[0], spec_.shape[1], spec_.shape[2] * spec_.stack}
                   : Extent{1, 1, spec_.shape[0] * spec_.stack};
   }
@@ -169,14 +169,17 @@ class TorsoBuilder {
   bool too_small_ = false;
 };
 
-int FirstOf(const Spec& spec, ObservationKind kind) {
-  return static_cast<int>(std::ranges::find(spec.observations, kind, &ObservationSpec::kind) -
-                          spec.observations.begin());
+// The first image, or else the first vector.
+int ScriptedObservation(const Spec& spec) {
+  auto first = std::ranges::find_if(spec.observations, &ObservationSpec::is_image);
+  if (first == spec.observations.end())
+    first = std::ranges::find(spec.observations, ObservationKind::kVector, &ObservationSpec::kind);
+  return static_cast<int>(first - spec.observations.begin());
 }
 
 Architecture ArchitectureOf(const ObservationSpec& observation, Architecture wanted) {
   constexpr int kSmallestForShallow = 20;
-  if (observation.kind != ObservationKind::kImage) return Architecture::kMlp;
+  if (!observation.is_image()) return Architecture::kMlp;
   if (wanted != Architecture::kAuto) return wanted;
   return std::min(observation.shape[0], observation.shape[1]) < kSmallestForShallow
              ? Architecture::kMlp
@@ -185,10 +188,8 @@ Architecture ArchitectureOf(const ObservationSpec& observation, Architecture wan
 
 absl::Status AddTorso(Plan& plan, int observation) {
   TorsoBuilder torso(plan, observation);
-  int scripted = FirstOf(plan.spec, ObservationKind::kImage);
-  if (scripted == std::ssize(plan.spec.observations))
-    scripted = FirstOf(plan.spec, ObservationKind::kVector);
-  if (plan.options.script && observation == scripted) return torso.UseScript(*plan.options.script);
+  if (plan.options.script && observation == ScriptedObservation(plan.spec))
+    return torso.UseScript(*plan.options.script);
   switch (ArchitectureOf(plan.spec.observations[observation], plan.options.architecture)) {
     case Architecture::kShallow:
       torso.Conv(16, 8, 4);
@@ -215,9 +216,6 @@ absl::Status AddTorso(Plan& plan, int observation) {
 }
 
 absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
-  const auto has = [&](ObservationKind kind) {
-    return std::ranges::count(spec.observations, kind, &ObservationSpec::kind) > 0;
-  };
   const auto is_mask = [](const ObservationSpec& o) { return o.kind == ObservationKind::kMask; };
   if (std::ranges::all_of(spec.observations, is_mask)) {
     return BadInput("--model needs more to see than masks, but the level has ", Describe(spec));
@@ -228,11 +226,12 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
                       " to be used with every action");
     }
   }
-  if (options.script && !has(ObservationKind::kImage) && !has(ObservationKind::kVector)) {
+  if (options.script && ScriptedObservation(spec) == std::ssize(spec.observations)) {
     return BadInput("a --model file takes an image or a vector, but the level has ",
                     Describe(spec));
   }
-  if (options.architecture < Architecture::kMlp && !has(ObservationKind::kImage)) {
+  if (options.architecture < Architecture::kMlp &&
+      std::ranges::none_of(spec.observations, &ObservationSpec::is_image)) {
     return BadInput("this --model needs an image, but the level has ", Describe(spec),
                     "; use --model=mlp");
   }

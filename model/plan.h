@@ -22,6 +22,7 @@ struct ModelOptions {
   bool normalize_input = false;
   bool popart = false;
   int tasks = 1;
+  bool pool_tokens = false;  // See Reader.
   // The torso of the first image, or without one of the first vector.
   std::shared_ptr<const Script> script;
 };

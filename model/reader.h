@@ -6,7 +6,8 @@
 namespace springbok {
 
 // Turns a row's tokens into features: the state of a small LSTM after the last of them, or 0 if
-// there are none.
+// there are none. With `pool_tokens` each unit's largest output is added, so that a long text's
+// beginning need not be remembered to be seen.
 class Reader {
  public:
   Reader(const Plan& plan, const ReaderPlan& reader, const Compute& compute,
@@ -17,17 +18,20 @@ class Reader {
   void Backward(const at::Tensor& d_features);
 
  private:
+  at::Tensor Distinct(const at::Tensor& tokens, at::Tensor& places) const;
   kernels::Lookups LookupsOf(const at::Tensor& ids) const;
 
   const ObservationSpec& spec_;
   const ReaderPlan& plan_;
+  bool pools_;
   Compute compute_;
   Parameters& parameters_;
   Lstm lstm_;
   at::Tensor lengths_;  // 1, 2, ... as [most tokens, 1].
-  // Of the last training pass, as [tokens, rows].
-  at::Tensor ids_;
-  at::Tensor is_last_;
+  // Of the last training pass.
+  at::Tensor places_;  // Of each row among the distinct texts. Undefined if all were read.
+  at::Tensor ids_;     // [tokens, texts]
+  at::Tensor shares_;  // [tokens, texts, 1 or units]: how often each output is in the features.
   Lstm::Trace trace_;
 };
 

@@ -146,7 +146,7 @@ class ScriptTorso final : public Torso {
   ScriptTorso(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
               Parameters& parameters)
       : torso_(torso),
-        is_image_(plan.spec.observations[torso.observation].kind == ObservationKind::kImage),
+        is_image_(plan.spec.observations[torso.observation].is_image()),
         compute_(compute),
         module_(Open(plan.options.script->bytes(), DeviceOf(compute))),
         trained_(FindTrained(module_)),

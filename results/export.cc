@@ -116,6 +116,7 @@ absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& che
   Json description = {{"spec", plan.spec},
                       {"use_lstm", plan.options.use_lstm},
                       {"use_last_action_reward", plan.options.use_last_action_reward},
+                      {"pool_tokens", plan.options.pool_tokens},
                       {"log_deviation_limits", {kLogDeviationBelow, kLogDeviationAbove}},
                       {"torsos", Json::object()}};
   for (const TorsoPlan& torso : plan.torsos)

@@ -82,7 +82,8 @@ TEST_P(GradientTest, MatchesAutogradInFloat64) {
                 .use_last_action_reward = lstm || architecture == Architecture::kNature,
                 .normalize_input = !lstm,
                 .popart = lstm == (architecture != Architecture::kNature),
-                .tasks = 3},
+                .tasks = 3,
+                .pool_tokens = architecture == Architecture::kMlp},
       .update = {.unroll_length = 12,
                  .batch_size = 3,
                  .loss = {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
@@ -147,6 +148,34 @@ TEST(PopArtTest, StatisticsFollowEachTasksTargetsAndOutputsArePreserved) {
     const ReferenceResult again = ReferenceGradients(after, options.model, {}, unrolls);
     for (size_t i = 0; i < unrolls.size(); ++i) {
       EXPECT_THAT(again.targets[i], testing::Pointwise(testing::DoubleNear(1e-5), want.targets[i]));
+    }
+  }
+}
+
+// Pixels are noise from 0 to 255 around random means, and the vector is never clamped.
+TEST(WideningTest, RaisesAVarianceUntilNothingIsClampedAndNoFurther) {
+  for (const Path path : {Path::kCpu, Path::kDeviceOnCpu, Path::kGpu}) {
+    const std::optional<Compute> compute = ComputeFor(path);
+    if (!compute) continue;
+    Pipeline pipeline({.model = {.architecture = Architecture::kMlp, .normalize_input = true},
+                       .update = {.unroll_length = 8, .batch_size = 3, .widen_input = true},
+                       .compute = *compute});
+    const auto before = TensorsOf(pipeline);
+    for (int update = 0; update < 24; ++update) {
+      pipeline.Receive(pipeline.Play());
+      pipeline.Learn(/*learning_rate=*/1e-9F);
+    }
+    const auto after = TensorsOf(pipeline);
+    for (const char* name : {"image.mean", "vector.mean", "vector.variance"}) {
+      const std::string tensor = absl::StrCat("weights/torso.", name);
+      EXPECT_EQ(after.at(tensor).values, before.at(tensor).values);
+    }
+    const std::vector<float>& was = before.at("weights/torso.image.variance").values;
+    const std::vector<float>& is = after.at("weights/torso.image.variance").values;
+    for (size_t i = 0; const float mean : before.at("weights/torso.image.mean").values) {
+      const float enough =
+          std::max<float>(std::pow(std::max(mean, 255 - mean) / 5, 2) - 25, was[i]);
+      ASSERT_THAT(is[i++], testing::AllOf(testing::Le(enough * 1.001), testing::Ge(enough / 3)));
     }
   }
 }

@@ -88,13 +88,15 @@ class Agent {
   Tensor Read(const std::vector<int32_t>& words) const {
     Tensor hidden = at::zeros({1, 64}, at::kDouble);
     Tensor cell = hidden;
+    std::vector<Tensor> outputs;
     for (const int32_t word : words) {
       std::tie(hidden, cell) = at::lstm_cell(
           W("reader.words.embedding.weight").narrow(0, word, 1), {hidden, cell},
           W("reader.words.lstm.input.weight"), W("reader.words.lstm.recurrent.weight"),
           W("reader.words.lstm.input.bias"), at::zeros({256}, at::kDouble));
+      outputs.push_back(hidden);
     }
-    return hidden;
+    return model_.pool_tokens && !words.empty() ? hidden.add(at::cat(outputs).amax(0)) : hidden;
   }
 
   Tensor ImageTorso(Tensor x) const {
