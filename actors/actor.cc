@@ -86,6 +86,10 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
     message.set_score(episode.score);
     message.set_steps(episode.steps);
   }
+  out.set_commands(rollout.counts().commands);
+  out.set_rejected_commands(rollout.counts().rejected_commands);
+  out.set_action_errors(rollout.counts().action_errors);
+  out.set_hidden_entities(rollout.counts().hidden_entities);
 }
 
 absl::Status RunActor(const ActorOptions& options) {

@@ -22,10 +22,8 @@ using EnvironmentFactory =
 struct LevelFactory {
   std::string name;
   EnvironmentFactory make;
+  bool optional = false;  // If it cannot load, it is left out.
 };
-
-// Called before each thing that an environment may be slow to do. An error stops the work.
-using Heartbeat = std::function<absl::Status()>;
 
 // One environment, and the random stream that its actions are drawn from.
 struct Player {
@@ -40,8 +38,8 @@ struct Roster {
   std::map<int, std::string> left_out;  // By task id: why that level cannot load.
 };
 
-// Deals the levels out in turn, from number `first` on, passing over those that cannot load. Fails
-// if none can. Each player has its own seed, derived from `seed`.
+// Deals the levels out in turn, from number `first` on, passing over optional ones that cannot
+// load. Fails if none can. Each player has its own seed, derived from `seed`.
 absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t first, int count,
                                   uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
 

@@ -30,6 +30,23 @@ Rollout::Rollout(std::vector<Player> players, int steps, int state_size, Heartbe
 }
 
 absl::Status Rollout::Run(Policy& policy) {
+  for (Player& player : players_)
+    player.environment->SetHeartbeat([this] { return BeatForGame(); });
+  const absl::Status played = Play(policy);
+  counts_ = {};
+  for (Player& player : players_) counts_ += player.environment->TakeCounts();
+  return interruption_.ok() ? played : interruption_;
+}
+
+int64_t Rollout::LongestGame() const { return std::ranges::max(games_, {}, &Episode::steps).steps; }
+
+// A game would take the heartbeat's own errors for its own.
+absl::Status Rollout::BeatForGame() {
+  if (interruption_.ok()) interruption_ = heartbeat_();
+  return interruption_.ok() ? interruption_ : absl::CancelledError(interruption_.message());
+}
+
+absl::Status Rollout::Play(Policy& policy) {
   const BatchShape& shape = batch_.shape();
   episodes_.clear();
   batch_.finals().clear();

@@ -32,6 +32,9 @@ class Rollout {
   // Of the last Run: a column for each player, and the games that ended.
   const Batch& batch() const { return batch_; }
   std::span<const Episode> episodes() const { return episodes_; }
+  const CommandCounts& counts() const { return counts_; }
+  // The steps so far of the longest game in progress.
+  int64_t LongestGame() const;
   // Whether that column's game was lost on the way. Its unroll then tells of steps that never were.
   bool broken(int column) const { return health_[column].broken; }
 
@@ -41,6 +44,8 @@ class Rollout {
     int losses = 0;  // Since its last whole unroll.
   };
 
+  absl::Status Play(Policy& policy);
+  absl::Status BeatForGame();
   absl::Status BeginColumn(int column);
   absl::Status Choose(int t, int column);
   absl::Status StepColumn(int t, int column);
@@ -54,6 +59,7 @@ class Rollout {
 
   std::vector<Player> players_;
   Heartbeat heartbeat_;
+  absl::Status interruption_;  // The error of a heartbeat that a game called.
   Batch batch_;
   bool started_ = false;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
@@ -62,6 +68,7 @@ class Rollout {
   std::vector<std::byte*> slot_;
   std::vector<Episode> games_;  // In progress.
   std::vector<Episode> episodes_;
+  CommandCounts counts_;
 };
 
 }  // namespace springbok

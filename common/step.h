@@ -7,6 +7,23 @@ namespace springbok {
 // How a step left its episode. Only kTerminated stops bootstrapping.
 enum class Outcome : int32_t { kRunning = 0, kTerminated = 1, kTruncated = 2 };
 
+// What became of the commands that a game was sent, and what it could not show.
+struct CommandCounts {
+  int64_t commands = 0;
+  int64_t rejected_commands = 0;  // At once.
+  int64_t action_errors = 0;      // Commands that were taken, and failed later.
+  int64_t hidden_entities = 0;    // Over all observations, those that had no row in their table.
+
+  CommandCounts& operator+=(const CommandCounts& other) {
+    commands += other.commands;
+    rejected_commands += other.rejected_commands;
+    action_errors += other.action_errors;
+    hidden_entities += other.hidden_entities;
+    return *this;
+  }
+  bool operator==(const CommandCounts&) const = default;
+};
+
 // The choice of an action head that a step did not use, and of every head before an episode's
 // first step.
 inline constexpr int32_t kUnused = -1;

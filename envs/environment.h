@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "common/spec.h"
 #include "common/status.h"
@@ -32,6 +35,9 @@ struct Picture {
   std::vector<uint8_t> rgb;
 };
 
+// Says that slow work is going on. An error stops the work.
+using Heartbeat = std::function<absl::Status()>;
+
 // One game instance, driven by one thread at a time. Its seed, given at creation, decides all its
 // episodes.
 class Environment {
@@ -53,6 +59,14 @@ class Environment {
   virtual void Foretell(ActionView /*action*/) {}
   // How the game looks to a person, if it has more to show than its observation.
   virtual absl::StatusOr<Picture> Show() { return Picture(); }
+  // For a game that has timeouts of its own, to call while it waits. Its errors are kCancelled.
+  virtual void SetHeartbeat(const Heartbeat& /*heartbeat*/) {}
+  // Since the last call.
+  virtual CommandCounts TakeCounts() { return {}; }
+  // Lines for the start of a run: what a user's environment was given, and how it is read.
+  virtual std::vector<std::string> Notes() const { return {}; }
+  // Whether a user's environment is known to end its games.
+  virtual bool HasTimeLimit() const { return false; }
 
  protected:
   explicit Environment(Spec spec) : spec_(std::move(spec)) {}

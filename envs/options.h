@@ -7,6 +7,7 @@
 namespace springbok {
 
 enum class Sc2Race { kTerran, kZerg, kProtoss, kRandom };
+enum class Sc2Reward { kAuto, kScore, kOutcome };
 
 // docs/flags.md describes each field of these two, the first under sc2_ and its name.
 struct Sc2Options {
@@ -14,6 +15,8 @@ struct Sc2Options {
   std::string ports;
   std::string host = "127.0.0.1";
   double timeout_seconds = 120;
+  int players = 0;  // 0: as the map shows.
+  Sc2Reward reward = Sc2Reward::kAuto;
   Sc2Race race = Sc2Race::kTerran;
   Sc2Race bot_race = Sc2Race::kRandom;
   int difficulty = 1;  // As the game numbers them.
@@ -29,11 +32,13 @@ struct EnvironmentOptions {
   int width = 84;
   int height = 84;
   bool testing = false;  // With --mode=test.
+  int64_t max_episode_steps = 0;
 
   // Atari only.
   int frame_stack = 4;
   int noop_max = 30;
   double sticky_action_probability = 0;
+  bool frame_skip_from_id = true;
   bool life_loss_ends_episode = true;
   bool full_action_space = false;
   int max_episode_frames = 108000;
@@ -51,6 +56,10 @@ struct EnvironmentOptions {
   // Gymnasium and plug-ins only.
   std::string python;
   std::map<std::string, std::string> own;  // From --env_options.
+  std::string image_layout = "auto";
+  std::string text_tokens = "bytes";
+  std::string action_mask = "auto";
+  double timeout_seconds = 0;  // Of one call; 0 is none.
   bool wants_pictures = false;
   bool named_here = true;  // The level is from this process's flags, and so may be code.
 };

@@ -10,8 +10,10 @@
 namespace springbok {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Charter, settings, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandCounts, commands, rejected_commands, action_errors,
+                                   hidden_entities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, actors, playing, refused, stale, heartbeats, unrolls,
-                                   bytes, actor_busy_seconds, actor_idle_seconds)
+                                   bytes, actor_busy_seconds, actor_idle_seconds, games)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReceivedEpisode, actor, task, seed, score, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(News, traffic, actors, episodes, left_out)
 

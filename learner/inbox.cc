@@ -26,6 +26,7 @@ Traffic& Traffic::operator+=(const Traffic& other) {
   bytes += other.bytes;
   actor_busy_seconds += other.actor_busy_seconds;
   actor_idle_seconds += other.actor_idle_seconds;
+  games += other.games;
   return *this;
 }
 
@@ -122,6 +123,8 @@ void Inbox::Deliver(Delivery delivery) {
   traffic_.bytes += static_cast<int64_t>(bytes);
   traffic_.actor_busy_seconds += SaneSeconds(rollout.busy_seconds());
   traffic_.actor_idle_seconds += SaneSeconds(rollout.idle_seconds());
+  traffic_.games += {rollout.commands(), rollout.rejected_commands(), rollout.action_errors(),
+                     rollout.hidden_entities()};
   given_up_ = absl::OkStatus();
   changed_.notify_all();
 }

@@ -12,6 +12,7 @@
 
 #include "common/files.h"
 #include "common/spec.h"
+#include "common/step.h"
 #include "learner/query_queue.h"
 #include "proto/wire.pb.h"
 
@@ -62,6 +63,7 @@ struct Traffic {
   int64_t bytes = 0;  // Of the messages that held those.
   double actor_busy_seconds = 0;
   double actor_idle_seconds = 0;
+  CommandCounts games;
 
   Traffic& operator+=(const Traffic& other);
 };

@@ -157,6 +157,9 @@ Area PlayArea(const Scenario& scenario, const api::ResponseGameInfo& info) {
 
 void ReadScene(const api::Observation& observation, int rows, float elapsed, Scene& scene) {
   const std::vector<const api::Unit*> units = Choose(observation.raw_data(), rows);
+  const auto has_tag = [](const api::Unit& unit) { return unit.tag() != 0; };
+  scene.hidden = static_cast<int>(std::ranges::count_if(observation.raw_data().units(), has_tag) -
+                                  std::ssize(units));
   scene.entities.clear();
   for (const api::Unit* unit : units) scene.entities.push_back(EntityOf(*unit, scene.area));
   Relate(units, scene.entities);

@@ -67,6 +67,7 @@ struct Scene {
   Area area;
   // Own, enemy, allied, then neutral, each by tag. No more than the scenario's rows.
   std::vector<Entity> entities;
+  int hidden = 0;  // Units that had no row.
   std::array<float, kGlobals> globals = {};
   uint32_t minerals = 0;
   int64_t free_supply = 0;

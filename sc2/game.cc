@@ -22,15 +22,21 @@ bool SaysEnded(const absl::Status& error) {
   return absl::IsFailedPrecondition(error) && absl::StrContains(error.message(), "already ended");
 }
 
+// The seven mini-games are for Terrans.
+Sc2Options OptionsFor(const Scenario& scenario, Sc2Options options) {
+  if (!scenario.general) options.race = Sc2Race::kTerran;
+  return options;
+}
+
 class Game final : public Environment {
  public:
   Game(Scenario scenario, const EnvironmentOptions& options, std::optional<int> port, uint64_t seed)
       : Environment(SpecOf(scenario)),
         scenario_(std::move(scenario)),
-        options_(options.sc2),
+        options_(OptionsFor(scenario_, options.sc2)),
         // A mini-game ends by its own timer, unless something is wrong.
         max_loops_(options_.max_episode_loops > 0 ? options_.max_episode_loops
-                   : scenario_.melee              ? scenario_.loops
+                   : scenario_.general            ? scenario_.loops
                                                   : 2 * scenario_.loops),
         step_loops_(options.num_action_repeats),
         seed_(seed),
@@ -45,6 +51,9 @@ class Game final : public Environment {
   void Foretell(ActionView action) override {
     if (!sent_ && session_.connected() && spec().Allows(action.choices)) sent_ = SendStep(action);
   }
+
+  void SetHeartbeat(const Heartbeat& heartbeat) override { session_.set_heartbeat(heartbeat); }
+  CommandCounts TakeCounts() override { return std::exchange(counts_, {}); }
 
  private:
   absl::Status Begin(ObservationView out) override {
@@ -80,7 +89,7 @@ class Game final : public Environment {
 
   // Restarting is far quicker than creating, but is only known to work for a mini-game.
   absl::StatusOr<bool> Restart() {
-    if (!created_ || scenario_.melee || simulated_ + max_loops_ >= kLastLoop) return false;
+    if (!created_ || session_.with_bot() || simulated_ + max_loops_ >= kLastLoop) return false;
     api::Request request;
     request.mutable_restart_game();
     const absl::StatusOr<const api::Response*> reply = session_.client().Call(request);
@@ -93,8 +102,8 @@ class Game final : public Environment {
     Client& client = session_.client();
     SB_ASSIGN_OR_RETURN(const bool restarted, Restart());
     if (!restarted) {
-      SB_ASSIGN_OR_RETURN(player_, session_.CreateAndJoin(scenario_.map, scenario_.melee,
-                                                          static_cast<uint32_t>(random_.Next())));
+      SB_ASSIGN_OR_RETURN(
+          player_, session_.CreateAndJoin(scenario_.map, static_cast<uint32_t>(random_.Next())));
       api::Request request;
       request.mutable_game_info();
       SB_ASSIGN_OR_RETURN(const api::Response* info, client.Call(request));
@@ -105,8 +114,15 @@ class Game final : public Environment {
     SB_ASSIGN_OR_RETURN(const api::Response* reply, client.Call(observe_));
     const api::Observation& observation = reply->observation().observation();
     if (client.status() == api::ended || observation.game_loop() == kStubLoop) {
+      if (scenario_.general && !session_.with_bot() && episodes_ == 0) {
+        return BadInput("a game alone on ", scenario_.map,
+                        " ends at once; it needs --sc2_players=2");
+      }
       return absl::UnavailableError("ended a game as soon as it began");
     }
+    pays_score_ = options_.reward == Sc2Reward::kAuto
+                      ? !session_.with_bot() || HasOwnScore(observation)
+                      : options_.reward == Sc2Reward::kScore;
     loops_ = 0;
     score_ = observation.score().score();
     ReadScene(observation, scenario_.rows, 0, scene_);
@@ -132,6 +148,10 @@ class Game final : public Environment {
     for (int replies = commanded_ ? 2 : 1; replies > 0; --replies) {
       const absl::StatusOr<const api::Response*> reply = client.Receive();
       if (reply.ok()) {
+        for (const int result : (*reply)->action().result()) {
+          ++counts_.commands;
+          counts_.rejected_commands += result != api::Success;
+        }
         simulated_ = std::max<int64_t>(simulated_, (*reply)->step().simulation_loop());
       } else if (SaysEnded(reply.status()) || client.status() == api::ended) {
         ended = true;
@@ -154,18 +174,20 @@ class Game final : public Environment {
 
   StepResult See(const api::ResponseObservation& seen, bool ended) {
     StepResult result;
+    counts_.action_errors += seen.action_errors_size();
     const api::Observation& observation = seen.observation();
     const bool stub = observation.game_loop() == kStubLoop || !observation.has_raw_data();
     if (!stub) {
       ReadScene(observation, scenario_.rows,
                 static_cast<float>(loops_) / std::min(scenario_.loops, max_loops_), scene_);
+      counts_.hidden_entities += scene_.hidden;
     }
-    if (!stub && !scenario_.melee && observation.has_score()) {
+    if (!stub && pays_score_ && observation.has_score()) {
       const int64_t score = observation.score().score();
       result.reward = static_cast<float>(score - std::exchange(score_, score));
     }
     for (const api::PlayerResult& outcome : seen.player_result()) {
-      if (!scenario_.melee || outcome.player_id() != player_ || !outcome.has_result()) continue;
+      if (pays_score_ || outcome.player_id() != player_ || !outcome.has_result()) continue;
       result.reward = outcome.result() == api::Victory  ? 1
                       : outcome.result() == api::Defeat ? -1
                                                         : 0;
@@ -190,10 +212,10 @@ class Game final : public Environment {
         fs::path(options_.replay_dir) / absl::StrFormat("%s-%016x-%d.SC2Replay",
                                                         fs::path(scenario_.map).filename().string(),
                                                         seed_, episode);
-    absl::Status saved = reply.ok() ? WriteFileAtomically(file, (*reply)->save_replay().data())
-                                    : Lose(reply.status());
-    if (absl::IsCancelled(saved)) return saved;
-    if (!saved.ok()) LOG(WARNING) << "a replay was not saved: " << saved.message();
+    if (reply.ok()) return WriteFileAtomically(file, (*reply)->save_replay().data());
+    absl::Status lost = Lose(reply.status());
+    if (absl::IsCancelled(lost)) return lost;
+    LOG(WARNING) << "a replay was not saved: " << lost.message();
     return absl::OkStatus();
   }
 
@@ -208,7 +230,9 @@ class Game final : public Environment {
   api::Request step_;
   api::Request observe_;
 
+  CommandCounts counts_;
   bool created_ = false;
+  bool pays_score_ = false;
   uint32_t player_ = 0;
   int64_t simulated_ = 0;  // Loops since the game was created.
   int64_t episodes_ = 0;

@@ -22,7 +22,7 @@ constexpr double kLongestWaitSeconds = 200;
 constexpr size_t kTailBytes = 4096;
 
 // A lock that needs no file, and that the kernel frees when its holder dies: an abstract socket.
-absl::StatusOr<Descriptor> TakeTurn() {
+absl::StatusOr<Descriptor> TakeTurn(const Heartbeat& heartbeat) {
   Descriptor lock(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address = {.sun_family = AF_UNIX};
   absl::StrCat("springbok-sc2-", getuid()).copy(address.sun_path + 1, sizeof address.sun_path - 1);
@@ -31,6 +31,7 @@ absl::StatusOr<Descriptor> TakeTurn() {
         errno != EADDRINUSE) {
       break;
     }
+    SB_RETURN_IF_ERROR(heartbeat());
     SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
   }
   return lock;
@@ -38,10 +39,11 @@ absl::StatusOr<Descriptor> TakeTurn() {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GameProcess>> GameProcess::Launch(const Install& install) {
+absl::StatusOr<std::unique_ptr<GameProcess>> GameProcess::Launch(const Install& install,
+                                                                 const Heartbeat& heartbeat) {
   SB_ASSIGN_OR_RETURN(ScratchFolder temporary, ScratchFolder::Make());
   std::unique_ptr<GameProcess> game(new GameProcess(std::move(temporary)));
-  SB_ASSIGN_OR_RETURN(game->turn_, TakeTurn());
+  SB_ASSIGN_OR_RETURN(game->turn_, TakeTurn(heartbeat));
   SB_ASSIGN_OR_RETURN(game->port_, FreePort());
   const char* libraries = std::getenv("LD_LIBRARY_PATH");
   const bool others = libraries != nullptr && *libraries != '\0';

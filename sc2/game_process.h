@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/process.h"
+#include "envs/environment.h"
 #include "sc2/install.h"
 
 namespace springbok::sc2 {
@@ -12,7 +13,8 @@ namespace springbok::sc2 {
 class GameProcess {
  public:
   // Launches on one machine take turns. This one's lasts until it has listened, or for two seconds.
-  static absl::StatusOr<std::unique_ptr<GameProcess>> Launch(const Install& install);
+  static absl::StatusOr<std::unique_ptr<GameProcess>> Launch(const Install& install,
+                                                             const Heartbeat& heartbeat);
 
   int port() const { return port_; }
   // Reads its output, which it would otherwise wait for. kUnavailable once it has ended.

@@ -35,7 +35,7 @@ fs::path RootOf(const fs::path& named) {
   return versions.filename() == "Versions" ? versions.parent_path() : whole.parent_path();
 }
 
-Map Search(const fs::path& maps, const std::string& file) {
+Map Search(const fs::path& maps, const std::string& file, bool anywhere) {
   std::error_code error;
   if (fs::is_regular_file(maps / file, error)) return {file, maps / file};
   std::set<fs::path> found;
@@ -45,7 +45,8 @@ Map Search(const fs::path& maps, const std::string& file) {
        !error && it != end; it.increment(error)) {
     if (it.depth() > 3) it.disable_recursion_pending();
     if (absl::EqualsIgnoreCase(it->path().filename().string(),
-                               fs::path(file).filename().string())) {
+                               fs::path(file).filename().string()) &&
+        (anywhere || absl::EndsWithIgnoreCase(it->path().string(), "/" + file))) {
       found.insert(it->path());
     }
   }
@@ -95,7 +96,7 @@ absl::StatusOr<Map> FindMap(const std::string& path, const std::string& name, bo
   }
   const fs::path root = RootOf(Named(path));
   for (const char* folder : {"Maps", "maps"}) {
-    if (Map map = Search(root / folder, file); !map.file.empty()) return map;
+    if (Map map = Search(root / folder, file, /*anywhere=*/mini); !map.file.empty()) return map;
   }
   if (optional) return Map{file};
   return BadInput("the map ", Printable(file), " is not in ", (root / "Maps").string(),

@@ -1,7 +1,6 @@
 #include "sc2/probe.h"
 
 #include "absl/strings/ascii.h"
-#include "sc2/scenarios.h"
 #include "sc2/session.h"
 
 namespace springbok::sc2 {
@@ -12,8 +11,7 @@ absl::StatusOr<Sighting> Look(Session& session, const std::string& map) {
   Sighting sighting = {session.version().game_version(), session.version().base_build()};
   sighting.created = client.status() != api::in_game && client.status() != api::in_replay;
   if (sighting.created) {
-    const bool melee = FindMiniGame(fs::path(map).stem().string()) == nullptr;
-    SB_RETURN_IF_ERROR(session.CreateAndJoin(map, melee, /*seed=*/1).status());
+    SB_RETURN_IF_ERROR(session.CreateAndJoin(map, /*seed=*/1).status());
   }
 
   api::Request request;

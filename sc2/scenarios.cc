@@ -109,7 +109,11 @@ const Scenario* FindMiniGame(std::string_view map) {
 }
 
 Scenario ScenarioOf(const std::string& map, Sc2Race race) {
-  if (const Scenario* mini = FindMiniGame(map)) return *mini;
+  if (const Scenario* mini = FindMiniGame(std::string_view(map).substr(map.rfind('/') + 1))) {
+    Scenario scenario = *mini;
+    scenario.map = map;
+    return scenario;
+  }
   return {map, true, 512, kMeleeLoops, std::nullopt, AllFunctions(race)};
 }
 

@@ -35,7 +35,7 @@ struct Function {
 
 struct Scenario {
   std::string map;
-  bool melee = false;  // Against the bot, for the game's outcome.
+  bool general = false;  // For any map that is not one of the seven mini-games.
   int rows = 64;
   int loops = 0;             // Of a whole game.
   std::optional<Area> area;  // Where the map's script keeps the play.
@@ -47,7 +47,7 @@ inline constexpr int kGrid = 32;
 std::span<const Scenario> MiniGames();
 // Null for any other map.
 const Scenario* FindMiniGame(std::string_view map);
-// A mini-game, or else a game against the bot.
+// A mini-game, in whatever folder, or else the general scenario.
 Scenario ScenarioOf(const std::string& map, Sc2Race race);
 
 // Of those that a scenario's functions can give us.

@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "common/clock.h"
 #include "common/network.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "sc2/scenarios.h"
 
 namespace springbok::sc2 {
 namespace {
 
-// For a game that the user has only just started, or that has yet to notice its last client left.
-constexpr double kAttachSeconds = 4;
+constexpr double kMentionSeconds = 2;
 constexpr double kHandshakeSeconds = 10;
 constexpr size_t kMaxMapBytes = size_t{256} << 20;
 
@@ -25,7 +27,22 @@ std::string Reason(const Reply& reply) {
 
 api::Race RaceOf(Sc2Race race) { return static_cast<api::Race>(static_cast<int>(race) + 1); }
 
+// On Linux the game looks for a relative path under maps/, though it comes with Maps/. Its error
+// quotes where it looked, which shows where that other folder is. Empty if it does not.
+std::string UnderCapitalMaps(const api::ResponseCreateGame& refusal, const std::string& path) {
+  const std::string& details = refusal.error_details();
+  const size_t start = details.find("'/");
+  const size_t end = details.rfind("/maps/" + path);
+  if (start == std::string::npos || end == std::string::npos || end <= start) return "";
+  return absl::StrCat(details.substr(start + 1, end - start - 1), "/Maps/", path);
+}
+
 }  // namespace
+
+bool HasOwnScore(const api::Observation& observation) {
+  const api::Score& score = observation.score();
+  return score.has_score_type() && score.score_type() == api::Score::Curriculum;
+}
 
 absl::Status Session::CheckFiles(const std::string& map) const {
   if (launches()) SB_RETURN_IF_ERROR(FindInstall(options_.path).status());
@@ -36,7 +53,7 @@ absl::Status Session::Connect() {
   Disconnect();
   if (launches()) {
     SB_ASSIGN_OR_RETURN(const Install install, FindInstall(options_.path));
-    SB_ASSIGN_OR_RETURN(process_, GameProcess::Launch(install));
+    SB_ASSIGN_OR_RETURN(process_, GameProcess::Launch(install, heartbeat_));
   }
   SB_ASSIGN_OR_RETURN(std::unique_ptr<WebSocket> socket, Open());
   if (process_) process_->EndTurn();
@@ -58,10 +75,11 @@ void Session::Disconnect() {
 absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
   const auto watch = [this] {
     opening_.Seconds();  // Or a long attempt would pass for a time in which we were stopped.
+    SB_RETURN_IF_ERROR(heartbeat_());
     return process_ ? process_->Check() : absl::OkStatus();
   };
   opening_.Reset();
-  while (true) {
+  for (bool mentioned = launches();;) {
     auto socket = std::make_unique<WebSocket>(watch);
     absl::Status status =
         socket->Open(port_ ? options_.host : "127.0.0.1", port_ ? *port_ : process_->port(),
@@ -69,9 +87,12 @@ absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
     if (status.ok()) return socket;
     if (absl::IsCancelled(status)) return status;
     if (const absl::Status alive = watch(); !alive.ok()) return Explain(alive);
-    const bool starting = launches() || reached_before_ || absl::IsFailedPrecondition(status);
-    const double patience = std::min(options_.timeout_seconds, starting ? 1e9 : kAttachSeconds);
-    if (absl::IsUnknown(status) || opening_.Seconds() > patience) return WhyUnreachable(status);
+    if (absl::IsUnknown(status) || opening_.Seconds() > options_.timeout_seconds)
+      return WhyUnreachable(status);
+    if (opening_.Seconds() > kMentionSeconds && !std::exchange(mentioned, true)) {
+      LOG(INFO) << "waiting up to " << options_.timeout_seconds
+                << " seconds (--sc2_timeout_secs): " << WhyUnreachable(status).message();
+    }
     SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
   }
 }
@@ -106,10 +127,32 @@ absl::Status Session::Explain(const absl::Status& error) {
   return absl::UnavailableError(absl::StrCat(Name(), " ", (alive.ok() ? error : alive).message()));
 }
 
-absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, bool with_bot,
-                                                uint32_t seed) {
+absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, uint32_t seed) {
+  SB_ASSIGN_OR_RETURN(const Map found, FindMap(options_.path, map, /*optional=*/!launches()));
+  if (players_ == 0) {
+    SB_ASSIGN_OR_RETURN(const bool with_bot, TakesBot(found, seed));
+    players_ = with_bot ? 2 : 1;
+  }
+  return Begin(found, with_bot(), seed);
+}
+
+absl::StatusOr<bool> Session::TakesBot(const Map& map, uint32_t seed) {
+  if (absl::StartsWithIgnoreCase(map.path, "mini_games/") ||
+      FindMiniGame(fs::path(map.path).stem().string()) != nullptr) {
+    return false;
+  }
+  const absl::Status begun = Begin(map, /*with_bot=*/true, seed).status();
+  if (absl::StrContains(begun.message(), "InvalidPlayerSetup")) return false;
+  SB_RETURN_IF_ERROR(begun);
+  api::Request request;
+  request.mutable_observation();
+  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
+  return !HasOwnScore(reply->observation().observation());
+}
+
+absl::StatusOr<uint32_t> Session::Begin(const Map& map, bool with_bot, uint32_t seed) {
   // A game that an earlier client created and never joined allows nothing else.
-  if (client_->status() == api::init_game) SB_RETURN_IF_ERROR(Join(with_bot).status());
+  if (client_->status() == api::init_game) SB_RETURN_IF_ERROR(Join().status());
   absl::Status created = Create(map, with_bot, seed);
   if (absl::IsFailedPrecondition(created)) {
     // So does one with two players, until it is left.
@@ -118,17 +161,16 @@ absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, bool wit
     if (client_->Call(leave).ok()) created = Create(map, with_bot, seed);
   }
   SB_RETURN_IF_ERROR(created);
-  return Join(with_bot);
+  return Join();
 }
 
-absl::Status Session::Create(const std::string& map, bool with_bot, uint32_t seed) {
-  SB_ASSIGN_OR_RETURN(const Map found, FindMap(options_.path, map, /*optional=*/!launches()));
+absl::Status Session::Create(const Map& map, bool with_bot, uint32_t seed) {
   api::Request request;
   api::RequestCreateGame& create = *request.mutable_create_game();
-  create.mutable_local_map()->set_map_path(found.path);
-  if (!found.file.empty()) {
+  create.mutable_local_map()->set_map_path(map.path);
+  if (!map.file.empty()) {
     SB_ASSIGN_OR_RETURN(*create.mutable_local_map()->mutable_map_data(),
-                        ReadFile(found.file, kMaxMapBytes));
+                        ReadFile(map.file, kMaxMapBytes));
   }
   create.set_realtime(false);
   create.set_random_seed(seed);
@@ -141,15 +183,29 @@ absl::Status Session::Create(const std::string& map, bool with_bot, uint32_t see
   }
   SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
   if (!reply->create_game().has_error()) return absl::OkStatus();
-  return BadInput(Name(), " cannot load the map ", Printable(found.path), " (",
-                  Reason(reply->create_game()), ")",
-                  found.file.empty() ? "; it must be in the game's Maps folder" : "");
+  const std::string other =
+      map.file.empty() ? UnderCapitalMaps(reply->create_game(), map.path) : "";
+  if (!other.empty()) {
+    create.mutable_local_map()->set_map_path(other);
+    SB_ASSIGN_OR_RETURN(reply, client_->Call(request));
+    if (!reply->create_game().has_error()) return absl::OkStatus();
+  }
+  const std::string reason = Reason(reply->create_game());
+  if (reply->create_game().error() == api::ResponseCreateGame::InvalidPlayerSetup) {
+    return BadInput(Name(), " cannot play ", Printable(map.path),
+                    " with --sc2_players=", with_bot ? 2 : 1, " (", reason, ")");
+  }
+  return BadInput(Name(), " cannot load the map ", Printable(map.path), " (", reason, ")",
+                  map.file.empty()
+                      ? "; on Linux it must be under the game's maps folder, in lower case, or "
+                        "else under Maps in the --sc2_path here, from where it is sent"
+                      : "");
 }
 
-absl::StatusOr<uint32_t> Session::Join(bool melee) {
+absl::StatusOr<uint32_t> Session::Join() {
   api::Request request;
   api::RequestJoinGame& join = *request.mutable_join_game();
-  join.set_race(melee ? RaceOf(options_.race) : api::Terran);
+  join.set_race(RaceOf(options_.race));
   join.mutable_options()->set_raw(true);
   join.mutable_options()->set_score(true);
   SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));

@@ -5,18 +5,25 @@
 #include <string>
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "envs/options.h"
 #include "sc2/client.h"
 #include "sc2/game_process.h"
 
 namespace springbok::sc2 {
 
+// Whether the map's script keeps the score, as a mini-game's does.
+bool HasOwnScore(const api::Observation& observation);
+
 // One game process, ours or the user's, and the conversation with it.
 class Session {
  public:
   // Without a `port`, launches its own. Does nothing until Connect.
   Session(Sc2Options options, std::optional<int> port)
-      : options_(std::move(options)), port_(port) {}
+      : options_(std::move(options)), port_(port), players_(options_.players) {}
+
+  // Called during every wait.
+  void set_heartbeat(Heartbeat heartbeat) { heartbeat_ = std::move(heartbeat); }
 
   // Says what is missing for playing `map`, without touching a game.
   absl::Status CheckFiles(const std::string& map) const;
@@ -31,8 +38,11 @@ class Session {
 
   // These need a connection, and their errors need Explain.
   Client& client() { return *client_; }
-  // Creates a game and joins it, whatever the status. Returns our player's id.
-  absl::StatusOr<uint32_t> CreateAndJoin(const std::string& map, bool with_bot, uint32_t seed);
+  // Creates a game and joins it, whatever the status. Returns our player's id. Unless
+  // --sc2_players says, the first call finds out whether the map is played against the bot.
+  absl::StatusOr<uint32_t> CreateAndJoin(const std::string& map, uint32_t seed);
+  // Of that game.
+  bool with_bot() const { return players_ == 2; }
 
   // Names the game in a client's error, and makes a refusal kUnavailable.
   absl::Status Explain(const absl::Status& error);
@@ -41,11 +51,15 @@ class Session {
   std::string Name() const;
   absl::StatusOr<std::unique_ptr<WebSocket>> Open();
   absl::Status WhyUnreachable(const absl::Status& error) const;
-  absl::Status Create(const std::string& map, bool with_bot, uint32_t seed);
-  absl::StatusOr<uint32_t> Join(bool melee);
+  absl::StatusOr<bool> TakesBot(const Map& map, uint32_t seed);
+  absl::StatusOr<uint32_t> Begin(const Map& map, bool with_bot, uint32_t seed);
+  absl::Status Create(const Map& map, bool with_bot, uint32_t seed);
+  absl::StatusOr<uint32_t> Join();
 
   Sc2Options options_;
   std::optional<int> port_;
+  int players_;  // 0 until it is known.
+  Heartbeat heartbeat_ = CheckNotStopped;
   bool reached_before_ = false;
   WaitClock opening_;
   std::unique_ptr<GameProcess> process_;

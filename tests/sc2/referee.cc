@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
+#include <thread>
 #include <utility>
 
 namespace stand_in {
@@ -50,6 +51,8 @@ std::optional<std::string> Referee::Answer(const api::Request& request) {
     std::exit(request.has_quit() ? 0 : 3);
   }
   if (due("hang") || (request.has_restart_game() && Due("hang_restart", restarts_))) return {};
+  if (request.has_restart_game() && Due("slow_restart", restarts_))
+    std::this_thread::sleep_for(std::chrono::seconds(6));
   if (due("garbage")) return "\xff\xff\xff not a reply";
   if (due("huge")) return std::string(size_t{65} << 20, 'x');
   if (due("limit")) simulated_ = kLastLoop;
@@ -138,14 +141,20 @@ void Referee::Serve(const api::Request& request, api::Response& reply) {
   }
 }
 
-// A map's file holds its name.
+// A map's file holds its name, and after it " alone" if it has no place for a second player. As on
+// Linux, a relative path starts from maps/, not from the Maps/ that the game comes with.
 void Referee::Create(const api::RequestCreateGame& request, api::ResponseCreateGame& reply) {
   const api::LocalMap& map = request.local_map();
-  const std::string name = map.has_map_data() ? map.map_data() : Contents(maps_ / map.map_path());
-  if (!World::HasMap(name)) {
-    reply.set_error(map.has_map_data() ? api::ResponseCreateGame::InvalidMapData
-                                       : api::ResponseCreateGame::InvalidMapPath);
-    return reply.set_error_details("map_path '" + map.map_path() + "' could not be loaded");
+  const std::filesystem::path file = maps_ / map.map_path();
+  if (!map.has_map_data() && !std::filesystem::exists(file)) {
+    reply.set_error(api::ResponseCreateGame::InvalidMapPath);
+    return reply.set_error_details("map_path '" + file.string() + "' file doesn't exist.");
+  }
+  const std::string contents = map.has_map_data() ? map.map_data() : Contents(file);
+  const std::string name = contents.substr(0, contents.find(' '));
+  if (!World::HasMap(name)) return reply.set_error(api::ResponseCreateGame::InvalidMapData);
+  if (contents.ends_with(" alone") && request.player_setup_size() > 1) {
+    return reply.set_error(api::ResponseCreateGame::InvalidPlayerSetup);
   }
   if (request.player_setup().empty() || request.player_setup(0).type() != api::Participant) {
     return reply.set_error(api::ResponseCreateGame::InvalidPlayerSetup);
@@ -181,6 +190,8 @@ void Referee::Observe(api::ResponseObservation& reply) {
     reply.mutable_observation()->set_game_loop(UINT32_MAX);
   } else {
     world_->Observe(*reply.mutable_observation());
+    for (api::ActionError& error : world_->TakeErrors())
+      *reply.add_action_errors() = std::move(error);
   }
   if (status_ != api::ended || std::exchange(result_late_, false)) return;
   const api::Result ours = *world_->result();

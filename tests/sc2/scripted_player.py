@@ -33,9 +33,10 @@ class Collector(BotAI):
 
 
 if __name__ == "__main__":
-    scores = []
+    scores, game_map = [], maps.get(sys.argv[1])
+    game_map.relative_path = game_map.path  # The game would look for that under maps/.
     for seed in range(1, int(sys.argv[2]) + 1):
         bot = Collector()
-        run_game(maps.get(sys.argv[1]), [Bot(Race.Terran, bot)], realtime=False, random_seed=seed)
+        run_game(game_map, [Bot(Race.Terran, bot)], realtime=False, random_seed=seed)
         scores.append(bot.final_score)
     print(sum(scores) / len(scores), file=sys.stderr)

@@ -52,7 +52,7 @@ int Serve(std::map<std::string, std::string> options) try {
       options.contains("-dataDir")
           ? std::filesystem::path(options["-dataDir"])
           : std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../..";
-  Referee referee(data / "Maps");
+  Referee referee(std::filesystem::weakly_canonical(data) / "maps");
   asio::io_context context;
   Tcp::acceptor acceptor(context, {asio::ip::make_address(options.at("-listen")),
                                    static_cast<uint16_t>(std::stoi(options.at("-port")))});

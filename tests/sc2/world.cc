@@ -151,6 +151,16 @@ api::ActionResult World::Produce(Unit& unit, const Kind& product, const Order& o
   }
   if (minerals_ < product.cost) return api::NotEnoughMinerals;
   if (product.supply < 0 && Supply(true) >= Supply(false)) return api::NotEnoughFood;
+  const auto in_the_way = [&](const Unit& other) {
+    return other.side == api::Self && other.kind->speed == 0 && Between(other, order) < 2;
+  };
+  if (product.speed == 0 && site == nullptr && std::ranges::any_of(units_, in_the_way)) {
+    api::ActionError& error = errors_.emplace_back();
+    error.set_unit_tag(unit.tag);
+    error.set_ability_id(order.ability);
+    error.set_result(api::CantBuildLocationInvalid);
+    return api::Success;
+  }
   minerals_ -= product.cost;
   if (product.speed > 0) {
     unit.orders.push_back(order);
@@ -292,10 +302,10 @@ void World::Describe(api::ResponseGameInfo& info) const {
 }
 
 void World::Observe(api::Observation& observation) {
+  const bool melee = script_->loops == 0;
   observation.set_game_loop(loop_);
-  observation.mutable_score()->set_score_type(with_bot_ ? api::Score::Melee
-                                                        : api::Score::Curriculum);
-  observation.mutable_score()->set_score(score_ + (with_bot_ ? 1050 : 0));
+  observation.mutable_score()->set_score_type(melee ? api::Score::Melee : api::Score::Curriculum);
+  observation.mutable_score()->set_score(score_ + (melee ? 1050 : 0));
   api::PlayerCommon& player = *observation.mutable_player_common();
   player.set_player_id(1);
   player.set_minerals(minerals_);

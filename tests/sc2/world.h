@@ -7,6 +7,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "s2clientprotocol/sc2api.pb.h"
@@ -33,6 +34,8 @@ class World {
 
   void Describe(api::ResponseGameInfo& info) const;
   void Observe(api::Observation& observation);
+  // Of commands that were taken, and then failed.
+  std::vector<api::ActionError> TakeErrors() { return std::exchange(errors_, {}); }
 
  private:
   struct Order {
@@ -67,6 +70,7 @@ class World {
   std::mt19937 random_;
   std::deque<Unit> units_;
   std::vector<uint64_t> dead_;
+  std::vector<api::ActionError> errors_;
   uint64_t tags_ = 0;
   uint32_t loop_ = 0;
   int score_ = 0;
