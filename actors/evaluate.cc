@@ -2,7 +2,15 @@
 
 #include <utility>
 
+#include "absl/log/log.h"
+#include "common/clock.h"
+
 namespace springbok {
+namespace {
+
+constexpr double kFirstNewsSeconds = 10;
+
+}  // namespace
 
 absl::StatusOr<std::vector<Episode>> PlayEpisodes(std::vector<Player> players, Policy& policy,
                                                   int state_size, int count,
@@ -11,10 +19,17 @@ absl::StatusOr<std::vector<Episode>> PlayEpisodes(std::vector<Player> players, P
   for (int i = 0; i < count; ++i) ++owed[i % owed.size()];
   Rollout rollout(std::move(players), /*steps=*/16, state_size);
   std::vector<Episode> episodes;
-  while (std::ssize(episodes) < count) {
+  double ended_at = Now();
+  for (double patience = kFirstNewsSeconds; std::ssize(episodes) < count;) {
     SB_RETURN_IF_ERROR(rollout.Run(policy));
+    if (Now() - ended_at > patience) {
+      LOG(INFO) << "no game has ended for " << patience << " seconds, and one is at step "
+                << rollout.LongestGame() << "; --max_episode_steps cuts games off";
+      patience *= 2;
+    }
     for (const Episode& episode : rollout.episodes()) {
       if (owed[episode.player]-- <= 0) continue;
+      ended_at = Now();
       episodes.push_back(episode);
       progress(static_cast<int>(episodes.size()));
     }

@@ -15,7 +15,7 @@ absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t 
     const uint64_t own = MixSeed({seed, roster.players.size()});
     absl::StatusOr<std::unique_ptr<Environment>> made =
         levels[task].make(own, first + std::ssize(roster.players));
-    if (absl::IsInvalidArgument(made.status())) {
+    if (levels[task].optional && absl::IsInvalidArgument(made.status())) {
       roster.left_out[task] = made.status().message();
       continue;
     }

@@ -32,13 +32,27 @@ SB_GROUP("Environment")
 SB_FLAG(Text, level_name, "PongNoFrameskip-v4", kFixed, Any(),
         "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a DeepMind Lab level, "
         "sc2:MAP, gym:ID, gym:MODULE:ID, plugin:PATH, several with commas between them, atari57 or dmlab30.")
+SB_FLAG(bool, partial_suite, false, kAgreed, Any(),
+        "Of several levels, leaves out those that cannot load, and marks the score as partial.")
+SB_FLAG(Count, max_episode_steps, 0, kAgreed, Range(0, 1e15),
+        "Agent steps after which a game is truncated, in training and in tests; 0 is never.")
 SB_FLAG(Count, num_action_repeats, 4, kFixed, Range(1, 1000), "Frames that each action is held for.")
 SB_FLAG(Count, width, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Count, height, 84, kFixed, Range(1, 4096), "Of an image observation.")
 SB_FLAG(Text, env_options, "", kAgreed, Any(),
-        "For gymnasium.make or a plug-in, as in gravity=5,wind=true.")
+        "For gymnasium.make or a plug-in, as in gravity=5,wind=True,size=(4,4).")
 SB_FLAG(Text, python, "", kHandedOn, Any(),
         "The Python that runs gym: levels. Without it: the one from scripts/build, or else python3.")
+
+SB_GROUP("Gymnasium")
+SB_FLAG(Text, image_layout, "auto", kFixed, Any(),
+        "Which Boxes are images: auto, channels_first, channels_last, flat or guess; or by "
+        "observation, as in map=channels_first,depth=flat.")
+SB_FLAG(Text, text_tokens, "bytes", kFixed, OneOf("bytes|words"),
+        "bytes keeps all texts apart. words hashes the first 16, without case or punctuation.")
+SB_FLAG(Text, action_mask, "auto", kFixed, OneOf("auto|always|none|at_reset"),
+        "auto uses masks if the first reset shows one, and refuses one that comes only later, which "
+        "always uses and at_reset ignores.")
 
 SB_GROUP("Atari")
 SB_FLAG(Count, frame_stack, 4, kFixed, Range(1, 64), "Latest observations that the policy sees.")
@@ -46,6 +60,9 @@ SB_FLAG(Count, noop_max, 30, kAgreed, Range(0, 1e4),
         "A game starts with 1 to this many frames of no action.")
 SB_FLAG(double, sticky_action_probability, 0, kAgreed, Range(0, 1),
         "The chance, on each frame, that the action before is repeated instead.")
+SB_FLAG(bool, frame_skip_from_id, true, kAgreed, Any(),
+        "An id such as Pong-v4 has Gymnasium's frame skip, 2 to 4 at random. Giving a new run "
+        "--num_action_repeats turns this off.")
 SB_FLAG(bool, life_loss_ends_episode, true, kAgreed, Any(),
         "A lost life ends an episode for learning. Reported returns are always of whole games.")
 SB_FLAG(bool, full_action_space, false, kFixed, Any(), "All 18 actions, not the game's minimal set.")
@@ -79,15 +96,22 @@ SB_FLAG(Text, sc2_port, "", kHandedOn, Any(),
 SB_FLAG(Text, sc2_host, "127.0.0.1", kHandedOn, Any(), "Where those games are.")
 SB_FLAG(double, sc2_timeout_secs, 120, kHandedOn, Range(0.1, 1e6),
         "How long a game may take to start, or to answer, before it is given up.")
-SB_FLAG(Text, sc2_race, "terran", kFixed, OneOf("terran|zerg|protoss"), "Ours, against the bot.")
+SB_FLAG(Text, sc2_players, "auto", kAgreed, OneOf("auto|1|2"),
+        "1 plays alone, and 2 against the bot. auto is 1 for a map that is in mini_games, keeps its "
+        "own score, or has no place for a bot.")
+SB_FLAG(Text, sc2_reward, "auto", kAgreed, OneOf("auto|score|outcome"),
+        "The score's change, or 1, -1 or 0 at the end. auto is the score when alone, or if the map "
+        "keeps its own.")
+SB_FLAG(Text, sc2_race, "terran", kFixed, OneOf("terran|zerg|protoss"),
+        "Ours, but for the seven mini-games.")
 SB_FLAG(Text, sc2_bot_race, "random", kAgreed, OneOf("terran|zerg|protoss|random"), "The bot's.")
 SB_FLAG(Text, sc2_difficulty, "very_easy", kAgreed,
         OneOf("very_easy|easy|medium|medium_hard|hard|harder|very_hard|cheat_vision|cheat_money|"
               "cheat_insane"),
         "The bot's.")
 SB_FLAG(Count, sc2_max_episode_loops, 0, kAgreed, Range(0, 524000),
-        "Game loops after which an episode is truncated; 0 is 28800 against the bot, and twice a "
-        "mini-game's own time.")
+        "Game loops after which an episode is truncated; 0 is twice the time of one of the seven "
+        "mini-games, or else 28800.")
 SB_FLAG(Count, sc2_relaunch_episodes, 200, kSuggested, Range(0, 1e9),
         "A launched game is replaced after this many episodes, to free what it leaks; 0 is never.")
 SB_FLAG(Text, sc2_replay_dir, "", kHandedOn, Any(), "Saves replays in this folder.")
@@ -108,7 +132,10 @@ SB_FLAG(bool, use_last_action_reward, true, kFixed, Any(),
 SB_FLAG(bool, normalize_input, false, kFixed, Any(),
         "Standardises each pixel or vector element by its own mean and variance.")
 SB_FLAG(Count, normalize_frames, 1'300'000, kStored, Range(0, 1e15),
-        "Frames over which those statistics are gathered before they are frozen.")
+        "Frames over which those statistics are gathered.")
+SB_FLAG(bool, widen_input_scale, true, kSuggested, Any(),
+        "After those, an element that outgrows its statistics has its variance raised until it is "
+        "no longer clamped.")
 
 SB_GROUP("Loss")
 SB_FLAG(Count, batch_size, 32, kStored, Range(1, 1e7), "Unrolls in one update.")
@@ -178,7 +205,8 @@ SB_FLAG(double, peer_timeout_secs, 300, kHandedOn, Range(0.5, 1e9),
 
 SB_FLAG(double, actor_timeout_secs, 240, kLocal, Range(0.5, 1e9),
         "An actor that is silent for this long is warned of, and replaced if its learner or a "
-        "workers file started it.")
+        "workers file started it. A test, and a run's start, wait this long for a gym: or plugin: "
+        "level.")
 SB_FLAG(Count, max_policy_lag, 0, kStored, Range(0, 1e15),
         "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the usual "
         "lag, and at least 200.")

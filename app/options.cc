@@ -3,11 +3,13 @@
 #include "absl/crc/crc32c.h"
 #include "absl/flags/flag.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "app/flags.h"
 #include "app/settings.h"
+#include "app/upgrade.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "envs/own_options.h"
+#include "launch/child.h"
 #include "levels/suites.h"
 
 namespace springbok {
@@ -29,6 +31,8 @@ Sc2Options ReadSc2() {
           .ports = GetFlag(FLAGS_sc2_port),
           .host = GetFlag(FLAGS_sc2_host),
           .timeout_seconds = GetFlag(FLAGS_sc2_timeout_secs),
+          .players = Choice<int>(FLAGS_sc2_players),
+          .reward = Choice<Sc2Reward>(FLAGS_sc2_reward),
           .race = Choice<Sc2Race>(FLAGS_sc2_race),
           .bot_race = Choice<Sc2Race>(FLAGS_sc2_bot_race),
           .difficulty = 1 + Choice<int>(FLAGS_sc2_difficulty),
@@ -38,15 +42,25 @@ Sc2Options ReadSc2() {
           .replay_every = Int(FLAGS_sc2_replay_every)};
 }
 
+// An actor that is looked after is replaced instead, and another waits as long as its learner
+// would.
+double CallTimeout() {
+  const double timeout = GetFlag(FLAGS_actor_timeout_secs);
+  if (Choice<Job>(FLAGS_job_name) != Job::kActor) return timeout;
+  return IsChild() ? 0 : std::max(timeout, GetFlag(FLAGS_peer_timeout_secs));
+}
+
 EnvironmentOptions ReadEnvironment() {
   return {.level_name = GetFlag(FLAGS_level_name),
           .num_action_repeats = Int(FLAGS_num_action_repeats),
           .width = Int(FLAGS_width),
           .height = Int(FLAGS_height),
           .testing = Choice<Mode>(FLAGS_mode) == Mode::kTest,
+          .max_episode_steps = GetFlag(FLAGS_max_episode_steps).value,
           .frame_stack = Int(FLAGS_frame_stack),
           .noop_max = Int(FLAGS_noop_max),
           .sticky_action_probability = GetFlag(FLAGS_sticky_action_probability),
+          .frame_skip_from_id = GetFlag(FLAGS_frame_skip_from_id),
           .life_loss_ends_episode = GetFlag(FLAGS_life_loss_ends_episode),
           .full_action_space = GetFlag(FLAGS_full_action_space),
           .max_episode_frames = Int(FLAGS_max_episode_frames),
@@ -58,25 +72,29 @@ EnvironmentOptions ReadEnvironment() {
           .dmlab_episode_seeds = Int(FLAGS_dmlab_episode_seeds),
           .sc2 = ReadSc2(),
           .python = GetFlag(FLAGS_python),
+          .image_layout = GetFlag(FLAGS_image_layout),
+          .text_tokens = GetFlag(FLAGS_text_tokens),
+          .action_mask = GetFlag(FLAGS_action_mask),
+          .timeout_seconds = CallTimeout(),
           .wants_pictures = !GetFlag(FLAGS_record).empty()};
 }
 
-absl::StatusOr<std::map<std::string, std::string>> ReadEnvOptions() {
-  const std::string text = GetFlag(FLAGS_env_options);
-  std::map<std::string, std::string> options;
-  std::string* last = nullptr;
-  for (const std::string_view part : absl::StrSplit(text, ',', absl::SkipEmpty())) {
-    if (const size_t equals = part.find('='); equals != std::string_view::npos) {
-      last = &(options[std::string(absl::StripAsciiWhitespace(part.substr(0, equals)))] =
-                   part.substr(equals + 1));
-    } else if (last != nullptr) {
-      absl::StrAppend(last, ",", part);  // As in size=[4,4].
-    } else {
-      return BadInput("--env_options=", Printable(text),
-                      " is not valid; it must look like name=value,name=value");
-    }
+// Frames are counted by --num_action_repeats, so that becomes the mean of an id's own frame skip.
+absl::Status AdoptFrameSkip(const Settings& given, const Settings& inherited, Settings& settings) {
+  const std::string flag = "frame_skip_from_id";
+  SB_ASSIGN_OR_RETURN(const std::vector<Level> levels, FindLevels(settings.at("level_name")));
+  const auto [least, most] = std::ranges::minmax(levels, {}, &Level::frame_skip);
+  if (most.frame_skip == 0) return absl::OkStatus();
+  if (given.contains("num_action_repeats") && !given.contains(flag) && !inherited.contains(flag))
+    settings.at(flag) = "false";
+  if (settings.at(flag) == "false") return absl::OkStatus();
+  if (least.frame_skip != most.frame_skip) {
+    return BadInput("the ids of ", least.game, " and ", most.game,
+                    " in --level_name have different frame skips; name them alike, or give all "
+                    "--num_action_repeats with --noframe_skip_from_id");
   }
-  return options;
+  settings.at("num_action_repeats") = absl::StrCat(most.frame_skip);
+  return absl::OkStatus();
 }
 
 // Null unless --model is a file. Puts that file's checksum in `settings`.
@@ -101,24 +119,31 @@ absl::StatusOr<std::shared_ptr<const Script>> LoadScript(const Settings& given,
 }
 
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment) {
+  const bool optional = suite.levels.size() > 1 && GetFlag(FLAGS_partial_suite);
+  const bool required = suite.levels.size() > 1 && !optional;
   std::vector<LevelFactory> factories;
   for (const SuiteLevel& level : suite.levels) {
     environment.level_name = level.name;
-    factories.push_back({level.name, [environment](uint64_t seed, int64_t number) {
-                           return MakeEnvironment(environment, seed, number);
-                         }});
+    const auto make = [=](uint64_t seed, int64_t number) {
+      absl::StatusOr<std::unique_ptr<Environment>> made =
+          MakeEnvironment(environment, seed, number);
+      if (required && !made.ok()) made = CannotLoad(environment.level_name, made.status());
+      return made;
+    };
+    factories.push_back({level.name, make, optional});
   }
   return factories;
 }
 
-ModelOptions ReadModel(const Suite& suite) {
+ModelOptions ReadModel(const Suite& suite, Family family) {
   return {.architecture = NamesFile(GetFlag(FLAGS_model)) ? Architecture::kAuto
                                                           : Choice<Architecture>(FLAGS_model),
           .use_lstm = GetFlag(FLAGS_use_lstm),
           .use_last_action_reward = GetFlag(FLAGS_use_last_action_reward),
           .normalize_input = GetFlag(FLAGS_normalize_input),
           .popart = GetFlag(FLAGS_popart),
-          .tasks = static_cast<int>(suite.levels.size())};
+          .tasks = static_cast<int>(suite.levels.size()),
+          .pool_tokens = family == Family::kGym && GetFlag(FLAGS_text_tokens) == "bytes"};
 }
 
 UpdateOptions ReadUpdate() {
@@ -140,7 +165,8 @@ UpdateOptions ReadUpdate() {
                         .max_grad_norm = Float(FLAGS_max_grad_norm)},
           .popart_rate = GetFlag(FLAGS_popart_rate),
           .sync_every = Int(FLAGS_sync_every),
-          .sync_mode = Choice<SyncMode>(FLAGS_sync_mode)};
+          .sync_mode = Choice<SyncMode>(FLAGS_sync_mode),
+          .widen_input = GetFlag(FLAGS_normalize_input) && GetFlag(FLAGS_widen_input_scale)};
 }
 
 std::optional<InferenceOptions> ReadInference() {
@@ -157,7 +183,7 @@ LearnerOptions ReadLearner(const Settings& settings, const Suite& suite, Family 
           .num_action_repeats = Int(FLAGS_num_action_repeats),
           .total_frames = GetFlag(FLAGS_total_environment_frames).value,
           .seed = static_cast<uint64_t>(GetFlag(FLAGS_seed).value),
-          .model = ReadModel(suite),
+          .model = ReadModel(suite, family),
           .update = ReadUpdate(),
           .replay = {GetFlag(FLAGS_replay_fraction), GetFlag(FLAGS_replay_capacity).value},
           .inference = ReadInference(),
@@ -236,13 +262,15 @@ absl::Status CheckAddresses(const Settings& settings) {
 
 absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited, int sharers) {
   const int cores = std::max(UsableCores() / sharers, 1);
-  SB_ASSIGN_OR_RETURN(Settings settings, Resolve(given, inherited, cores));
+  const Settings upgraded = Upgrade(inherited);
+  SB_ASSIGN_OR_RETURN(Settings settings, Resolve(given, upgraded, cores));
+  SB_RETURN_IF_ERROR(AdoptFrameSkip(given, upgraded, settings));
   for (const auto& [name, value] : settings)
     SB_RETURN_IF_ERROR(SetFlag(*FindFlag(name), value).status());
   SB_ASSIGN_OR_RETURN(const std::shared_ptr<const Script> script, LoadScript(given, settings));
   EnvironmentOptions environment = ReadEnvironment();
   environment.named_here = given.contains("level_name");
-  SB_ASSIGN_OR_RETURN(environment.own, ReadEnvOptions());
+  SB_ASSIGN_OR_RETURN(environment.own, ParseOwnOptions(GetFlag(FLAGS_env_options)));
   SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(environment.level_name, environment.testing));
   SB_ASSIGN_OR_RETURN(const Level first, FindLevel(suite.levels[0].name));
   Options options = {.settings = settings,
@@ -260,7 +288,7 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                      .acting = {.levels = FactoriesOf(suite, environment),
                                 .environments = Int(FLAGS_envs_per_actor),
                                 .unroll_length = Int(FLAGS_unroll_length),
-                                .model = ReadModel(suite),
+                                .model = ReadModel(suite, first.family),
                                 .precision = Choice<PrecisionChoice>(FLAGS_precision),
                                 .inference = Choice<Inference>(FLAGS_inference)},
                      .learner = ReadLearner(settings, suite, first.family, cores),

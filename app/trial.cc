@@ -1,20 +1,28 @@
 #include "app/trial.h"
 
+#include "absl/log/log.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "launch/supervisor.h"
+#include "levels/suites.h"
 #include "sc2/install.h"
 
 namespace springbok {
 namespace {
 
-// From the first level that loads. The others are tried too, where their specs may differ.
-absl::StatusOr<Plan> PlanFor(const Options& options) {
+bool AreAlike(const Options& options) {
+  return options.family == Family::kDmlab ||
+         (options.family == Family::kAtari && options.environment.full_action_space);
+}
+
+// From the first level that loads. The others are made too, where their specs may differ.
+absl::StatusOr<Plan> PlanFor(const Options& options, std::vector<std::string>* notes) {
   const std::vector<LevelFactory>& levels = options.acting.levels;
-  const bool alike = options.family == Family::kDmlab ||
-                     (options.family == Family::kAtari && options.environment.full_action_space);
-  SB_ASSIGN_OR_RETURN(const Roster roster,
-                      MakeRoster(levels, 0, alike ? 1 : static_cast<int>(levels.size()), 0));
-  return MakePlan(roster.players[0].environment->spec(), options.learner.model);
+  const int count = AreAlike(options) ? 1 : static_cast<int>(levels.size());
+  SB_ASSIGN_OR_RETURN(const Roster roster, MakeRoster(levels, 0, count, 0));
+  const Environment& first = *roster.players[0].environment;
+  if (notes != nullptr) *notes = NotesOn(first, options.family);
+  return MakePlan(first.spec(), options.learner.model);
 }
 
 // A game takes one client.
@@ -31,9 +39,29 @@ absl::Status CheckEnoughGames(const Options& options, int actors) {
 
 }  // namespace
 
-absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) {
+std::vector<std::string> NotesOn(const Environment& environment, Family family) {
+  if (family != Family::kGym && family != Family::kPlugin) return {};
+  std::vector<std::string> notes = environment.Notes();
+  for (std::string& note : notes) note = Printable(note, 2000);
+  return notes;
+}
+
+absl::Status CheckLevelsLoad(const Options& options) {
+  EnvironmentOptions environment = options.environment;
+  for (const LevelFactory& level : options.acting.levels) {
+    if (level.optional || options.acting.levels.size() == 1) continue;
+    SB_RETURN_IF_ERROR(CheckNotStopped());
+    environment.level_name = level.name;
+    SB_RETURN_IF_ERROR(CannotLoad(level.name, CheckLoads(environment)));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute,
+                                std::vector<std::string>* notes) {
   SB_RETURN_IF_ERROR(CheckEnoughGames(options, options.learner.num_actors));
-  SB_ASSIGN_OR_RETURN(Plan plan, PlanFor(options));
+  SB_ASSIGN_OR_RETURN(Plan plan, PlanFor(options, notes));
+  if (AreAlike(options)) SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
   SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.replay,
                                options.learner.local_actors, UsableMemoryBytes()));
   return plan;
@@ -41,7 +69,14 @@ absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute) 
 
 absl::Status TryActing(const Options& options) {
   SB_RETURN_IF_ERROR(CheckEnoughGames(options, 1));
-  SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options));
+  std::vector<std::string> notes;
+  SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options, &notes));
+  if (!IsLocalActor()) {
+    for (const std::string& note : notes) LOG(INFO) << note;
+    // For DeepMind Lab that takes a process a level, and there may be hundreds of actors.
+    if (AreAlike(options) && options.family == Family::kAtari)
+      SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
+  }
   LocalActors alone = options.learner.local_actors;
   alone.count = 1;
   return CheckActorsFit(plan, options.acting.unroll_length, alone, UsableMemoryBytes());

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "envs/springbok_env.h"
 
 namespace springbok {
@@ -51,11 +52,16 @@ void* const* Pointers(ObservationView out) {
 
 class PluginEnvironment final : public Environment {
  public:
-  PluginEnvironment(Spec spec, const Library& library, Instance instance)
+  PluginEnvironment(Spec spec, const Library& library, Instance instance, std::string passed)
       : Environment(std::move(spec)),
         api_(*library.api),
         picture_(library.picture),
-        instance_(std::move(instance)) {}
+        instance_(std::move(instance)),
+        passed_(std::move(passed)) {}
+
+  std::vector<std::string> Notes() const override {
+    return {"options: " + passed_, "spec: " + Describe(spec())};
+  }
 
   absl::StatusOr<Picture> Show() override {
     Picture picture;
@@ -83,6 +89,7 @@ class PluginEnvironment final : public Environment {
   const SpringbokEnvApi& api_;
   decltype(Library::picture) picture_;
   Instance instance_;
+  std::string passed_;
 };
 
 absl::StatusOr<Library> Load(const std::filesystem::path& library) {
@@ -120,7 +127,9 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(
   Instance instance(created, api->destroy);
   Spec spec = ToSpec(*api->spec(created));
   SB_RETURN_IF_ERROR(Validate(spec));
-  return std::make_unique<PluginEnvironment>(std::move(spec), loaded, std::move(instance));
+  return std::make_unique<PluginEnvironment>(
+      std::move(spec), loaded, std::move(instance),
+      absl::StrJoin(options, ", ", absl::PairFormatter("=")));
 }
 
 }  // namespace springbok

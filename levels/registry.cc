@@ -15,8 +15,10 @@
 #include "envs/dmlab/levels.h"
 #include "envs/dmlab/rehearsal.h"
 #include "envs/gym/game.h"
+#include "envs/own_options.h"
 #include "envs/plugin.h"
 #include "envs/toy.h"
+#include "envs/wrappers.h"
 #include "sc2/game.h"
 #include "sc2/scenarios.h"
 
@@ -34,14 +36,15 @@ const std::map<std::string, ToyFactory>& Toys() {
   return kToys;
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
+absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const Level& level,
                                                        const EnvironmentOptions& options,
                                                        uint64_t seed) {
   return MakePluginEnvironment(
       InstallPrefix() / "lib" / "libspringbok_atari.so",
-      {{"game", game},
-       {"rom", atari::FindRom(game, options.rom_path).string()},
+      {{"game", level.game},
+       {"rom", atari::FindRom(level.game, options.rom_path).string()},
        {"num_action_repeats", absl::StrCat(options.num_action_repeats)},
+       {"repeat_spread", absl::StrCat(options.frame_skip_from_id ? level.skip_spread : 0)},
        {"width", absl::StrCat(options.width)},
        {"height", absl::StrCat(options.height)},
        {"frame_stack", absl::StrCat(options.frame_stack)},
@@ -53,20 +56,35 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const std::string& game,
       seed);
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakeDmlab(const std::string& script,
-                                                       const EnvironmentOptions& options,
-                                                       uint64_t seed) {
+// Returns the folder of its files.
+absl::StatusOr<fs::path> RehearseDmlab(const std::string& script,
+                                       const EnvironmentOptions& options) {
   if (options.width % 4 != 0 || options.height % 4 != 0) {
     return BadInput("DeepMind Lab needs a --width and a --height that are multiples of 4");
   }
-  SB_ASSIGN_OR_RETURN(const fs::path runfiles, dmlab::FindInstall(options.dmlab_path));
+  SB_ASSIGN_OR_RETURN(fs::path runfiles, dmlab::FindInstall(options.dmlab_path));
   const absl::Status loads = dmlab::Rehearse(runfiles, script, options);
   if (absl::IsInvalidArgument(loads)) {
     return BadInput("DeepMind Lab cannot load --level_name=", options.level_name, ": ",
                     loads.message());
   }
   SB_RETURN_IF_ERROR(loads);
-  return dmlab::MakeGame(runfiles, script, options, seed);
+  return runfiles;
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> MakePlugin(const EnvironmentOptions& options,
+                                                        uint64_t seed) {
+  std::map<std::string, std::string> all;
+  for (const auto& [name, value] : options.own) {
+    SB_ASSIGN_OR_RETURN(all[name], Unquote(value));
+  }
+  all.insert({{"num_action_repeats", absl::StrCat(options.num_action_repeats)},
+              {"width", absl::StrCat(options.width)},
+              {"height", absl::StrCat(options.height)}});
+  const fs::path library =
+      fs::path(".") / options.level_name.substr(options.level_name.find(':') + 1);
+  return MakeWatched([&] { return MakePluginEnvironment(library, all, seed); },
+                     options.timeout_seconds);
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeUsers(const Level& level,
@@ -80,12 +98,22 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeUsers(const Level& level,
         "add --level_name=",
         Printable(name));
   }
-  if (level.family == Family::kGym) return gym::MakeGame(level.game, options, seed);
-  std::map<std::string, std::string> all = options.own;
-  all.insert({{"num_action_repeats", absl::StrCat(options.num_action_repeats)},
-              {"width", absl::StrCat(options.width)},
-              {"height", absl::StrCat(options.height)}});
-  return MakePluginEnvironment(fs::path(".") / name.substr(name.find(':') + 1), all, seed);
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
+                      level.family == Family::kGym ? gym::MakeGame(level.game, options, seed)
+                                                   : MakePlugin(options, seed));
+  if (!options.testing || options.max_episode_steps > 0) return made;
+  return WithEndCheck(std::move(made), name);
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> MakeOfFamily(const Level& level,
+                                                          const EnvironmentOptions& options,
+                                                          uint64_t seed, int64_t number) {
+  if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
+  if (level.family == Family::kAtari) return MakeAtari(level, options, seed);
+  if (level.family == Family::kToy) return Toys().at(level.game)(options, seed);
+  if (level.family != Family::kDmlab) return MakeUsers(level, options, seed);
+  SB_ASSIGN_OR_RETURN(const fs::path runfiles, RehearseDmlab(level.game, options));
+  return dmlab::MakeGame(runfiles, level.game, options, seed);
 }
 
 // The name may come from a peer, so it cannot lead out of the game's Maps folder.
@@ -96,10 +124,13 @@ absl::StatusOr<Level> FindSc2Level(const std::string& name) {
                     " must name a map under the game's Maps folder, as in sc2:MoveToBeacon");
   }
   if (absl::EqualsIgnoreCase(map.extension().string(), ".SC2Map")) map.replace_extension();
+  // A map in a folder of the user's is theirs, whatever its name.
+  const fs::path folder = map.lexically_normal().parent_path();
+  const bool usual = folder.empty() || absl::EqualsIgnoreCase(folder.string(), "mini_games");
   std::vector<std::string> mini_games;
   for (const sc2::Scenario& game : sc2::MiniGames()) {
     if (absl::EqualsIgnoreCase(game.map, map.filename().string()))
-      return Level{Family::kSc2, game.map};
+      return Level{Family::kSc2, usual ? game.map : (folder / game.map).string()};
     mini_games.push_back(game.map);
   }
   if (const std::string nearest = Nearest(map.string(), mini_games);
@@ -133,7 +164,9 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   for (const sc2::Scenario& game : sc2::MiniGames()) known.push_back("sc2:" + game.map);
   for (const auto& [toy, make] : Toys()) known.push_back(toy);
   for (const atari::Name& atari : atari::Names()) {
-    if (atari.id == name) return Level{Family::kAtari, atari.game, atari.sticky_actions};
+    if (atari.id == name)
+      return Level{Family::kAtari, atari.game, atari.sticky_actions, atari.frame_skip,
+                   atari.skip_spread};
     known.push_back(atari.id);
   }
   // "CartPole-v1" is too far from "cartpole" until its version is dropped.
@@ -153,11 +186,21 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed, int64_t number) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
-  if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
-  if (level.family == Family::kAtari) return MakeAtari(level.game, options, seed);
-  if (level.family == Family::kDmlab) return MakeDmlab(level.game, options, seed);
-  if (level.family != Family::kToy) return MakeUsers(level, options, seed);
-  return Toys().at(level.game)(options, seed);
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
+                      MakeOfFamily(level, options, seed, number));
+  if (options.max_episode_steps == 0) return made;
+  return WithStepLimit(std::move(made), options.max_episode_steps);
+}
+
+absl::Status CheckLoads(const EnvironmentOptions& options) {
+  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
+  if (level.family == Family::kDmlab) return RehearseDmlab(level.game, options).status();
+  if (level.family == Family::kAtari) {
+    const fs::path rom = atari::FindRom(level.game, options.rom_path);
+    if (std::error_code ignored; rom.stem() == level.game && fs::is_regular_file(rom, ignored))
+      return absl::OkStatus();
+  }
+  return MakeEnvironment(options, 0).status();
 }
 
 }  // namespace springbok

@@ -19,6 +19,8 @@ struct Level {
   Family family = Family::kToy;
   std::string game;             // As in "space_invaders" or "catch"; DMLab's script; a map.
   bool sticky_actions = false;  // Whether the name asks for them, as "ALE/Pong-v5" does.
+  int frame_skip = 0;           // These two are as in atari::Name.
+  int skip_spread = 0;
 
   bool operator==(const Level&) const = default;
 };
@@ -30,5 +32,8 @@ absl::StatusOr<Level> FindLevel(const std::string& name);
 // environment's among those of the run.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed, int64_t number = 0);
+
+// Whether it can load here. For Atari and DeepMind Lab this is far quicker than making it.
+absl::Status CheckLoads(const EnvironmentOptions& options);
 
 }  // namespace springbok

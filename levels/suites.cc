@@ -7,7 +7,6 @@
 #include "absl/strings/str_split.h"
 #include "envs/atari/names.h"
 #include "envs/dmlab/levels.h"
-#include "levels/registry.h"
 
 namespace springbok {
 namespace {
@@ -20,15 +19,6 @@ SuiteLevel Scored(const std::string& name, const Level& level) {
     if (dmlab::HeldOut(known.name) == wanted) return {name, known.random, known.human};
   }
   return {name};
-}
-
-absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names) {
-  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(names));
-  std::vector<Level> levels;
-  for (const SuiteLevel& level : suite.levels) {
-    SB_ASSIGN_OR_RETURN(levels.emplace_back(), FindLevel(level.name));
-  }
-  return levels;
 }
 
 absl::StatusOr<Suite> ListedSuite(const std::string& names) {
@@ -68,6 +58,21 @@ absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing) {
   for (SuiteLevel& level : suite.levels)
     level.name = testing ? dmlab::HeldOut(level.name) : level.name;
   return suite;
+}
+
+absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names) {
+  SB_ASSIGN_OR_RETURN(const Suite suite, FindSuite(names));
+  std::vector<Level> levels;
+  for (const SuiteLevel& level : suite.levels) {
+    SB_ASSIGN_OR_RETURN(levels.emplace_back(), FindLevel(level.name));
+  }
+  return levels;
+}
+
+absl::Status CannotLoad(const std::string& level, const absl::Status& cause) {
+  if (!absl::IsInvalidArgument(cause)) return cause;
+  return BadInput(level,
+                  " cannot load, and only --partial_suite leaves a level out: ", cause.message());
 }
 
 bool IsSameLevel(const std::string& a, const std::string& b) {

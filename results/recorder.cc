@@ -7,30 +7,48 @@
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "common/process.h"
+#include "envs/wrappers.h"
 #include "results/gif.h"
 
 namespace springbok {
 namespace {
 
-class Recorder final : public Environment {
+// A float image goes from black at its least value to white at its largest.
+Picture PictureOf(const ObservationSpec& image, const std::byte* frame) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(frame);
+  std::vector<float> values(bytes, bytes + image.elements());
+  if (image.holds_floats()) {
+    std::copy_n(reinterpret_cast<const float*>(frame), values.size(), values.begin());
+    const auto [least, most] = std::ranges::minmax(values);
+    const double span = static_cast<double>(most) - least;
+    for (float& value : values)
+      value = span > 0 ? 255 * (static_cast<double>(value) - least) / span : 0;
+  }
+  const int channels = image.shape[2];
+  Picture picture = {image.shape[0], image.shape[1]};
+  for (size_t at = 0; at < values.size(); at += channels) {
+    for (int colour = 0; colour < 3; ++colour)
+      picture.rgb.push_back(static_cast<uint8_t>(values[at + (channels < 3 ? 0 : colour)]));
+  }
+  return picture;
+}
+
+class Recorder final : public Wrapper {
  public:
   Recorder(std::unique_ptr<Environment> game, fs::path file, fs::path ffmpeg, int centiseconds)
-      : Environment(game->spec()),
-        game_(std::move(game)),
+      : Wrapper(std::move(game)),
         file_(std::move(file)),
         ffmpeg_(std::move(ffmpeg)),
         gif_(std::in_place, centiseconds) {}
 
-  void Foretell(ActionView action) override { game_->Foretell(action); }
-
  private:
   absl::Status Begin(ObservationView out) override {
-    SB_RETURN_IF_ERROR(game_->Reset(out));
+    SB_RETURN_IF_ERROR(inner()->Reset(out));
     return Shoot(out);
   }
 
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    SB_ASSIGN_OR_RETURN(const StepResult result, game_->Step(action, out));
+    SB_ASSIGN_OR_RETURN(const StepResult result, inner()->Step(action, out));
     score_ += result.reward;
     // By the end of an episode, a game in another process may show the next one.
     if (result.outcome == Outcome::kRunning) {
@@ -45,20 +63,12 @@ class Recorder final : public Environment {
 
   absl::Status Shoot(ObservationView out) {
     if (!gif_) return absl::OkStatus();
-    SB_ASSIGN_OR_RETURN(Picture picture, game_->Show());
+    SB_ASSIGN_OR_RETURN(Picture picture, inner()->Show());
     if (!picture.rgb.empty()) return gif_->Add(std::move(picture));
-    const auto image =
-        std::ranges::find(spec().observations, ObservationKind::kImage, &ObservationSpec::kind);
+    const auto image = std::ranges::find_if(spec().observations, &ObservationSpec::is_image);
     if (image == spec().observations.end())
       return BadInput("--record needs a level that has pictures, and this one has none");
-    const auto* pixels = reinterpret_cast<const uint8_t*>(out[image - spec().observations.begin()]);
-    const int channels = image->shape[2];
-    picture = {image->shape[0], image->shape[1]};
-    for (int64_t at = 0; at < image->elements(); at += channels) {
-      for (int colour = 0; colour < 3; ++colour)
-        picture.rgb.push_back(pixels[at + (channels < 3 ? 0 : colour)]);
-    }
-    return gif_->Add(std::move(picture));
+    return gif_->Add(PictureOf(*image, out[image - spec().observations.begin()]));
   }
 
   absl::Status Save() {
@@ -74,7 +84,6 @@ class Recorder final : public Environment {
         .status();
   }
 
-  std::unique_ptr<Environment> game_;
   fs::path file_;
   fs::path ffmpeg_;
   std::optional<GifWriter> gif_;

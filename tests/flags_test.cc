@@ -3,6 +3,7 @@
 #include "app/help.h"
 #include "app/options.h"
 #include "app/settings.h"
+#include "envs/own_options.h"
 #include "tests/support/checks.h"
 
 namespace springbok {
@@ -167,6 +168,66 @@ TEST(OptionsTest, TwoNamesOfOneLevelDoNotConflict) {
   Must(CheckSame({{"level_name", "pong"}}, theirs, kUnchanging, "it"));
   EXPECT_THAT(ErrorOf(CheckSame({{"level_name", "ALE/Pong-v5"}}, theirs, kUnchanging, "it")),
               IsBadInput("conflicts"));
+}
+
+TEST(EnvOptionsTest, AreSplitAsPeopleTypeThem) {
+  EXPECT_EQ(
+      OptionsOf({"--env_options= a = False, b=(4, 4),c='x, y=1',d={\"k\": \"]\"},e=it's,f=u?v=1,"})
+          .environment.own,
+      (Settings{{"a", "False"},
+                {"b", "(4, 4)"},
+                {"c", "'x, y=1'"},
+                {"d", "{\"k\": \"]\"}"},
+                {"e", "it's"},
+                {"f", "u?v=1"}}));
+  for (const char* text :
+       {"a", "a=1,2", "a=1 b=2", "a=1;b=2", "a=1,a=2", "=1", "a b=1", "a==1", "a='x", "a=[1"}) {
+    EXPECT_THAT(ErrorOf(MakeOptions({{"env_options", text}})), IsBadInput("--env_options")) << text;
+  }
+  EXPECT_EQ(Must(Unquote("'a, \\'b\\''")), "a, 'b'");
+  EXPECT_THAT(ErrorOf(Unquote("'a' 'b'")), IsBadInput("one quoted text"));
+}
+
+TEST(FrameSkipTest, AnIdsOwnHoldsUnlessAFlagSaysOtherwise) {
+  const auto skip = [](const Options& options) {
+    return std::pair(options.learner.num_action_repeats, options.environment.frame_skip_from_id);
+  };
+  const Options usual = OptionsOf({"--level_name=Pong-v4"});
+  EXPECT_EQ(skip(usual), std::pair(3, true));
+  EXPECT_EQ(skip(OptionsOf({}, usual.learner.acting_flags)), std::pair(3, true));
+  EXPECT_EQ(skip(OptionsOf({"--level_name=SpaceInvadersDeterministic-v0"})).first, 3);
+  EXPECT_EQ(skip(OptionsOf({"--level_name=PongDeterministic-v4"})).first, 4);
+  EXPECT_EQ(skip(OptionsOf({"--level_name=Pong-v0", "--num_action_repeats=4"})),
+            std::pair(4, false));
+  EXPECT_THAT(ErrorOf(MakeOptions({{"level_name", "Pong-v4,boxing"}})),
+              IsBadInput("different frame skips"));
+}
+
+TEST(UpgradeTest, ARunWithoutTheNewerFlagsGoesOnAsItWas) {
+  const auto upgraded = [](const std::string& level, const std::string& own = "") {
+    return OptionsOf({}, {{"level_name", level}, {"num_action_repeats", "4"}, {"env_options", own}})
+        .settings;
+  };
+  using testing::IsSupersetOf;
+  EXPECT_THAT(
+      upgraded("gym:A-v0", "a = False,b=[4,4],c=x,y,d=off,e=text,f='q'"),
+      IsSupersetOf(Settings{{"env_options", R"(a=" False",b=[4,4],c="x,y",d="off",e=text,f="'q'")"},
+                            {"image_layout", "guess"},
+                            {"text_tokens", "words"},
+                            {"action_mask", "at_reset"},
+                            {"widen_input_scale", "false"}}));
+  EXPECT_EQ(upgraded("gym:A-v0", "z=True,a=1.5").at("env_options"), "z=True,a=1.5");
+  const std::string quoted = upgraded("plugin:a.so", R"(a="x")").at("env_options");
+  EXPECT_EQ(Must(Unquote(quoted.substr(2))), R"("x")");
+  EXPECT_THAT(upgraded("Pong-v4,boxing"),
+              IsSupersetOf(Settings{{"frame_skip_from_id", "false"}, {"num_action_repeats", "4"}}));
+  EXPECT_THAT(upgraded("sc2:Mine"),
+              IsSupersetOf(Settings{{"sc2_players", "2"}, {"sc2_reward", "outcome"}}));
+  EXPECT_EQ(upgraded("sc2:MoveToBeacon").at("sc2_players"), "auto");
+
+  const Options fresh = OptionsOf({"--level_name=gym:A-v0", "--env_options=a = False"});
+  for (const Settings& passed : {fresh.learner.stored_flags, fresh.learner.acting_flags})
+    EXPECT_EQ(Select(OptionsOf({}, passed).settings, kToActors), fresh.learner.acting_flags);
 }
 
 TEST(HelpTest, TheFlagReferenceIsCurrent) {

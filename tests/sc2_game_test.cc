@@ -70,6 +70,7 @@ class Script {
   Outcome outcome() const { return last_.outcome; }
   float score() const { return score_; }
   int steps() const { return steps_; }
+  CommandCounts TakeCounts() { return driver_.environment().TakeCounts(); }
 
  private:
   int Index(const std::string& function) const {
@@ -136,6 +137,72 @@ TEST(Sc2GameTest, AGameAgainstTheBotEarnsItsOutcomeOrIsTruncated) {
   while (brief.running()) brief.Do("no_op");
   EXPECT_EQ(std::tuple(brief.steps(), brief.outcome(), brief.score()),
             std::tuple(5, Outcome::kTruncated, 0));
+}
+
+// An installation with one more map, whose file has these contents.
+class Sc2OwnMapTest : public testing::Test {
+ protected:
+  EnvironmentOptions Install(const std::string& map, const std::string& contents) {
+    EnvironmentOptions options = StandIn(map);
+    const fs::path file = folder_.path() / "Maps" / (map + ".SC2Map");
+    fs::create_directories(file.parent_path());
+    Must(WriteFileAtomically(file, contents));
+    if (!fs::exists(folder_.path() / "Versions"))
+      fs::create_directory_symlink(fs::path(options.sc2.path) / "Versions",
+                                   folder_.path() / "Versions");
+    options.sc2.path = folder_.path();
+    return options;
+  }
+  static float BeaconReturn(const EnvironmentOptions& options) {
+    Script script(options);
+    while (script.running()) script.Do("move", script.CellOf(script.Find(317)));
+    return script.score();
+  }
+
+ private:
+  ScratchFolder folder_ = TemporaryFolder();
+};
+
+TEST_F(Sc2OwnMapTest, AMiniGameKeepsItsScoreUnlessAFlagSaysOtherwise) {
+  EXPECT_GE(BeaconReturn(Install("Scored", "MoveToBeacon")), 20);
+  EnvironmentOptions options = Install("Narrow", "MoveToBeacon alone");
+  EXPECT_GE(BeaconReturn(options), 20);
+  options.sc2.reward = Sc2Reward::kOutcome;
+  EXPECT_EQ(BeaconReturn(options), 0);
+  options.sc2.players = 2;
+  EXPECT_THAT(ErrorOf(Must(MakeEnvironment(options, 1))->Reset({})),
+              IsBadInput("cannot play Narrow.SC2Map with --sc2_players=2"));
+}
+
+TEST_F(Sc2OwnMapTest, AMapInAFolderIsNotTakenForAnotherOfItsName) {
+  Install("mini_games/MoveToBeacon", "MoveToBeacon");
+  EXPECT_TRUE(Script(Install("mine/MoveToBeacon", "CollectMineralShards")).Has(1680));
+  EnvironmentOptions options = Install("mine/Other", "Simple64");
+  options.level_name = "sc2:yours/Other";
+  EXPECT_THAT(ErrorOf(MakeEnvironment(options, 1)), IsBadInput("is not in"));
+}
+
+TEST(Sc2GameTest, AMeleeMapPaysItsScoreIfAskedAndCannotBePlayedAlone) {
+  EnvironmentOptions options = StandIn("Simple64");
+  options.sc2.reward = Sc2Reward::kScore;
+  Script loser(options);
+  while (loser.running()) loser.Do("move", loser.steps() % 2 * 1023);
+  EXPECT_EQ(loser.score(), -6);
+  options.sc2.players = 1;
+  EXPECT_THAT(ErrorOf(Must(MakeEnvironment(options, 1))->Reset({})), IsBadInput("--sc2_players=2"));
+}
+
+TEST(Sc2GameTest, RejectedAndFailedCommandsAreCounted) {
+  Script script(StandIn("BuildMarines"));
+  script.Do("gather", script.Find(341));
+  while (!script.Can("build_supply_depot")) script.Do("no_op");
+  EXPECT_EQ(script.TakeCounts(), (CommandCounts{.commands = 1}));
+  script.Do("build_supply_depot", script.CellOf(script.Find(18)));
+  EXPECT_EQ(script.TakeCounts(), (CommandCounts{.commands = 1, .action_errors = 1}));
+  // Its queue holds five, and the supply is used up before that.
+  for (int step = 0; step < 200; ++step) script.Do("train_scv");
+  const CommandCounts counts = script.TakeCounts();
+  EXPECT_EQ(counts.commands - counts.rejected_commands, 3);
 }
 
 class Sc2FaultTest : public testing::Test {

@@ -69,12 +69,13 @@ TEST(ScoreboardTest, WaitsForEveryLevelAndCapsAfterAveraging) {
   EXPECT_TRUE(board.partial());
 }
 
-TEST(RosterTest, DealsLevelsInTurnAndPassesOverThoseThatCannotLoad) {
+TEST(RosterTest, DealsLevelsInTurnAndPassesOverOptionalOnesThatCannotLoad) {
   const auto level = [](const std::string& name) {
     return LevelFactory{
-        name, [=](uint64_t seed, int64_t) { return MakeEnvironment({.level_name = name}, seed); }};
+        name, [=](uint64_t seed, int64_t) { return MakeEnvironment({.level_name = name}, seed); },
+        /*optional=*/true};
   };
-  const std::vector levels = {level("lookup"), level("missing"), level("lookup_x1000")};
+  std::vector levels = {level("lookup"), level("missing"), level("lookup_x1000")};
   const Roster roster = Must(MakeRoster(levels, /*first=*/4, 3, 1));
   std::vector<int> tasks;
   tasks.reserve(3);
@@ -85,6 +86,8 @@ TEST(RosterTest, DealsLevelsInTurnAndPassesOverThoseThatCannotLoad) {
               IsBadInput("missing"));
   EXPECT_THAT(ErrorOf(MakeRoster(std::vector{level("tmaze"), level("cartpole")}, 0, 2, 1)),
               IsBadInput("must have one spec"));
+  levels[1].optional = false;
+  EXPECT_THAT(ErrorOf(MakeRoster(levels, 0, 3, 1)), IsBadInput("missing"));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ def test_scalable_agents_commands(springbok, address, temporary):
     actor = springbok.start("--job_name=actor", "--task=0", address)
     flags = """--job_name=learner --task=0 --num_actors=1 --level_name=dmlab30 --batch_size=2
         --entropy_cost=0.0033391318945337044 --learning_rate=0.00031866995608948655
-        --total_environment_frames=1000 --reward_clipping=soft_asymmetric"""
+        --total_environment_frames=1000 --reward_clipping=soft_asymmetric --partial_suite"""
     learner = springbok.run(*flags.split(), address)
     actor.wait()
     [springbok.logdir] = (springbok.folder / "runs").iterdir()
@@ -66,7 +66,7 @@ def test_scalable_agents_commands(springbok, address, temporary):
 
 def test_one_actor_plays_every_level_and_the_score_is_logged(springbok):
     flags = ["--level_name=dmlab30", *SMALL, "--batch_size=30", "--total_environment_frames=3e4"]
-    job = springbok.train(*flags, "--dataset_path=dummy").wait()
+    job = springbok.train(*flags, "--dataset_path=dummy", "--partial_suite").wait()
     assert job.err.count("--dataset_path=dummy") == 2
     assert len({row["level"] for row in springbok.episodes()}) == 29
     last = springbok.metrics()[-1]
@@ -145,6 +145,8 @@ def test_an_actor_takes_its_game_process_with_it(springbok, address):
     [
         (["--level_name=dmlab30", "--dmlab_path=."], "github.com/google-deepmind/lab"),
         (["--level_name=natlab_fixed_large_map"], "Couldn't load maps/natlab_large.bsp"),
+        (["--level_name=dmlab30"], "cannot load, and only --partial_suite"),
+        (["--level_name=rooms_watermaze,psychlab_continuous_recognition"], "--dataset_path"),
         (["--level_name=dmlab30", "--envs_per_actor=2"], "use --envs_per_actor=8"),
     ],
 )

@@ -89,7 +89,7 @@ def test_the_bridge_keeps_gymnasiums_episodes(springbok):
     ("fault", "status", "words"),
     [
         ("observations", 2, ["the observation space Sequence("]),
-        ("actions", 2, ["the action space Dict("]),
+        ("actions", 2, ["the action space Text("]),
         ("heads", 2, ["the action space MultiBinary(65) has more than 64"]),
         ("make", 2, ["Traceback", 'own_envs.py", line', "KeyError: 'no such level'"]),
         ("step", 1, ["Traceback", "return 1 / 0", "ZeroDivisionError"]),

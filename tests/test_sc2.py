@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -82,18 +83,35 @@ def test_the_probe_reads_a_real_ladder_game(springbok, start_game):
 
 def test_missing_games_and_maps_are_named(springbok, start_game):
     port = f"--sc2_port={start_game()}"
-    assert "cannot load the map Atlantis.SC2Map" in probe(
-        springbok, port, "--sc2_map=Atlantis", status=2
-    )
+    error = probe(springbok, port, "--sc2_map=Atlantis", status=2)
+    assert "cannot load the map Atlantis.SC2Map" in error and "maps folder, in lower case" in error
     closed = free_port()
     for flags, words in [
         ([BEACON], "StarCraft II is not in /nowhere"),
         (["--level_name=sc2:Atlantis", f"--sc2_path={INSTALL}"], "Atlantis.SC2Map is not in"),
         (["--level_name=sc2:Atlantis", port], "cannot load the map Atlantis.SC2Map"),
         ([BEACON, port, "--num_actors=2"], "--sc2_port names 1 game"),
-        ([BEACON, f"--sc2_port={closed}"], f"cannot connect to StarCraft II at 127.0.0.1:{closed}"),
+        (
+            [BEACON, f"--sc2_port={closed}", "--sc2_timeout_secs=1"],
+            f"cannot connect to StarCraft II at 127.0.0.1:{closed}",
+        ),
     ]:
         assert words in springbok.run(*flags, status=2, env=NO_INSTALL).err
+
+
+def test_a_game_that_is_still_starting_is_waited_for(springbok, start_game):
+    port = free_port()
+    job = springbok.start("sc2-probe", f"--sc2_port={port}", env=NO_INSTALL)
+    wait_for(lambda: "waiting up to 120 seconds" in job.out, "the probe to wait")
+    time.sleep(2.5)
+    start_game(STAND_IN, port)
+    assert "self: 1 unit" in job.wait().out
+
+
+def test_a_slow_reset_is_not_taken_for_a_silent_actor(springbok):
+    flags = [BEACON, f"--sc2_path={STAND_IN}", "--actor_timeout_secs=4", "--num_actors=1"]
+    flags += ["--envs_per_actor=1", "--total_environment_frames=3000"]
+    assert springbok.train(*flags, env={"STAND_IN_FAULTS": "slow_restart@1"}).wait().err == ""
 
 
 def test_a_busy_port_and_another_server_are_named(springbok, start_game):
@@ -128,6 +146,13 @@ def test_every_flagfile_trains(springbok):
         flags = ["--total_environment_frames=4000", "--num_actors=1", "--envs_per_actor=1"]
         job = springbok.run(f"--flagfile={flagfile}", f"--sc2_path={INSTALL}", *flags)
         assert job.err == "" and "100%" in job.out
+
+
+def test_commands_are_counted_in_the_metrics(springbok):
+    flags = ["--level_name=sc2:BuildMarines", f"--sc2_path={STAND_IN}", "--num_actors=1"]
+    springbok.train(*flags, "--deterministic", "--total_environment_frames=6e4").wait()
+    last = springbok.metrics()[-1]
+    assert last["commands"] > last["rejected_commands"] > 0 and last["action_errors"] > 0
 
 
 def test_the_bots_flags_reach_the_game_and_replays_are_saved(springbok):

@@ -2,9 +2,10 @@
 
 import json
 
+import gymnasium
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import BUILD, ROOT
 
 
 def evaluate(springbok, *flags):
@@ -44,6 +45,27 @@ def test_atari57_on_two_actors(springbok):
     assert result["levels"]["pong"]["human_normalized"] == pytest.approx(100 * 20.7 / 35.3)
     scores = [level["human_normalized"] for level in result["levels"].values()]
     assert result["scores"] == pytest.approx({"median": np.median(scores), "mean": np.mean(scores)})
+
+
+def test_atari57_with_two_roms_is_refused(springbok):
+    for game in ["alien", "amidar"]:
+        (springbok.folder / f"{game}.bin").symlink_to(BUILD / f"share/roms/{game}.bin")
+    error = springbok.train("--level_name=atari57", "--rom_path=.").wait(2).err
+    assert "assault cannot load" in error and not springbok.logdir.exists()
+
+
+def test_pong_v4_skips_as_many_frames_as_gymnasiums(springbok):
+    flags = ["--model=mlp", "--max_episode_frames=60", "--noop_max=0", "--num_actors=1"]
+    flags += ["--envs_per_actor=2", "--batch_size=2", "--total_environment_frames=6000"]
+    springbok.train("--level_name=Pong-v4", *flags).wait()
+    ours = [row["length"] for row in springbok.episodes()]
+    env, theirs = gymnasium.make("ale_py:Pong-v4", max_num_frames_per_episode=60), []
+    for _ in range(100):
+        env.reset(seed=None if theirs else 1)
+        theirs.append(next(steps for steps in range(1, 99) if env.step(0)[3]))
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=1)
+    assert np.std(ours) == pytest.approx(np.std(theirs), abs=0.6)
+    assert springbok.metrics()[-1]["frames"] == 3 * springbok.metrics()[-1]["steps"]
 
 
 def test_levels_with_two_specs_are_refused(springbok):

@@ -45,10 +45,12 @@ SpringbokStep Game::PlayFrame(int action) {
 SpringbokStep Game::Step(int action, uint8_t* out) {
   SpringbokStep step = {};
   const uint8_t* earlier = nullptr;
-  for (int i = 0; i < options_.num_action_repeats && step.outcome == SPRINGBOK_RUNNING; ++i) {
+  const int spread = options_.repeat_spread;
+  const int repeats =
+      options_.num_action_repeats + (spread > 0 ? random_.Below(2 * spread + 1) - spread : 0);
+  for (int i = 0; i < repeats && step.outcome == SPRINGBOK_RUNNING; ++i) {
     // Sprites flicker, so the step's last frame is pooled with the one before it.
-    const bool last =
-        i + 1 == options_.num_action_repeats || frames_ + 1 == options_.max_episode_frames;
+    const bool last = i + 1 == repeats || frames_ + 1 == options_.max_episode_frames;
     if (last && i > 0 && out != nullptr) {
       earlier_screen_.assign(emulator_->screen().begin(), emulator_->screen().end());
       earlier = earlier_screen_.data();

@@ -14,6 +14,7 @@ namespace springbok::atari {
 
 struct GameOptions {
   int num_action_repeats = 4;
+  int repeat_spread = 0;  // Each step lasts up to this many frames more or fewer, at random.
   int height = 84;
   int width = 84;
   int noop_max = 30;

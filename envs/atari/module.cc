@@ -40,6 +40,9 @@ class Options {
     return found->second;
   }
   int Integer(const std::string& name) const { return std::stoi(Text(name)); }
+  int IntegerOrZero(const std::string& name) const {
+    return values_.contains(name) ? Integer(name) : 0;
+  }
 
  private:
   std::map<std::string, std::string> values_;
@@ -69,6 +72,7 @@ Instance* NewInstance(const Options& options, uint64_t seed) {
        .seed = MixSeed({seed, 1})});
   const GameOptions game = {
       .num_action_repeats = options.Integer("num_action_repeats"),
+      .repeat_spread = options.IntegerOrZero("repeat_spread"),
       .height = options.Integer("height"),
       .width = options.Integer("width"),
       .noop_max = options.Integer("noop_max"),

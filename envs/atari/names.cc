@@ -41,9 +41,11 @@ std::vector<Name> ListNames() {
     names.push_back({camel, game, false});
     names.push_back({"ALE/" + camel + "-v5", game, true});
     names.push_back({camel + "-v5", game, true});
-    for (const char* variant : {"NoFrameskip", "Deterministic", ""}) {
-      names.push_back({camel + variant + "-v4", game, false});
-      names.push_back({camel + variant + "-v0", game, true});
+    for (const auto& [version, sticky] : {std::pair("-v4", false), std::pair("-v0", true)}) {
+      names.push_back({camel + "NoFrameskip" + version, game, sticky});
+      names.push_back(
+          {camel + "Deterministic" + version, game, sticky, game == "space_invaders" ? 3 : 0});
+      names.push_back({camel + version, game, sticky, 3, 1});
     }
   }
   return names;

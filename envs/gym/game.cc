@@ -32,8 +32,13 @@ struct Shared {
 
 class Game final : public Environment {
  public:
-  Game(Spec given, std::shared_ptr<Shared> shared)
-      : Environment(std::move(given)), shared_(std::move(shared)), number_(shared_->made++) {
+  Game(std::string level, const nlohmann::json& made, std::shared_ptr<Shared> shared)
+      : Environment(made.at("spec").get<Spec>()),
+        level_(std::move(level)),
+        notes_(made.at("notes").get<std::vector<std::string>>()),
+        has_time_limit_(made.at("has_time_limit").get<bool>()),
+        shared_(std::move(shared)),
+        number_(shared_->made++) {
     for (const ObservationSpec& observation : spec().observations)
       frame_bytes_ += observation.frame_bytes();
   }
@@ -57,6 +62,9 @@ class Game final : public Environment {
     return Picture{size[0], size[1], {reply.begin() + sizeof size, reply.end()}};
   }
 
+  std::vector<std::string> Notes() const override { return notes_; }
+  bool HasTimeLimit() const override { return has_time_limit_; }
+
  private:
   absl::Status Begin(ObservationView out) override {
     if (unread_.empty()) {
@@ -79,7 +87,7 @@ class Game final : public Environment {
 
   absl::Status StepAll() {
     const std::vector<Game*> games = std::exchange(shared_->told, {});
-    SB_ASSIGN_OR_RETURN(std::string_view reply, shared_->host->Ask('S', shared_->request));
+    SB_ASSIGN_OR_RETURN(std::string_view reply, shared_->host->Ask('S', shared_->request, level_));
     for (Game* game : games) {
       Record record = {};
       reply.copy(reinterpret_cast<char*>(&record), sizeof record);
@@ -104,9 +112,13 @@ class Game final : public Environment {
   }
 
   absl::StatusOr<std::string_view> Ask(char request) {
-    return shared_->host->Ask(request, {reinterpret_cast<const char*>(&number_), sizeof number_});
+    return shared_->host->Ask(request, {reinterpret_cast<const char*>(&number_), sizeof number_},
+                              level_);
   }
 
+  std::string level_;
+  std::vector<std::string> notes_;
+  bool has_time_limit_;
   std::shared_ptr<Shared> shared_;
   int32_t number_;
   size_t frame_bytes_ = 0;
@@ -122,7 +134,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeGame(const std::string& id,
   std::shared_ptr<Shared> shared = current.lock();
   if (shared == nullptr) {
     SB_ASSIGN_OR_RETURN(const fs::path python, FindPython(options.python));
-    SB_ASSIGN_OR_RETURN(std::unique_ptr<Host> host, Host::Start(python));
+    SB_ASSIGN_OR_RETURN(std::unique_ptr<Host> host, Host::Start(python, options.timeout_seconds));
     current = shared = std::make_shared<Shared>(std::move(host));
   }
   using Json = nlohmann::json;
@@ -130,11 +142,16 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeGame(const std::string& id,
                         {"options", options.own},
                         {"seed", seed},
                         {"repeats", options.num_action_repeats},
-                        {"pictures", options.wants_pictures}};
+                        {"pictures", options.wants_pictures},
+                        {"reading",
+                         {{"image_layout", options.image_layout},
+                          {"text_tokens", options.text_tokens},
+                          {"action_mask", options.action_mask}}}};
+  const std::string level = "gym:" + id;
   SB_ASSIGN_OR_RETURN(
       const std::string_view reply,
-      shared->host->Ask('M', request.dump(-1, ' ', false, Json::error_handler_t::replace)));
-  auto game = std::make_unique<Game>(Json::parse(reply).get<Spec>(), std::move(shared));
+      shared->host->Ask('M', request.dump(-1, ' ', false, Json::error_handler_t::replace), level));
+  auto game = std::make_unique<Game>(level, Json::parse(reply), std::move(shared));
   SB_RETURN_IF_ERROR(Validate(game->spec()));
   return game;
 }

@@ -5,20 +5,28 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
-#include <cstring>
+#include <optional>
 #include <thread>
 
 #include "absl/log/log.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "common/clock.h"
+#include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "envs/patience.h"
 
 namespace springbok::gym {
 namespace {
 
-constexpr double kClosingSeconds = 2;
+constexpr double kExitSeconds = 5;
+// A call that nobody awaits any more is interrupted after the first, and given up after the second.
+constexpr double kFinishingSeconds = 3;
+constexpr double kInterruptedSeconds = 8;
+constexpr size_t kLongestLine = 1 << 16;
 // Our own copy of the package comes first, so that its version is ours. The working folder is next.
 constexpr const char* kProgram =
     "import sys; sys.path.insert(0, sys.argv.pop()); import springbok.host as h; h.main()";
@@ -28,9 +36,13 @@ struct Header {
   uint32_t size;
 };
 
+std::string_view TaskOf(char request) {
+  return request == 'M' ? "be made" : request == 'R' ? "reset" : request == 'S' ? "step" : "render";
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python) {
+absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python, double timeout_seconds) {
   std::array<int, 2> ends = {};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return Failure("cannot start Python: ", ErrnoText());
@@ -49,17 +61,50 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python) {
     if (std::getenv(name) == nullptr) command.environment[name] = value;
   }
   SB_ASSIGN_OR_RETURN(std::unique_ptr<Process> process, Process::Start(command));
-  return std::unique_ptr<Host>(new Host(std::move(ours), std::move(process)));
+  return std::unique_ptr<Host>(new Host(std::move(ours), std::move(process), timeout_seconds));
 }
 
 Host::~Host() {
-  shutdown(socket_.get(), SHUT_RDWR);
-  for (const double end = Now() + kClosingSeconds; !process_->Poll() && Now() < end;) {
+  shutdown(socket_.get(), SHUT_WR);
+  if (AwaitClosing()) {
+    AwaitExit();
+  } else if (!busy_) {
+    LOG(WARNING) << "an environment did not close in " << kClosingSeconds << " seconds";
+  }
+  PassOutputOn();
+  if (!unfinished_line_.empty()) ShowLines(unfinished_line_ + "\n");
+}
+
+// Any byte shows that Python is getting on.
+bool Host::AwaitClosing() {
+  ClosingNotice notice;
+  bool interrupted = false;
+  buffer_.resize(kLongestLine);
+  for (WaitClock silence; silence.Seconds() < (busy_ ? kInterruptedSeconds : kClosingSeconds);) {
+    const ssize_t count = Listen(buffer_.data(), buffer_.size());
+    if (count < 0) return true;
+    if (count > 0) {
+      busy_ = false;
+      silence.Reset();
+    }
+    if (busy_ && silence.Seconds() > kFinishingSeconds && !std::exchange(interrupted, true))
+      process_->Signal(SIGINT);
+    notice.Repeat();
+  }
+  return false;
+}
+
+void Host::AwaitExit() {
+  ClosingNotice notice;
+  for (WaitClock waited; !process_->Poll() && waited.Seconds() < kExitSeconds; notice.Repeat()) {
+    PassOutputOn();
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 }
 
-absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payload) {
+absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payload,
+                                           std::string_view level) {
+  busy_ = true;
   Header header = {static_cast<uint32_t>(request), static_cast<uint32_t>(payload.size())};
   buffer_.assign(reinterpret_cast<const char*>(&header), sizeof header).append(payload);
   for (std::string_view rest = buffer_; !rest.empty();) {
@@ -67,9 +112,10 @@ absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payloa
     if (sent < 0 && errno != EINTR) return Lost();
     rest.remove_prefix(std::max<ssize_t>(sent, 0));
   }
-  SB_RETURN_IF_ERROR(Receive(&header, sizeof header));
+  SB_RETURN_IF_ERROR(Receive(&header, sizeof header, request, level));
   buffer_.resize(header.size);
-  SB_RETURN_IF_ERROR(Receive(buffer_.data(), header.size));
+  SB_RETURN_IF_ERROR(Receive(buffer_.data(), header.size, request, level));
+  busy_ = false;
   if (header.kind != 0 || Now() - listened_at_ > kPollSeconds) PassOutputOn();
   if (header.kind == 0) return buffer_;
   std::vector<std::string> lines = absl::StrSplit(buffer_, '\n');
@@ -79,38 +125,51 @@ absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payloa
   return header.kind == 2 ? BadInput(cause) : Failure(cause);
 }
 
-absl::Status Host::Receive(void* out, size_t size) {
+ssize_t Host::Listen(char* out, size_t size) {
+  // Waiting in recv, this thread would also be woken, in vain, when Python takes the request.
+  pollfd reply = {socket_.get(), POLLIN, 0};
+  poll(&reply, 1, static_cast<int>(1000 * kPollSeconds));
+  const ssize_t count = recv(socket_.get(), out, size, MSG_DONTWAIT);
+  if (count > 0) return count;
+  if (count == 0 || (errno != EAGAIN && errno != EINTR) || process_->Poll()) return -1;
+  PassOutputOn();
+  return 0;
+}
+
+absl::Status Host::Receive(void* out, size_t size, char request, std::string_view level) {
+  std::optional<Patience> patience;
   for (size_t done = 0; done < size;) {
-    // Waiting in recv, this thread would also be woken, in vain, when Python takes the request.
-    pollfd reply = {socket_.get(), POLLIN, 0};
-    poll(&reply, 1, static_cast<int>(1000 * kPollSeconds));
-    const ssize_t count =
-        recv(socket_.get(), static_cast<char*>(out) + done, size - done, MSG_DONTWAIT);
-    if (count > 0) {
-      done += count;
-      continue;
-    }
-    if (count == 0 || (errno != EAGAIN && errno != EINTR) || process_->Poll()) return Lost();
-    PassOutputOn();
+    const ssize_t count = Listen(static_cast<char*>(out) + done, size - done);
+    if (count < 0) return Lost();
+    done += count;
+    if (count > 0) continue;
     SB_RETURN_IF_ERROR(CheckNotStopped());
+    if (!patience) patience.emplace(absl::StrCat(level, " to ", TaskOf(request)), timeout_seconds_);
+    if (absl::Status waited = patience->Check(); !waited.ok()) {
+      process_->Signal(SIGUSR1);
+      return waited;
+    }
   }
   return absl::OkStatus();
 }
 
 void Host::PassOutputOn() {
   listened_at_ = Now();
-  for (const char c : process_->TakeOutput()) {
-    if (c != '\n' && unfinished_line_.size() < 1000) unfinished_line_ += c;
-    if (c != '\n' || unfinished_line_.empty()) continue;
-    last_line_ = Printable(std::exchange(unfinished_line_, {}));
-    LOG(INFO) << last_line_;
-  }
+  std::string& output = unfinished_line_;
+  output += process_->TakeOutput();
+  size_t whole = output.rfind('\n') + 1;
+  if (output.size() - whole > kLongestLine) whole = output.append("\n").size();
+  const std::string_view lines = std::string_view(output).substr(0, whole);
+  ShowLines(lines);
+  if (const std::string_view said = absl::StripTrailingAsciiWhitespace(lines); !said.empty())
+    last_line_ = Printable(said.substr(said.rfind('\n') + 1));
+  output.erase(0, whole);
 }
 
 absl::Status Host::Lost() {
-  for (const double end = Now() + kClosingSeconds; !process_->Poll() && Now() < end;)
-    SB_RETURN_IF_ERROR(Pause(0.01));
+  AwaitExit();
   PassOutputOn();
+  SB_RETURN_IF_ERROR(CheckNotStopped());
   return Failure("Python ", DescribeExit(process_->Poll().value_or(0)),
                  last_line_.empty() ? "" : " after: " + last_line_);
 }

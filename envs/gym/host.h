@@ -11,23 +11,33 @@ namespace springbok::gym {
 // A Python process that runs springbok.host, which describes the requests. Used by one thread.
 class Host {
  public:
-  static absl::StatusOr<std::unique_ptr<Host>> Start(const fs::path& python);
-  // Gives the environments a moment to close.
+  static absl::StatusOr<std::unique_ptr<Host>> Start(const fs::path& python,
+                                                     double timeout_seconds);
+  // Waits for the environments to close.
   ~Host();
 
   // The reply is valid until the next call. An exception's traceback is shown, and its last line is
-  // the error.
-  absl::StatusOr<std::string_view> Ask(char request, std::string_view payload);
+  // the error. `level` is for messages.
+  absl::StatusOr<std::string_view> Ask(char request, std::string_view payload,
+                                       std::string_view level);
 
  private:
-  Host(Descriptor socket, std::unique_ptr<Process> process)
-      : socket_(std::move(socket)), process_(std::move(process)) {}
-  absl::Status Receive(void* out, size_t size);
+  Host(Descriptor socket, std::unique_ptr<Process> process, double timeout_seconds)
+      : socket_(std::move(socket)),
+        process_(std::move(process)),
+        timeout_seconds_(timeout_seconds) {}
+  // Waits a moment for bytes. Returns how many came, or -1 if no more will.
+  ssize_t Listen(char* out, size_t size);
+  absl::Status Receive(void* out, size_t size, char request, std::string_view level);
+  bool AwaitClosing();
+  void AwaitExit();
   void PassOutputOn();
   absl::Status Lost();
 
   Descriptor socket_;
   std::unique_ptr<Process> process_;
+  double timeout_seconds_;
+  bool busy_ = false;  // A reply is still to come.
   std::string buffer_;
   std::string unfinished_line_;
   std::string last_line_;

@@ -1,6 +1,5 @@
 """From a Gymnasium action space to Springbok's heads, and from their choices back to an action."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,50 +9,98 @@ from gymnasium import Space, spaces
 from springbok.wire import CATEGORICAL, GAUSSIAN, BadInput
 
 MOST_HEADS = 64
+MOST_INTEGERS = 256  # A Box of integers with a wider range is drawn as a Gaussian, and rounded.
 
 # Takes a choice for each head, and then the Gaussian values.
 Decoder = Callable[[Sequence[Any]], Any]
 
 
-def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
+def choice_sizes(space: Space[Any]) -> list[int]:
+    """The sizes of its categorical heads."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return [size for part in parts_of(space).values() for size in choice_sizes(part)]
     if isinstance(space, spaces.Discrete):
-        first = int(space.start)
-        return [
-            {"name": "action", "kind": CATEGORICAL, "size": int(space.n)}
-        ], lambda row: first + row[0]
-    if (
-        isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary)
-        and math.prod(space.shape) > MOST_HEADS
-    ):
-        raise BadInput(f"the action space {space} has more than {MOST_HEADS} parts")
+        return [int(space.n)]
     if isinstance(space, spaces.MultiDiscrete):
-        return _several(space.nvec, space.start)
+        return [int(size) for size in space.nvec.flat]
     if isinstance(space, spaces.MultiBinary):
-        return _several(np.full(space.shape, 2), np.zeros(space.shape, np.int8))
-    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        return [{"name": "action", "kind": GAUSSIAN, "size": space.low.size}], _scaler(space)
-    raise BadInput(
-        f"the action space {space} is not supported; "
-        "it must be Discrete, MultiDiscrete, MultiBinary or a Box of floats"
-    )
+        return [2] * int(np.prod(space.shape))
+    if not isinstance(space, spaces.Box):
+        raise BadInput(
+            f"the action space {space} is not supported; it must be Discrete, MultiDiscrete, "
+            "MultiBinary or a Box, or a Dict or Tuple of those"
+        )
+    if space.low.dtype.kind == "f" or space.low.size > MOST_HEADS:
+        return []
+    sizes = space.high.astype(float) - space.low + 1
+    return [int(size) for size in sizes.flat] if (sizes <= MOST_INTEGERS).all() else []
 
 
-def _several(sizes: Any, starts: Any) -> tuple[list[dict[str, Any]], Decoder]:
-    heads = [
-        {"name": f"action{i}", "kind": CATEGORICAL, "size": int(size)}
-        for i, size in enumerate(sizes.flat)
+def parts_of(space: "spaces.Dict | spaces.Tuple[Any]") -> dict[Any, Space[Any]]:
+    return dict(space.spaces if isinstance(space, spaces.Dict) else enumerate(space.spaces))
+
+
+def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
+    """The categorical heads, in the order of the space's parts, and then one for all values."""
+    heads: list[dict[str, Any]] = [
+        {
+            "name": "action" if isinstance(space, spaces.Discrete) else f"action{i}",
+            "kind": CATEGORICAL,
+            "size": size,
+        }
+        for i, size in enumerate(choice_sizes(space))
     ]
-    return heads, lambda row: np.array(row, starts.dtype).reshape(starts.shape) + starts
+    row = _Row(first_value=len(heads) + 1)
+    decode = row.decoder(space)
+    if values := row.value - len(heads) - 1:
+        heads.append({"name": "action", "kind": GAUSSIAN, "size": values})
+    if len(heads) > MOST_HEADS:
+        raise BadInput(f"the action space {space} has more than {MOST_HEADS} parts")
+    return heads, decode
 
 
-def _scaler(space: spaces.Box) -> Decoder:
+class _Row:
+    """Gives each part of a space the next places in a decoder's input."""
+
+    def __init__(self, first_value: int):
+        self.choice, self.value = 0, first_value
+
+    def decoder(self, space: Space[Any]) -> Decoder:
+        if isinstance(space, spaces.Dict | spaces.Tuple):
+            parts = {key: self.decoder(part) for key, part in parts_of(space).items()}
+            if isinstance(space, spaces.Dict):
+                return lambda row: {key: decode(row) for key, decode in parts.items()}
+            return lambda row: tuple(decode(row) for decode in parts.values())
+        count = len(choice_sizes(space))
+        if isinstance(space, spaces.Box) and count == 0:
+            self.value += space.low.size
+            return _scaler(space, slice(self.value - space.low.size, self.value))
+        self.choice += count
+        return _chooser(space, slice(self.choice - count, self.choice))
+
+
+def _chooser(space: Space[Any], places: slice) -> Decoder:
+    if isinstance(space, spaces.Discrete):
+        first, place = int(space.start), places.start
+        return lambda row: first + row[place]
+    starts = space.low if isinstance(space, spaces.Box) else getattr(space, "start", 0)
+    return lambda row: np.asarray(np.reshape(row[places], space.shape or ()) + starts, space.dtype)
+
+
+def _scaler(space: spaces.Box, places: slice) -> Decoder:
     """A bounded range is where -1 to 1 goes. Values beyond a bound are clipped."""
-    bounded = (np.abs(space.low) < 1e30) & (np.abs(space.high) < 1e30)
-    low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
+    whole = space.low.dtype.kind != "f"
+    least, most = space.low.astype(float), space.high.astype(float)
+    bounded = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
+    bounded &= space.bounded_below & space.bounded_above
+    low, high = np.where(bounded, least, -1), np.where(bounded, most, 1)
     middle, reach = (high + low) / 2, (high - low) / 2
+    if whole:  # The largest int64 is no float64.
+        most = np.minimum(most, 2.0**63 - 1024)
 
     def decode(row: Sequence[Any]) -> Any:
-        action = middle + reach * np.array(row[1:], space.dtype).reshape(space.shape)
-        return np.asarray(np.minimum(np.maximum(action, space.low), space.high), space.dtype)
+        action = middle + reach * np.array(row[places]).reshape(space.shape)
+        action = np.minimum(np.maximum(action, least), most)
+        return np.asarray(np.rint(action) if whole else action, space.dtype)
 
     return decode

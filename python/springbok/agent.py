@@ -6,8 +6,11 @@ import torch
 from gymnasium import Env
 
 from springbok.actions import describe_actions
-from springbok.observations import Frames
+from springbok.observations import Frames, Reading
 from springbok.policy import Policy, input_name
+
+# How runs that lack these settings read their observations.
+UNSTATED = Reading(image_layout="guess", text_tokens="words", action_mask="at_reset")
 
 
 class Agent:
@@ -16,6 +19,7 @@ class Agent:
     def __init__(self, policy: Policy, env: Env[Any, Any], greedy: bool = False):
         self.policy, self.env, self.greedy = policy, env, greedy
         self._heads, self._decode = describe_actions(env.action_space)
+        self._reading = Reading(*map(policy.settings.get, Reading._fields, UNSTATED))
         self._frames: Frames | None = None
         self._memory = policy.start(1)
 
@@ -23,7 +27,7 @@ class Agent:
     def act(self, observation: Any, reward: float = 0, info: dict[str, Any] | None = None) -> Any:
         """Takes what reset or step returned, and gives the next action."""
         self._frames = frames = self._frames or Frames(
-            self.env, self._heads, observation, info or {}
+            self.env, self._heads, observation, info or {}, self._reading
         )
         frames.write(observation, info or {})
         inputs = {

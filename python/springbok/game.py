@@ -1,6 +1,5 @@
 """One Gymnasium environment, as an actor needs it."""
 
-import json
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -9,17 +8,19 @@ import gymnasium
 import numpy as np
 
 from springbok.actions import describe_actions
-from springbok.observations import Frames
-from springbok.wire import GAUSSIAN, RUNNING, TERMINATED, TRUNCATED, BadInput
+from springbok.observations import Frames, Reading
+from springbok.options import value_of
+from springbok.wire import (
+    CATEGORICAL,
+    GAUSSIAN,
+    RUNNING,
+    TERMINATED,
+    TRUNCATED,
+    WHICH_PYTHON,
+    BadInput,
+)
 
 pack_result = struct.Struct("fi").pack
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-    except ValueError:
-        return text
 
 
 def _make(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
@@ -30,26 +31,50 @@ def _make(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
         unknown = isinstance(
             error, gymnasium.error.NameNotFound | gymnasium.error.NamespaceNotFound
         )
-        raise BadInput(f"cannot make gym:{name}: {error}{advice if unknown else ''}") from None
+        raise BadInput(
+            f"cannot make gym:{name}: {error}{advice if unknown else ''} ({WHICH_PYTHON})"
+        ) from None
 
 
 class Game:
-    def __init__(self, id: str, options: dict[str, str], seed: int, repeats: int, pictures: bool):
-        values = {name: _value(text) for name, text in options.items()}
-        self.env = _make(id, values)
+    """Whoever makes one closes its `env`, also if `start` fails."""
+
+    def __init__(self, id: str, options: dict[str, str], repeats: int, pictures: bool):
+        self.options = {name: value_of(name, text) for name, text in options.items()}
+        self.env = _make(id, self.options)
         if pictures and "rgb_array" in (self.env.metadata.get("render_modes") or []):
             self.env.close()
-            self.env = _make(id, {**values, "render_mode": "rgb_array"})
+            self.env = _make(id, {**self.options, "render_mode": "rgb_array"})
         self.repeats = repeats
+
+    def start(self, seed: int, reading: dict[str, str]) -> dict[str, Any]:
+        """Begins the first episode, and returns what the actor must know of the game."""
         heads, self.decode = describe_actions(self.env.action_space)
         # Many environments hand their seed to code that takes only an int32.
         first = self.env.reset(seed=seed % 2**31)
-        self.frames = Frames(self.env, heads, *first)
+        self.frames = Frames(self.env, heads, *first, Reading(**reading))
         self.frames.write(*first)
         self.fresh = True
-        self.spec = {"observations": self.frames.specs, "heads": heads}
         floats = sum(head["size"] for head in heads if head["kind"] == GAUSSIAN)
         self.action = struct.Struct(f"{len(heads)}i{floats}f")
+        return {
+            "spec": {"observations": self.frames.specs, "heads": heads},
+            "notes": self._notes(heads),
+            "has_time_limit": bool(self.env.spec and self.env.spec.max_episode_steps),
+        }
+
+    def _notes(self, heads: list[dict[str, Any]]) -> list[str]:
+        passed = ", ".join(f"{name}={value!r}" for name, value in self.options.items())
+        notes = [f"options: {passed}"] if passed else []
+        for part in self.frames.parts:
+            shape = f"{part.space.dtype} {part.space.shape} " if part.space.shape else ""
+            name, kind = part.name and " " + part.name, type(part.space).__name__
+            notes.append(f"observation{name}: {kind} {shape}becomes {part.becomes}")
+        sizes = ", ".join(
+            f"{head['size']} {'choices' if head['kind'] == CATEGORICAL else 'Gaussian values'}"
+            for head in heads
+        )
+        return [*notes, f"actions: {sizes}{', masked' if self.frames.masks.used else ''}"]
 
     def reset(self) -> bytearray:
         if not self.fresh:

@@ -3,24 +3,31 @@
 A message is two uint32, a kind and a size, and then that many bytes. A reply's kind is 0, or else 1
 for a failure or 2 for bad input, with a traceback whose last line is the cause.
 
-M: the arguments of a Game, as JSON. The reply is its spec. Games are numbered from 0.
+M: the arguments of a Game and of its start, as JSON. The reply is what that returns. Games are
+   numbered from 0.
 R: a game's number. The reply is an episode's first frames.
 S: for each game its number, choices and values. The reply has for each a reward, an outcome and
    frames, and after an episode's end the next one's first frames.
 P: a game's number. The reply is a height, a width and RGB pixels, or nothing.
+
+When the requests end, or on SIGINT or SIGTERM, all games are closed. A byte is sent before each,
+and the channel ends after the last. SIGUSR1 prints where the process is.
 """
 
 import contextlib
+import faulthandler
+import io
 import json
 import os
 import random
+import signal
 import socket
 import struct
 import sys
 import traceback
 from typing import TYPE_CHECKING
 
-from springbok.wire import BadInput
+from springbok.wire import WHICH_PYTHON, BadInput
 
 if TYPE_CHECKING:
     from springbok.game import Game
@@ -29,7 +36,7 @@ HEADER = struct.Struct("2I")
 read_number = struct.Struct("i").unpack_from
 
 
-def make(request: bytes, first: bool) -> "Game":
+def make(games: list["Game"], request: bytes) -> bytes:
     if sys.version_info < (3, 10):  # noqa: UP036
         raise BadInput(f"{sys.executable} is older than Python 3.10; name another with --python")
     try:
@@ -42,10 +49,23 @@ def make(request: bytes, first: bool) -> "Game":
             f"'{sys.executable} -m pip install gymnasium', or name another Python with --python"
         ) from None
     arguments = json.loads(request)
-    if first:  # For environments that draw from the global generators.
-        random.seed(arguments["seed"])
-        np.random.seed(arguments["seed"] >> 32)
-    return Game(**arguments)
+    seed, reading = arguments.pop("seed"), arguments.pop("reading")
+    if not games:  # For environments that draw from the global generators.
+        random.seed(seed)
+        np.random.seed(seed >> 32)
+    games.append(Game(**arguments))
+    try:
+        return json.dumps(games[-1].start(seed, reading)).encode()
+    except Exception:
+        close(games.pop())
+        raise
+
+
+def close(game: "Game") -> None:
+    try:
+        game.env.close()
+    except Exception:
+        traceback.print_exc()
 
 
 def answer(games: list["Game"], kind: str, request: bytes, reply: bytearray) -> None:
@@ -56,8 +76,7 @@ def answer(games: list["Game"], kind: str, request: bytes, reply: bytearray) -> 
             game.step(game.action.unpack_from(request, at + 4), reply)
             at += 4 + game.action.size
     elif kind == "M":
-        games.append(make(request, first=not games))
-        reply += json.dumps(games[-1].spec).encode()
+        reply += make(games, request)
     else:
         game = games[read_number(request)[0]]
         reply += game.reset() if kind == "R" else game.picture()
@@ -67,26 +86,52 @@ def explain(error: Exception) -> bytes:
     cause = " ".join(str(error).split())
     if not isinstance(error, BadInput):
         cause = f"{traceback.format_exc()}the environment raised {type(error).__name__}: {cause}"
+    if isinstance(error, ImportError) or type(error).__name__ == "DependencyNotInstalled":
+        cause += f" ({WHICH_PYTHON})"
     return cause.encode(errors="replace")
 
 
+def serve(channel: socket.socket, games: list["Game"]) -> None:
+    incoming = os.fdopen(3, "rb", closefd=False)  # Quicker than the socket's own file.
+    while header := incoming.read(HEADER.size):
+        kind, size = HEADER.unpack(header)
+        request, reply, status = incoming.read(size), bytearray(HEADER.size), 0
+        try:
+            answer(games, chr(kind), request, reply)
+        except Exception as error:
+            # One that cannot even be made would fail again.
+            status = 2 if chr(kind) == "M" or isinstance(error, BadInput) else 1
+            reply[HEADER.size :] = explain(error)
+        HEADER.pack_into(reply, 0, status, len(reply) - HEADER.size)
+        channel.sendall(reply)
+
+
+def close_all(channel: socket.socket, games: list["Game"]) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
+    for game in games:
+        with contextlib.suppress(OSError):
+            channel.send(b".")
+        close(game)
+    sys.stdout.flush()
+    with contextlib.suppress(OSError):
+        channel.shutdown(socket.SHUT_RDWR)
+
+
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # One write for each line.
+            stream.reconfigure(line_buffering=True, write_through=False)
+    faulthandler.register(signal.SIGUSR1)
+    # Slurm and systemd signal every process of a job.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     os.set_inheritable(3, False)
     channel = socket.socket(fileno=3)
     channel.setblocking(True)
-    incoming = os.fdopen(3, "rb", closefd=False)  # Quicker than the socket's own file.
     games: list[Game] = []
-    with contextlib.suppress(ConnectionError):
-        while header := incoming.read(HEADER.size):
-            kind, size = HEADER.unpack(header)
-            request, reply, status = incoming.read(size), bytearray(HEADER.size), 0
-            try:
-                answer(games, chr(kind), request, reply)
-            except Exception as error:
-                # One that cannot even be made would fail again.
-                status = 2 if chr(kind) == "M" else 1
-                reply[HEADER.size :] = explain(error)
-            HEADER.pack_into(reply, 0, status, len(reply) - HEADER.size)
-            channel.sendall(reply)
-    for game in games:
-        game.env.close()
+    try:
+        with contextlib.suppress(ConnectionError, KeyboardInterrupt):
+            serve(channel, games)
+    finally:
+        close_all(channel, games)

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from springbok.wire import IMAGE
+from springbok.wire import IMAGE, IMAGES
 
 Weights = dict[str, Tensor]
 ENTITY_UNITS = 64
@@ -82,7 +82,7 @@ class Torso(nn.Module):
         x = x.clamp(-5, 5) if self.normalized else x
         tensors = [
             x.permute(0, 1, 4, 2, 3).flatten(1, 2).contiguous()
-            if self.spec["kind"] == IMAGE
+            if self.spec["kind"] in IMAGES
             else x.flatten(1)
         ]
         for plan, layer in zip(self.plan, self.layers, strict=True):
@@ -112,20 +112,28 @@ class Lstm(nn.Module):
 
 
 class Reader(nn.Module):
-    def __init__(self, weights: Weights):
+    """Returns the last output, plus with `pools` each unit's largest."""
+
+    def __init__(self, weights: Weights, pools: bool):
         super().__init__()
         self.embedding = nn.Parameter(weights["embedding.weight"])
         self.lstm = Lstm(under(weights, "lstm"))
+        self.pools = pools
 
     def forward(self, tokens: Tensor) -> Tensor:
         state = self.embedding.new_zeros(tokens.shape[0], 2 * self.lstm.units)
-        reading = tokens[:, :1] != 0
+        reading, outputs = tokens[:, :1] != 0, []
+        # A graph must have every step, whatever its example's length.
+        recorded = torch.compiler.is_compiling() or torch._C._get_tracing_state() is not None
         for i in range(tokens.shape[1]):
             reading = reading & (tokens[:, i : i + 1] != 0)
             state = torch.where(
                 reading, self.lstm(F.embedding(tokens[:, i].long(), self.embedding), state), state
             )
-        return state[:, : self.lstm.units]
+            outputs.append(state[:, : self.lstm.units])
+            if not (recorded or reading.any()):
+                break
+        return outputs[-1] + torch.stack(outputs).amax(0) if self.pools else outputs[-1]
 
 
 class Encoder(nn.Module):

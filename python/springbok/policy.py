@@ -20,7 +20,7 @@ from springbok.layers import (
     pointer_width,
     under,
 )
-from springbok.wire import CATEGORICAL, ENTITIES, GAUSSIAN, IMAGE, MASK, TOKENS, VECTOR
+from springbok.wire import CATEGORICAL, ENTITIES, GAUSSIAN, IMAGE, IMAGES, MASK, TOKENS, VECTOR
 
 DTYPES = {IMAGE: torch.uint8, TOKENS: torch.int32, MASK: torch.uint8}
 MASKED_LOGIT = -1e30
@@ -49,13 +49,14 @@ class Policy(nn.Module):
         self.observations: dict[str, Any] = {
             spec["name"]: spec for spec in plan["spec"]["observations"]
         }
+        self.settings: dict[str, str] = {}  # The run's flags, from load_policy.
         self.heads: list[dict[str, Any]] = plan["spec"]["heads"]
         self.action_values: int = sum(
             head["size"] for head in self.heads if head["kind"] == GAUSSIAN
         )
         self._order = [
             name
-            for kinds in [(IMAGE, VECTOR), (TOKENS,), (ENTITIES,)]
+            for kinds in [(*IMAGES, VECTOR), (TOKENS,), (ENTITIES,)]
             for name, spec in self.observations.items()
             if spec["kind"] in kinds
         ]
@@ -63,7 +64,9 @@ class Policy(nn.Module):
         for name in self._order:
             spec = self.observations[name]
             if spec["kind"] == TOKENS:
-                self.parts.append(Reader(under(weights, "reader." + name)))
+                self.parts.append(
+                    Reader(under(weights, "reader." + name), plan.get("pool_tokens", False))
+                )
             elif spec["kind"] == ENTITIES:
                 self.parts.append(Encoder(under(weights, "encoder." + name)))
             else:
@@ -217,6 +220,7 @@ def load_policy(path: str | os.PathLike[str], torso: nn.Module | None = None) ->
         policy = Policy(
             json.loads(metadata["plan"]), {name: file.get_tensor(name) for name in names}, torso
         ).eval()
+    policy.settings = json.loads(metadata["settings"])
     inputs, expected = policy.example()[0]
     with torch.no_grad():
         outputs = policy(**{**policy.start(2), **inputs})

@@ -1,8 +1,14 @@
 """The numbers that the program and this package share."""
 
-IMAGE, VECTOR, TOKENS, ENTITIES, MASK = range(1, 6)
+import sys
+
+IMAGE, VECTOR, TOKENS, ENTITIES, MASK, FLOAT_IMAGE = range(1, 7)
+IMAGES = (IMAGE, FLOAT_IMAGE)
 CATEGORICAL, GAUSSIAN = 1, 2
 RUNNING, TERMINATED, TRUNCATED = range(3)
+
+# For an error that another Python might not have.
+WHICH_PYTHON = f"the Python was {sys.executable}; --python names another"
 
 
 class BadInput(Exception):

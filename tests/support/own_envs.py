@@ -94,7 +94,7 @@ class Faulty(Aim):
         if fault == "heads":
             self.action_space = spaces.MultiBinary(65)
         if fault == "actions":
-            self.action_space = spaces.Dict({"a": spaces.Discrete(2)})
+            self.action_space = spaces.Dict({"a": spaces.Text(2)})
 
     def step(self, action):
         if self.fault == "crash":

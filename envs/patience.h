@@ -1,0 +1,72 @@
+// Waiting for a user's environment, which may be slow or may hang.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "common/clock.h"
+#include "common/status.h"
+
+namespace springbok {
+
+// For one environment to close.
+inline constexpr double kClosingSeconds = 30;
+
+// One wait, as for "gym:Pong-v0 to reset". A timeout of 0 is none.
+class Patience {
+ public:
+  Patience(std::string what, double timeout_seconds)
+      : what_(std::move(what)), timeout_seconds_(timeout_seconds) {}
+
+  // Call often. Says what is awaited once that has taken long, and fails at the timeout.
+  absl::Status Check();
+
+ private:
+  std::string what_;
+  double timeout_seconds_;
+  WaitClock clock_;
+  bool mentioned_ = false;
+};
+
+// Prints kClosing now and then, from a second after it is made.
+class ClosingNotice {
+ public:
+  void Repeat();
+
+ private:
+  double due_ = Now() + 1;
+};
+
+// Watches one thread's calls of a library. Such a call cannot be interrupted, so one that outlasts
+// its Patience, or a stop signal by some seconds, ends the process.
+class Watchdog {
+ public:
+  enum class Task { kMake, kReset, kStep, kClose };
+
+  explicit Watchdog(double timeout_seconds);
+
+  template <typename Call>
+  auto Guard(Task task, const Call& call) {
+    task_.store(task, std::memory_order_relaxed);
+    Count();
+    auto result = call();
+    Count();
+    return result;
+  }
+
+ private:
+  void Count() { marks_.store(++own_marks_, std::memory_order_release); }
+  void Watch(const std::stop_token& stop);
+  void AwaitCall(uint64_t mark, ClosingNotice& notice);
+
+  double timeout_seconds_;
+  uint64_t own_marks_ = 0;
+  std::atomic<uint64_t> marks_ = 0;  // Odd during a call.
+  std::atomic<Task> task_ = Task::kMake;
+  std::jthread thread_;
+};
+
+}  // namespace springbok
