@@ -100,7 +100,7 @@ class LearnerRole {
     SB_ASSIGN_OR_RETURN(Past past, OpenPast(given_));
     SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
     if (options_.task < 0) {
-      SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute));
+      SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute, &notes_));
       if (past.checkpoint) SB_RETURN_IF_ERROR(past.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
     }
@@ -185,6 +185,7 @@ class LearnerRole {
     options_.learner.quiet = observe != nullptr || rank() > 0;
     if (rank() == 0) WarnOfIgnoredFlags(given_, options_.family);
     if (!options_.learner.quiet) Announce(options_, setup_);
+    for (const std::string& note : notes_) LOG_IF(INFO, !options_.learner.quiet) << note;
     return RunLearner(options_.learner, std::move(setup_));
   }
 
@@ -197,6 +198,7 @@ class LearnerRole {
   Learners others_;
   std::unique_ptr<Group> group_;
   LearnerSetup setup_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace

@@ -159,6 +159,7 @@ absl::Status AddMachineDefaults(Layers& layers, Family family, int64_t levels, i
 
 bool Applies(const FlagInfo& flag, Family family) {
   if (flag.group == "Atari") return family == Family::kAtari;
+  if (flag.group == "Gymnasium") return family == Family::kGym;
   if (flag.group == "DeepMind Lab") return family == Family::kDmlab;
   if (flag.group == "StarCraft II") return family == Family::kSc2;
   if (flag.name == "env_options") return family == Family::kGym || family == Family::kPlugin;

@@ -9,6 +9,7 @@
 #include "app/logdir.h"
 #include "app/roles.h"
 #include "app/settings.h"
+#include "app/trial.h"
 #include "common/console.h"
 #include "common/machine.h"
 #include "common/text.h"
@@ -59,11 +60,13 @@ class Tester {
     const int most = IsHeavy(options_.family) ? 1 : kMostPlayers;
     absl::StatusOr<std::vector<Player>> players = MakePlayers(
         level.make, std::min(count, most), MixSeed({kTestStream, options_.learner.seed}));
-    if (absl::IsInvalidArgument(players.status())) {
+    if (level.optional && absl::IsInvalidArgument(players.status())) {
       result.left_out = players.status().message();
       return absl::OkStatus();
     }
     SB_RETURN_IF_ERROR(players.status());
+    for (const std::string& note : NotesOn(*players->front().environment, options_.family))
+      LOG_IF(INFO, !options_.json && &result == results_.data()) << note;
     if (const Spec& spec = players->front().environment->spec(); spec != plan_.spec) {
       return BadInput("--level_name=", level.name, " has [", Describe(spec),
                       "] but the checkpoint is for [", Describe(plan_.spec), "]");
@@ -105,6 +108,7 @@ absl::Status RunTestMode(const Settings& given) {
             << " frames, on " << level;
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(checkpoint.spec, options.acting.model));
   SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan));
+  SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
   SB_ASSIGN_OR_RETURN(const std::vector<LevelResult> results,
                       Tester(options, plan, state.weights).Run());
   const auto is_left_out = [](const LevelResult& result) { return result.returns.empty(); };

@@ -41,6 +41,7 @@ class Launcher {
         logs_(std::move(logs)),
         key_text_(std::move(key_text)),
         secrets_(std::move(secrets)) {}
+  ~Launcher() { StopActors(actors_); }
 
   absl::Status Run(const WorkersPlan& plan) {
     absl::Status status = Start(plan);

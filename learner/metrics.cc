@@ -203,6 +203,12 @@ absl::Status Metrics::WriteRow(const Standing& standing) {
       {"stale_unrolls", traffic.stale},
       {"learners", options_.learners},
       {"learner_sync_share", sync_share}};
+  if (const CommandCounts& games = traffic.games; games != CommandCounts()) {
+    row.update({{"commands", games.commands},
+                {"rejected_commands", games.rejected_commands},
+                {"action_errors", games.action_errors},
+                {"hidden_entities", games.hidden_entities}});
+  }
   BoardWriter::Scalars scalars;
   for (const auto& [name, value] : row.items()) {
     if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
