@@ -130,7 +130,7 @@ class LearnerRole {
     SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
     SB_RETURN_IF_ERROR(CheckApplies(given_, past.settings, options_.family));
     if (options_.task < 0) {
-      SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute));
+      SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute, &notes_));
       if (past.checkpoint) SB_RETURN_IF_ERROR(past.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
     }
@@ -212,6 +212,7 @@ class LearnerRole {
     };
     options_.learner.quiet = quiet_;
     if (!options_.learner.quiet) Announce(options_, setup_);
+    for (const std::string& note : notes_) LOG_IF(INFO, !options_.learner.quiet) << note;
     return RunLearner(options_.learner, std::move(setup_));
   }
 
@@ -225,6 +226,7 @@ class LearnerRole {
   Learners others_;
   std::unique_ptr<Group> group_;
   LearnerSetup setup_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace

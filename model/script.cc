@@ -153,7 +153,7 @@ class ScriptTorso final : public Torso {
   ScriptTorso(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
               Parameters& parameters)
       : torso_(torso),
-        is_image_(plan.spec.observations[torso.observation].kind == ObservationKind::kImage),
+        is_image_(plan.spec.observations[torso.observation].is_image()),
         compute_(compute),
         module_(OpenForDevice(plan.options.script->bytes(), DeviceOf(compute))),
         trained_(FindTrained(module_)),
