@@ -13,9 +13,31 @@
 namespace springbok {
 namespace {
 
+// Gives each environment the level that the learner has dealt it.
+absl::Status Redeal(const wire::LearnerMessage::Credit& credit,
+                    std::span<const LevelFactory> levels, Rollout& rollout,
+                    std::map<int, std::string>& left_out) {
+  for (int column = 0; const int task : credit.levels()) {
+    if (column >= std::ssize(rollout.levels()) || task < 0 || task >= std::ssize(levels))
+      return Failure("the learner dealt a level or an environment that this actor does not have");
+    const auto change = [&](Player& player) { return ChangeLevel(levels, task, player, left_out); };
+    if (task != rollout.levels()[column]) SB_RETURN_IF_ERROR(rollout.Replace(column, change));
+    ++column;
+  }
+  return absl::OkStatus();
+}
+
+void EncodeForDealing(const Rollout& rollout, const std::map<int, std::string>& left_out,
+                      wire::ActorMessage::Rollout& out) {
+  out.mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
+  out.mutable_left_out()->insert(left_out.begin(), left_out.end());
+  for (const Episode& episode : rollout.episodes()) out.add_ended(episode.player);
+}
+
 // One rollout for each credit. Without a policy of its own the actor asks the learner. Returns
 // only with an error; see Link for those.
-absl::Status Play(Link& link, Rollout& rollout, std::optional<LocalPolicy>& local) {
+absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rollout,
+                  std::optional<LocalPolicy>& local) {
   RemotePolicy remote(link);
   Policy& policy = local ? static_cast<Policy&>(*local) : remote;
   wire::ActorMessage message;
@@ -27,8 +49,11 @@ absl::Status Play(Link& link, Rollout& rollout, std::optional<LocalPolicy>& loca
       SB_RETURN_IF_ERROR(local->Load(reply.payload.to_string_view(), credit.bfloat16_matrices()));
       reply.payload.rebuild();
     }
+    std::map<int, std::string> left_out;
+    SB_RETURN_IF_ERROR(Redeal(credit, levels, rollout, left_out));
     SB_RETURN_IF_ERROR(rollout.Run(policy));
     EncodeRollout(rollout, credit.weights_version(), *message.mutable_rollout());
+    if (levels.size() > 1) EncodeForDealing(rollout, left_out, *message.mutable_rollout());
     const double waited = remote.TakeWaitedSeconds();
     message.mutable_rollout()->set_idle_seconds(waited + (sent > 0 ? granted - sent : 0));
     message.mutable_rollout()->set_busy_seconds(Now() - granted - waited);
@@ -57,8 +82,9 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
   ready.mutable_ready()->set_environments(acting.environments);
   ready.mutable_ready()->mutable_left_out()->insert(roster.left_out.begin(), roster.left_out.end());
+  ready.mutable_ready()->mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
   SB_RETURN_IF_ERROR(link.Send(ready));
-  return Play(link, rollout, policy);
+  return Play(link, acting.levels, rollout, policy);
 }
 
 void SayFailed(Link& link, const absl::Status& failure, bool for_good) {

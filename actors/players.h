@@ -31,6 +31,7 @@ struct Player {
   int task = 0;
   uint64_t seed = 0;
   Random random{0};
+  int64_t number = 0;  // Among all those of the run.
 };
 
 struct Roster {
@@ -43,7 +44,12 @@ struct Roster {
 absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t first, int count,
                                   uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
 
-// The same for one level.
+// Gives the player a new environment, of level `task`. If that is optional and cannot load, it is
+// noted in `left_out`, and the new environment is of the player's old level.
+absl::Status ChangeLevel(std::span<const LevelFactory> levels, int task, Player& player,
+                         std::map<int, std::string>& left_out);
+
+// As MakeRoster, for one level.
 absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
                                                 uint64_t seed);
 

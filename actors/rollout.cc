@@ -38,6 +38,17 @@ absl::Status Rollout::Run(Policy& policy) {
   return interruption_.ok() ? played : interruption_;
 }
 
+absl::Status Rollout::Replace(int column, const std::function<absl::Status(Player&)>& change) {
+  SB_RETURN_IF_ERROR(heartbeat_());
+  Player& player = players_[column];
+  SB_RETURN_IF_ERROR(change(player));
+  batch_.view().tasks[column] = player.task;
+  games_[column] = {column, player.task, player.seed};
+  health_[column] = {};
+  std::ranges::fill(RunningState(column), 0.0F);
+  return absl::OkStatus();
+}
+
 int64_t Rollout::LongestGame() const { return std::ranges::max(games_, {}, &Episode::steps).steps; }
 
 // A game would take the heartbeat's own errors for its own.
@@ -51,7 +62,6 @@ absl::Status Rollout::Play(Policy& policy) {
   episodes_.clear();
   batch_.finals().clear();
   for (int column = 0; column < shape.columns; ++column) SB_RETURN_IF_ERROR(BeginColumn(column));
-  started_ = true;
   for (int t = 0; t < shape.steps; ++t) {
     SB_RETURN_IF_ERROR(policy.Evaluate(batch_, t, state_, logits_));
     for (int column = 0; column < shape.columns; ++column) SB_RETURN_IF_ERROR(Choose(t, column));
@@ -65,7 +75,7 @@ absl::Status Rollout::Play(Policy& policy) {
 
 absl::Status Rollout::BeginColumn(int column) {
   health_[column].broken = false;
-  if (started_) {
+  if (std::exchange(health_[column].started, true)) {
     batch_.CopyStep(batch_, batch_.shape().steps, column, column);
     std::ranges::copy(RunningState(column), batch_.State(column).begin());
   } else {

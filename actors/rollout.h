@@ -29,6 +29,12 @@ class Rollout {
   // the rollout is of no more use.
   absl::Status Run(Policy& policy);
 
+  // Between two Runs, lets `change` give that column's player another environment. Its game so far
+  // is forgotten.
+  absl::Status Replace(int column, const std::function<absl::Status(Player&)>& change);
+  // The task id of each column.
+  std::span<const int32_t> levels() const { return {batch_.view().tasks, players_.size()}; }
+
   // Of the last Run: a column for each player, and the games that ended.
   const Batch& batch() const { return batch_; }
   std::span<const Episode> episodes() const { return episodes_; }
@@ -40,6 +46,7 @@ class Rollout {
 
  private:
   struct Health {
+    bool started = false;
     bool broken = false;
     int losses = 0;  // Since its last whole unroll.
   };
@@ -61,7 +68,6 @@ class Rollout {
   Heartbeat heartbeat_;
   absl::Status interruption_;  // The error of a heartbeat that a game called.
   Batch batch_;
-  bool started_ = false;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
   std::vector<float> logits_;
   std::vector<Health> health_;

@@ -210,7 +210,7 @@ SB_FLAG(double, actor_timeout_secs, 240, kLocal, Range(0.5, 1e9),
         "level.")
 SB_FLAG(Count, max_policy_lag, 0, kStored, Range(0, 1e15),
         "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the usual "
-        "lag, and at least 200.")
+        "lag and at least 200, or no limit for several levels.")
 
 SB_GROUP("Cluster")
 SB_FLAG(Count, num_learners, 1, kLocal, Range(1, 4096),

@@ -7,6 +7,7 @@
 #include "app/flags.h"
 #include "app/logdir.h"
 #include "app/settings.h"
+#include "app/upgrade.h"
 #include "common/text.h"
 
 namespace springbok {
@@ -62,8 +63,8 @@ absl::StatusOr<Past> OpenLogdir(const Settings& given) {
     SB_RETURN_IF_ERROR(CheckNoRemains(logdir));
     return past;
   }
-  SB_RETURN_IF_ERROR(
-      CheckSame(given, past.checkpoint->settings, kUnchanging, "the run in --logdir=" + logdir));
+  SB_RETURN_IF_ERROR(CheckSame(given, Upgrade(past.checkpoint->settings), kUnchanging,
+                               "the run in --logdir=" + logdir));
   SB_RETURN_IF_ERROR(CheckOrigin(given, logdir));
   past.settings = LatestSettings(logdir, past.checkpoint->settings);
   past.origin = past.settings["init_from"];
@@ -105,7 +106,7 @@ std::map<std::string, Change> ChangesFrom(const Settings& before, const Settings
 
 absl::StatusOr<bool> IsOtherTask(const Settings& stored, const Settings& now) {
   if (stored.empty()) return false;
-  SB_ASSIGN_OR_RETURN(const Settings before, Resolve({}, stored, /*cores=*/1));
+  SB_ASSIGN_OR_RETURN(const Settings before, Resolve({}, Upgrade(stored), /*cores=*/1));
   return std::ranges::any_of(ChangesFrom(before, now),
                              [](const auto& change) { return ShapesTask(change.first); });
 }

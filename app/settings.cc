@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "app/actor_counts.h"
 #include "app/flags.h"
+#include "app/upgrade.h"
 #include "common/text.h"
 #include "learner/batcher.h"
 #include "levels/suites.h"
@@ -220,7 +221,7 @@ absl::Status CheckApplies(const Settings& given, const Settings& inherited, Fami
 }
 
 absl::StatusOr<Settings> Inherit(const Settings& given, const Settings& stored) {
-  Settings settings = Select(stored, kInCheckpoint);
+  Settings settings = Select(Upgrade(stored), kInCheckpoint);
   if (given.contains("level_name") && !IsSameLevel(given.at("level_name"), settings["level_name"]))
     SB_RETURN_IF_ERROR(FitToLevel(given.at("level_name"), settings));
   if (given.contains("optimizer") && given.at("optimizer") != settings["optimizer"]) {

@@ -1,6 +1,6 @@
 # Those with LibTorch's headers come last: a file compiled after one would get its LOG, not Abseil's.
 add_library(springbok_learner STATIC batcher.cc board.cc checkpoint.cc council.cc credits.cc
-            dispatcher.cc folder_lock.cc http.cc inbox.cc intake.cc learner.cc logs.cc
+            dealer.cc dispatcher.cc folder_lock.cc http.cc inbox.cc intake.cc learner.cc logs.cc
             meeting.cc metrics.cc query_queue.cc rendezvous.cc ring.cc run_directory.cc
             safetensors.cc scoreboard.cc sizing.cc starts.cc task_numbers.cc trainer.cc
             group.cc inference.cc torchrun_store.cc updater.cc)

@@ -22,6 +22,7 @@ constexpr double kLeavingProbeSeconds = 0.1;
 // Of a message that holds no unrolls.
 constexpr size_t kSmallMessageBytes = 1 << 20;
 constexpr size_t kLongestReason = 1000;
+constexpr const char* kForeignLevels = "its levels are not this run's";
 constexpr int kMaxEnvironments = 1 << 16;
 
 uint64_t NewRunId() {
@@ -36,6 +37,7 @@ Intake::Intake(std::unique_ptr<Socket> socket, IntakeOptions options, Inbox& inb
       options_(std::move(options)),
       run_id_(NewRunId()),
       socket_(std::move(socket)),
+      dealer_(options_.levels),
       dispatcher_(options_.turns ? MakeTurnDispatcher(inbox, *options_.turns)
                                  : MakeFreeDispatcher(inbox, options_.batch_size)),
       thread_([this] { Serve(); }) {}
@@ -175,6 +177,15 @@ void Intake::Evict(int task) {
   Send(id, message);
 }
 
+template <typename Message>
+bool Intake::NoteLevels(const std::string& id, int environments, const Message& message) {
+  for (const auto& [level, reason] : message.left_out()) {
+    inbox_.LeaveOut(level, Printable(reason, kLongestReason));
+    dealer_.Withhold(id, level);
+  }
+  return message.levels_size() <= environments && dealer_.Seat(id, message.levels());
+}
+
 void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready) {
   const absl::StatusOr<Spec> spec = DecodeSpec(ready.spec());
   if (!spec.ok()) return Reject(id, std::string(spec.status().message()));
@@ -187,9 +198,7 @@ void Intake::Admit(const std::string& id, Peer& peer, const wire::ActorMessage::
     return Reject(id, absl::StrCat("its environment has [", Describe(*spec),
                                    "] but the run's has [", Describe(ours), "]"));
   }
-  for (const auto& [task, reason] : ready.left_out()) {
-    inbox_.LeaveOut(task, Printable(reason, kLongestReason));
-  }
+  if (!NoteLevels(id, ready.environments(), ready)) return Reject(id, kForeignLevels);
   const int learners = static_cast<int>(options_.learners.size());
   if (const absl::Status seated = dispatcher_->Join(id, peer.task / learners, ready.environments());
       !seated.ok()) {
@@ -217,6 +226,7 @@ void Intake::Accept(const std::string& id, Peer& peer, wire::ActorMessage::Rollo
       return Reject(id, "it acted with weights that it was not given");
     }
   }
+  if (!NoteLevels(id, peer.environments, rollout)) return Reject(id, kForeignLevels);
   if (options_.turns && peer.unrolls == 0) ++joins_[peer.task];
   peer.unrolls += rollout.unrolls_size();
   peer.lag = inbox_.weights().version - peer.weights_version;
@@ -224,11 +234,17 @@ void Intake::Accept(const std::string& id, Peer& peer, wire::ActorMessage::Rollo
     inbox_.CountStale(rollout.unrolls_size());
     rollout.clear_unrolls();
   }
+  // With turns every actor takes part, so the first deal covers all levels.
+  if (!options_.turns && options_.levels > 1) {
+    peer.dealt = dealer_.Deal(id, options_.unroll_length, /*learnt=*/rollout.unrolls_size() > 0,
+                              {rollout.ended().begin(), rollout.ended().end()});
+  }
   dispatcher_->Deliver(id, {peer.task, std::move(rollout), bytes});
 }
 
 int64_t Intake::MaxLag() const {
   if (options_.max_lag > 0) return options_.max_lag;
+  if (options_.levels > 1) return INT64_MAX;
   return std::max<int64_t>(200, 20 * (environments_ / options_.batch_size + 1));
 }
 
@@ -267,6 +283,8 @@ void Intake::GrantCredits() {
     wire::LearnerMessage message;
     message.mutable_credit()->set_weights_version(weights.version);
     message.mutable_credit()->set_bfloat16_matrices(weights.bfloat16_matrices);
+    for (const int32_t level : std::exchange(peers_.at(id).dealt, {}))
+      message.mutable_credit()->add_levels(level);
     const bool stale =
         std::exchange(peers_.at(id).weights_version, weights.version) != weights.version;
     Send(id, message,
@@ -327,6 +345,7 @@ void Intake::Send(const std::string& id, wire::LearnerMessage& message, zmq::mes
 
 void Intake::Forget(const std::string& id) {
   dispatcher_->Leave(id);
+  dealer_.Leave(id);
   leaving_.erase(id);
   if (const auto gone = peers_.extract(id)) environments_ -= gone.mapped().environments;
 }

@@ -12,6 +12,7 @@
 
 #include "common/clock.h"
 #include "common/socket.h"
+#include "learner/dealer.h"
 #include "learner/dispatcher.h"
 #include "learner/inbox.h"
 #include "learner/monitor.h"
@@ -25,7 +26,10 @@ struct IntakeOptions {
   uint64_t seed = 0;                                // The actors' seeds derive from it.
   bool serves_inference = false;                    // Then actors get answers instead of weights.
   int unroll_length = 1000;                         // Bounds the size of a message.
-  int64_t max_lag = 0;  // Older unrolls are dropped. 0: far more than the actors' number explains.
+  // Older unrolls are dropped. 0: far more than the actors' number explains; or with several levels
+  // none, as a late unroll may be all that its level has.
+  int64_t max_lag = 0;
+  int levels = 1;
   std::optional<TurnOptions> turns;  // With --deterministic.
   int rank = 0;
   // Where each learner takes actors, by rank. The first passes actor i on to learner i mod N.
@@ -59,6 +63,7 @@ class Intake {
     int64_t lag = 0;
     double contacted = 0;  // On clock_.
     bool asking = false;
+    std::vector<int32_t> dealt;  // Its levels for the next credit, if any changes.
   };
 
   void Serve();
@@ -69,6 +74,9 @@ class Intake {
   void Admit(const std::string& id, Peer& peer, const wire::ActorMessage::Ready& ready);
   void Accept(const std::string& id, Peer& peer, wire::ActorMessage::Rollout& rollout,
               size_t bytes);
+  // Notes a Ready's or a Rollout's levels. False if they are not this run's.
+  template <typename Message>
+  bool NoteLevels(const std::string& id, int environments, const Message& message);
   void Ask(const std::string& id, Peer& peer, wire::ActorMessage::Query& query);
   void SendAnswers();
   void Reject(const std::string& id, const std::string& reason);
@@ -99,6 +107,7 @@ class Intake {
   std::set<int> dismissed_;
   std::set<std::string> leaving_;  // Told, and still connected.
   TaskNumbers numbers_;
+  Dealer dealer_;
   int64_t environments_ = 0;
   int64_t refused_handshakes_ = 0;
   std::unique_ptr<Dispatcher> dispatcher_;

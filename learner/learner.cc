@@ -81,6 +81,7 @@ IntakeOptions IntakeFor(const LearnerOptions& options, const LearnerSetup& setup
       .serves_inference = options.inference.has_value(),
       .unroll_length = options.update.unroll_length,
       .max_lag = options.max_policy_lag,
+      .levels = static_cast<int>(options.suite.levels.size()),
       .rank = rank,
       .monitor = setup.monitor};
   if (setup.group != nullptr) intake.learners = setup.group->Exchange(PublicAddress(setup));

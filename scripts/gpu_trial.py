@@ -167,6 +167,8 @@ class Trial:
 
     def bench(self, model: list[str], place: str) -> str:
         flags = ["--flagfile=configs/atari_paper.flags", *model, f"--inference={place}"]
+        if not self.on_gpu:
+            flags.append("--batch_size=8")  # Or a rehearsal would leave Pong too little time.
         output = self.call(
             self.bin / "springbok", "bench", self.device, *flags, "--bench_secs=4", "--json"
         )

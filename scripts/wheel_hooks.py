@@ -47,9 +47,7 @@ def wanted_torch() -> str:
     release = re.fullmatch(r"(\d+)\.(\d+)\.\d+", version)
     if not release or (int(release[1]), int(release[2])) < OLDEST_TORCH:
         oldest = ".".join(map(str, OLDEST_TORCH))
-        sys.exit(
-            f"Springbok needs a release of torch from {oldest}.0 on, such as {USUAL_TORCH}, not {version}"
-        )
+        sys.exit(f"Springbok needs a release of torch from {oldest}.0 on, not {version}")
     return version
 
 

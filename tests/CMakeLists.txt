@@ -34,7 +34,7 @@ springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_te
                                   gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
                                   model_test.cc script_test.cc support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
-springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
+springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc dealer_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)

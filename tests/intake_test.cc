@@ -139,7 +139,7 @@ TEST_F(IntakeTest, StrangersAreCountedAndNotLearntFrom) {
   stale.set_run_id(12);
   EXPECT_TRUE(Exchange({"", "\xFF junk", ToFrame(stale).to_string()}).has_rejoin());
   stale.set_protocol_version(99);
-  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 1"));
+  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 2"));
   EXPECT_EQ(inbox_.traffic().refused, 4);
   EXPECT_EQ(inbox_.queued(), 0);
 }

@@ -268,8 +268,8 @@ def test_bad_messages_are_refused_and_counted_and_none_is_learnt_from(springbok,
     job = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--batch_size=1")
     with MockActor(address) as mock:
         mock.socket.send(b"\xff\xff")
-        mock.send(protocol_version=2, hello={})
-        assert b"protocol 2" in mock.receive().refused
+        mock.send(protocol_version=1, hello={})
+        assert b"protocol 1" in mock.receive().refused
         mock.send(run_id=5, rollout={"unrolls": [unroll()]})
         assert mock.receive().HasField("rejoin")
         mock.join().deliver(unroll(frames=[bytes(5_000_000)]))

@@ -5,7 +5,7 @@ import json
 import gymnasium
 import numpy as np
 import pytest
-from conftest import BUILD, ROOT
+from conftest import ACTOR, BUILD, ENDLESS, LEARNER, ROOT, wait_for
 
 
 def evaluate(springbok, *flags):
@@ -75,3 +75,66 @@ def test_levels_with_two_specs_are_refused(springbok):
     ]:
         assert "must have one spec" in springbok.train(*levels).wait(2).err
         assert not springbok.logdir.exists()
+
+
+def test_one_actor_plays_all_of_atari57_whatever_the_learner_assumed(springbok, address):
+    flags = ["--level_name=atari57", "--model=shallow", "--max_episode_frames=100"]
+    springbok.train(*LEARNER, address, *flags, "--num_actors=8", ENDLESS)
+    springbok.start(ACTOR, address)
+    wait_for(lambda: len({row["level"] for row in springbok.episodes()}) == 57, "every game")
+
+
+def test_the_level_of_an_actor_that_never_comes_is_learnt_by_another(springbok, address):
+    flags = [f"--flagfile={ROOT}/configs/popart.flags", "--num_actors=2", "--envs_per_actor=1"]
+    learner = springbok.train(*LEARNER, address, *flags, "--batch_size=4")
+    springbok.start(ACTOR, address, "--task=0")
+    learner.wait()
+    levels = evaluate(springbok, "--test_num_episodes=200")["levels"]
+    assert levels["lookup"]["mean_return"] >= 0.8
+    assert levels["lookup_x1000"]["mean_return"] >= 800
+
+
+def test_a_slow_actors_unrolls_are_kept_and_others_take_up_its_level(springbok, address):
+    flags = ["--level_name=lookup,lookup_x1000", "--num_actors=2", "--envs_per_actor=1", ENDLESS]
+    springbok.train(*LEARNER, address, *flags, "--batch_size=1")
+    slow = springbok.start(ACTOR, address, "--task=1")
+    springbok.wait_for_actors(1)
+    springbok.start(ACTOR, address, "--task=0")
+    springbok.wait_for_actors(2)
+    slow.process.suspend()
+    before = len(springbok.episodes())
+
+    def since():
+        return {(row["actor"], row["level"]) for row in springbok.episodes()[before + 100 :]}
+
+    wait_for(lambda: since() == {(0, "lookup"), (0, "lookup_x1000")}, "one to play both levels")
+    updates = springbok.metrics()[-1]["updates"]
+    wait_for(lambda: springbok.metrics()[-1]["updates"] > updates + 300, "a long lag")
+    slow.process.resume()
+    wait_for(lambda: any(actor == 1 for actor, _ in since()), "the slow actor's games")
+    rows = len(springbok.metrics())
+    wait_for(lambda: len(springbok.metrics()) > rows, "its unrolls to be counted")
+    assert springbok.metrics()[-1]["stale_unrolls"] == 0
+
+
+def test_gymnasium_levels_take_turns_and_each_that_is_left_is_closed(springbok, address):
+    (springbok.folder / "counted.py").write_text(
+        "import gymnasium\n"
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "class Counted(CartPoleEnv):\n"
+        "    open = 0\n"
+        "    def __init__(self):\n"
+        "        super().__init__()\n"
+        "        Counted.open += 1\n"
+        "        assert Counted.open <= 3\n"
+        "    def close(self):\n"
+        "        Counted.open -= 1\n"
+        "for name in 'ABC':\n"
+        "    gymnasium.register(name + '-v0', Counted, max_episode_steps=50)\n"
+    )
+    levels = "--level_name=" + ",".join(f"gym:counted:{name}-v0" for name in "ABC")
+    learner = springbok.train(*LEARNER, address, levels, "--total_environment_frames=2e4")
+    springbok.start(ACTOR, address, levels, "--envs_per_actor=2").wait()
+    learner.wait()
+    games = {(row["level"], row["seed"]) for row in springbok.episodes()}
+    assert len(games) > 5 and len({level for level, _ in games}) == 3

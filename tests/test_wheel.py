@@ -48,7 +48,7 @@ def bare(home):
 
 def test_it_is_small_and_leaves_torchs_libraries_out(wheel):
     assert wheel.stat().st_size <= 40 << 20
-    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    assert int(re.search(r"-py3-none-manylinux_2_(\d+)_x86_64.whl$", wheel.name)[1]) <= 28
     with zipfile.ZipFile(wheel) as packed:
         names = packed.namelist()
         metadata = packed.read(next(n for n in names if n.endswith("/METADATA"))).decode()

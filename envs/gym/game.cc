@@ -28,6 +28,7 @@ struct Shared {
   std::vector<Game*> told;  // Whose actions are in `request`.
   std::string request;
   int32_t made = 0;
+  std::vector<int32_t> dropped;  // Games to close before the next is made.
 };
 
 class Game final : public Environment {
@@ -44,6 +45,7 @@ class Game final : public Environment {
   }
   ~Game() override {
     if (std::erase(shared_->told, this) > 0) shared_->told.clear();
+    shared_->dropped.push_back(number_);
   }
 
   void Foretell(ActionView action) override {
@@ -141,6 +143,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeGame(const std::string& id,
   const Json request = {{"id", id},
                         {"options", options.own},
                         {"seed", seed},
+                        {"dropped", std::exchange(shared->dropped, {})},
                         {"repeats", options.num_action_repeats},
                         {"pictures", options.wants_pictures},
                         {"reading",

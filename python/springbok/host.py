@@ -3,8 +3,8 @@
 A message is two uint32, a kind and a size, and then that many bytes. A reply's kind is 0, or else 1
 for a failure or 2 for bad input, with a traceback whose last line is the cause.
 
-M: the arguments of a Game and of its start, as JSON. The reply is what that returns. Games are
-   numbered from 0.
+M: the arguments of a Game and of its start, and the numbers of games to close first, as JSON. The
+   reply is what the start returns. Games are numbered from 0.
 R: a game's number. The reply is an episode's first frames.
 S: for each game its number, choices and values. The reply has for each a reward, an outcome and
    frames, and after an episode's end the next one's first frames.
@@ -32,11 +32,18 @@ from springbok.wire import WHICH_PYTHON, BadInput
 if TYPE_CHECKING:
     from springbok.game import Game
 
+
+class Games(dict[int, "Game"]):
+    """Those that are open, by number."""
+
+    made = 0
+
+
 HEADER = struct.Struct("2I")
 read_number = struct.Struct("i").unpack_from
 
 
-def make(games: list["Game"], request: bytes) -> bytes:
+def make(games: Games, request: bytes) -> bytes:
     if sys.version_info < (3, 10):  # noqa: UP036
         raise BadInput(f"{sys.executable} is older than Python 3.10; name another with --python")
     try:
@@ -50,15 +57,19 @@ def make(games: list["Game"], request: bytes) -> bytes:
         ) from None
     arguments = json.loads(request)
     seed, reading = arguments.pop("seed"), arguments.pop("reading")
-    if not games:  # For environments that draw from the global generators.
+    for number in arguments.pop("dropped"):
+        close(games.pop(number))
+    if not games.made:  # For environments that draw from the global generators.
         random.seed(seed)
         np.random.seed(seed >> 32)
-    games.append(Game(**arguments))
+    game = games[games.made] = Game(**arguments)
     try:
-        return json.dumps(games[-1].start(seed, reading)).encode()
+        reply = json.dumps(game.start(seed, reading)).encode()
     except Exception:
-        close(games.pop())
+        close(games.pop(games.made))
         raise
+    games.made += 1
+    return reply
 
 
 def close(game: "Game") -> None:
@@ -68,7 +79,7 @@ def close(game: "Game") -> None:
         traceback.print_exc()
 
 
-def answer(games: list["Game"], kind: str, request: bytes, reply: bytearray) -> None:
+def answer(games: Games, kind: str, request: bytes, reply: bytearray) -> None:
     if kind == "S":
         at = 0
         while at < len(request):
@@ -91,7 +102,7 @@ def explain(error: Exception) -> bytes:
     return cause.encode(errors="replace")
 
 
-def serve(channel: socket.socket, games: list["Game"]) -> None:
+def serve(channel: socket.socket, games: Games) -> None:
     incoming = os.fdopen(3, "rb", closefd=False)  # Quicker than the socket's own file.
     while header := incoming.read(HEADER.size):
         kind, size = HEADER.unpack(header)
@@ -106,10 +117,10 @@ def serve(channel: socket.socket, games: list["Game"]) -> None:
         channel.sendall(reply)
 
 
-def close_all(channel: socket.socket, games: list["Game"]) -> None:
+def close_all(channel: socket.socket, games: Games) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
-    for game in games:
+    for game in games.values():
         with contextlib.suppress(OSError):
             channel.send(b".")
         close(game)
@@ -129,7 +140,7 @@ def main() -> None:
     os.set_inheritable(3, False)
     channel = socket.socket(fileno=3)
     channel.setblocking(True)
-    games: list[Game] = []
+    games = Games()
     try:
         with contextlib.suppress(ConnectionError, KeyboardInterrupt):
             serve(channel, games)
