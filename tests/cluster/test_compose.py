@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import OWN_ENVS, ROOT, free_port, wait_for
+from installing import PONG
 from namespaces import namespace
 from servers import ENGINES, Site
 
@@ -92,6 +93,8 @@ def test_compose_learns_catch_with_scaled_actors(folder):
         build_image(site)
     shutil.copy(f"{ENGINES}/docker-compose", folder)
     shutil.copytree(ROOT / "docker", folder / "docker")
+    (folder / "roms").mkdir()
+    shutil.copy(ROOT / "build/share/roms/pong.bin", folder / "roms")
     (folder / "one.json").write_text(json.dumps(ON_ONE_NETWORK))
     (folder / "containers.conf").write_text(CONTAINERS_CONF)
     (folder / "storage.conf").write_text('[storage]\ndriver = "overlay"\n')
@@ -133,6 +136,8 @@ def test_compose_learns_catch_with_scaled_actors(folder):
             assert site.run(shell, "id -u; find /opt -name '*.bin'") == "10001\n"
             last = json.loads(site.run(shell, "tail -n 1 /runs/run/metrics.jsonl"))
             assert last["episode_return"] >= 0.9 and last["actors"] == 3
+            pong = f"podman run --rm --network=host -v {folder}/roms:/roms:ro springbok"
+            assert "saved runs/" in site.run(pong, *PONG)
         finally:
             site.attempt("podman rm --all --force --time=0")
             for pause in folder.glob("libpod/tmp/pause.pid"):
