@@ -18,11 +18,12 @@ namespace {
 constexpr int kSteps = 3000;
 
 absl::Status Measure(const std::string& name) {
-  const EnvironmentOptions options = {.level_name = name,
-                                      .num_action_repeats = 4,
-                                      .width = 96,
-                                      .height = 72,
-                                      .dmlab_episode_seeds = 1};
+  EnvironmentOptions options;
+  options.level_name = name;
+  options.num_action_repeats = 4;
+  options.width = 96;
+  options.height = 72;
+  options.dmlab_episode_seeds = 1;
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(name));
   if (level.family != Family::kDmlab) return BadInput(name, " is not a level of DeepMind Lab");
   SB_ASSIGN_OR_RETURN(const auto adapted, MakeEnvironment(options, 1));

@@ -30,6 +30,17 @@ fs::path TorchFolder() {
   return folder.data();
 }
 
+// NVRTC opens this library by name, and pip puts it where no path leads. Python's torch loads it
+// beforehand too.
+void LoadNvrtcBuiltins() {
+  for (const fs::path& package : Children(TorchFolder() / "../../nvidia")) {
+    for (const fs::path& library : Children(package / "lib")) {
+      if (library.filename().string().starts_with("libnvrtc-builtins.so."))
+        dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+    }
+  }
+}
+
 template <typename Function>
 absl::StatusOr<Function> FunctionIn(const fs::path& library, int mode, const char* name) {
   void* handle = dlopen(library.c_str(), mode);
@@ -44,6 +55,7 @@ absl::StatusOr<const gpu::Module*> LoadBothLibraries() {
   std::error_code ignored;
   if (!fs::exists(theirs, ignored)) return Failure("this PyTorch was built without CUDA");
   if (!fs::exists(ours, ignored)) return Failure("this Springbok was built without CUDA");
+  LoadNvrtcBuiltins();
   SB_ASSIGN_OR_RETURN(get_torch_stream,
                       FunctionIn<decltype(get_torch_stream)>(theirs, RTLD_LAZY | RTLD_GLOBAL,
                                                              "aoti_torch_get_current_cuda_stream"));

@@ -19,7 +19,10 @@ at::Tensor Tape::Use(int index, at::ScalarType type) {
 
 void Tape::UseThrough(const at::Tensor& leaf, int index) {
   const at::Tensor& weight = parameters_.Weight(index);
-  if (leaf.const_data_ptr() != weight.const_data_ptr()) leaf.set_data(weight.view(leaf.sizes()));
+  // Not a view: cuDNN may take what follows a recurrent layer's weights in their storage for its
+  // biases.
+  if (leaf.const_data_ptr() != weight.const_data_ptr())
+    leaf.set_data(Borrow(weight.data_ptr<float>(), leaf.sizes(), weight.device()));
   if (!training_) return;
   indices_.push_back(index);
   leaves_.push_back(leaf);

@@ -23,7 +23,7 @@ from pathlib import Path
 from statistics import fmean
 
 TOTAL_SECONDS = 465
-KEPT_FOR_A_STEP = 15  # Seconds that the steps before it must leave.
+KEPT_FOR_A_STEP = 10  # Seconds that the steps before it must leave.
 PONG_GAMES, PONG_GOAL = 20, 18
 MODELS = {"nature": ["--model=nature"], "deep with LSTM": ["--model=deep", "--use_lstm"]}
 
@@ -87,7 +87,8 @@ class Trial:
 
     def steps(self) -> list[Step]:
         # A rehearsal runs the same tests with the CUDA kernels under the shim.
-        variants = "*Gpu*:*PopArt*" if self.on_gpu else "*CudaShim*:*Mlp*_DeviceOnCpu:*/DeviceOnCpu"
+        variants = "*/Gpu*:*_Gpu*" if self.on_gpu else "*/CudaShim:*Mlp*_DeviceOnCpu:*/DeviceOnCpu"
+        variants += ":PopArt*:Widening*:*TwoUpdatesInFlight*"  # These take a GPU if there is one.
         benches = [
             Step(f"bench {model}, --inference={place}", 60, partial(self.bench, flags, place))
             for model, flags in MODELS.items()
@@ -95,13 +96,13 @@ class Trial:
         ]
         return [
             Step("check", 120, self.check),
+            Step(f"Pong to {PONG_GOAL}", 120 if self.on_gpu else 300, self.pong),
             Step("kernel tests", 30, partial(self.tests, "kernels_test", variants)),
             Step("reference tests", 20, partial(self.tests, "reference_test", variants)),
             Step("model tests", 120, partial(self.tests, "model_test", variants)),
             Step("NCCL with one rank", 40, partial(self.tests, "model_test", "NcclTest.*")),
             Step("Catch under compute-sanitizer", 90, self.sanitize),
             *benches,
-            Step(f"Pong to {PONG_GOAL}", TOTAL_SECONDS, self.pong),
         ]
 
     def call(

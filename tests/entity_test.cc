@@ -252,7 +252,8 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
 
 INSTANTIATE_TEST_SUITE_P(, EntityTest,
                          testing::Values(Path::kCpu, Path::kCpuThreads, Path::kDeviceOnCpu,
-                                         Path::kGpu));
+                                         Path::kGpu),
+                         PathName);
 
 TEST(EntitySpecTest, RefusesTypesAndPointersThatDoNotFit) {
   Spec spec = Boards(0).spec();

@@ -168,7 +168,7 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GaussianTest,
-                         testing::Values(Path::kCpu, Path::kDeviceOnCpu, Path::kGpu));
+                         testing::Values(Path::kCpu, Path::kDeviceOnCpu, Path::kGpu), PathName);
 
 TEST(GaussianSamplerTest, DrawsFromTheDistributionThatItReports) {
   const Spec spec = {{}, {{"aim", HeadKind::kGaussian, 1}}};

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "model/script_graph.h"
+#include "model/tape.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {
@@ -55,6 +56,15 @@ TEST(ScriptTest, RecurrentLayersRunInTrainingModeAsCudnnNeeds) {
       modes.push_back(torch::jit::constant_as<bool>(node->namedInput("train")));
   }
   EXPECT_THAT(modes, testing::ElementsAre(true));
+}
+
+TEST(ScriptTest, AParameterIsAloneInItsStorageAsCudnnNeeds) {
+  const Plan plan = Must(MakePlan(ScriptedEnvironment(0, 0, 0).spec(), {Architecture::kMlp}));
+  Parameters parameters(plan, {});
+  const at::Tensor leaf = at::rand(plan.parameters[0].shape);
+  Tape(parameters).UseThrough(leaf, 0);
+  EXPECT_EQ(leaf.data_ptr(), parameters.Weight(0).data_ptr());
+  EXPECT_EQ(leaf.storage().nbytes(), leaf.nbytes());
 }
 
 class ScriptOnDeviceTest : public testing::TestWithParam<Path> {};
