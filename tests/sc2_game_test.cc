@@ -192,17 +192,13 @@ TEST(Sc2GameTest, AMeleeMapPaysItsScoreIfAskedAndCannotBePlayedAlone) {
   EXPECT_THAT(ErrorOf(Must(MakeEnvironment(options, 1))->Reset({})), IsBadInput("--sc2_players=2"));
 }
 
-TEST(Sc2GameTest, RejectedAndFailedCommandsAreCounted) {
+TEST(Sc2GameTest, ACommandThatFailsLaterIsCounted) {
   Script script(StandIn("BuildMarines"));
   script.Do("gather", script.Find(341));
   while (!script.Can("build_supply_depot")) script.Do("no_op");
   EXPECT_EQ(script.TakeCounts(), (CommandCounts{.commands = 1}));
   script.Do("build_supply_depot", script.CellOf(script.Find(18)));
   EXPECT_EQ(script.TakeCounts(), (CommandCounts{.commands = 1, .action_errors = 1}));
-  // Its queue holds five, and the supply is used up before that.
-  for (int step = 0; step < 200; ++step) script.Do("train_scv");
-  const CommandCounts counts = script.TakeCounts();
-  EXPECT_EQ(counts.commands - counts.rejected_commands, 3);
 }
 
 class Sc2FaultTest : public testing::Test {
@@ -233,6 +229,12 @@ TEST_F(Sc2FaultTest, ALostGameIsNamedAndAnotherTakesItsPlace) {
     driver.Reset();
     EXPECT_EQ(driver.Step(wait).outcome, Outcome::kRunning) << fault;
   }
+}
+
+TEST_F(Sc2FaultTest, RejectedCommandsAreCounted) {
+  Script script(With("reject@3"));
+  for (const char* function : {"move", "move", "no_op", "move", "move"}) script.Do(function);
+  EXPECT_EQ(script.TakeCounts(), (CommandCounts{.commands = 4, .rejected_commands = 1}));
 }
 
 TEST_F(Sc2FaultTest, AnEarlyEndAndAStubAreEndsThatCostNoScore) {

@@ -149,10 +149,11 @@ def test_every_flagfile_trains(springbok):
 
 
 def test_commands_are_counted_in_the_metrics(springbok):
-    flags = ["--level_name=sc2:BuildMarines", f"--sc2_path={STAND_IN}", "--num_actors=1"]
-    springbok.train(*flags, "--deterministic", "--total_environment_frames=6e4").wait()
+    flags = [BEACON, f"--sc2_path={STAND_IN}", "--num_actors=1", "--envs_per_actor=1"]
+    env = {"STAND_IN_FAULTS": "reject@3"}
+    springbok.train(*flags, "--total_environment_frames=2000", env=env).wait()
     last = springbok.metrics()[-1]
-    assert last["commands"] > last["rejected_commands"] > 0 and last["action_errors"] > 0
+    assert last["rejected_commands"] == last["commands"] // 3 > 10 and last["action_errors"] == 0
 
 
 def test_the_bots_flags_reach_the_game_and_replays_are_saved(springbok):

@@ -123,7 +123,9 @@ void Referee::Serve(const api::Request& request, api::Response& reply) {
   } else if (request.has_action()) {
     api::ResponseAction& results = *reply.mutable_action();
     for (const api::Action& action : request.action().actions()) {
-      results.add_result(world_->Command(action.action_raw().unit_command()));
+      results.add_result(Due("reject", ++commands_)
+                             ? api::Error
+                             : world_->Command(action.action_raw().unit_command()));
     }
   } else if (request.has_step()) {
     Step(request.step().count(), *reply.mutable_step());

@@ -1,7 +1,7 @@
 // The stand-in's status machine. These variables change how it behaves:
 // - STAND_IN_FAULTS, such as hang@40,stub@90: at that step of the process, and at each multiple of
 //   it. The kinds are hang, die, early, stub, limit, garbage, huge and wrong_id, and hang_restart
-//   and slow_restart, which count restarts.
+//   and slow_restart, which count restarts, and reject, which counts commands.
 // - STAND_IN_RECORDING: a folder of a real game's replies, which it serves from a game in progress.
 // - STAND_IN_LOG: a file that gets a line for each game that it begins, and for each refusal.
 // - STAND_IN_PROMPT: if set, it does not answer 404 for its first moments.
@@ -44,6 +44,7 @@ class Referee {
   uint32_t simulated_ = 0;
   int64_t steps_ = 0;
   int64_t restarts_ = 0;
+  int64_t commands_ = 0;
   bool result_late_ = false;  // It comes only with the second observation.
   bool stub_due_ = false;
 };
