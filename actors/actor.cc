@@ -99,6 +99,7 @@ absl::Status RunActor(const ActorOptions& options) {
   while (absl::IsAborted(status = JoinAndPlay(options, link))) {
     LOG(INFO) << "actor " << link.task() << " is joining the learner again";
   }
+  if (absl::IsOutOfRange(status) || absl::IsCancelled(status)) link.Abandon();
   if (absl::IsOutOfRange(status)) return absl::OkStatus();
   if (!absl::IsCancelled(status)) SayFailed(link, status, /*for_good=*/false);
   return status;

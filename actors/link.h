@@ -38,6 +38,8 @@ class Link {
   // For an actor that awaits nothing. About once a second, tells the learner that it is at work,
   // and ends as a wait would if the learner has said that it should.
   absl::Status KeepAlive();
+  // For an actor that has nothing more to say, so that it can exit at once.
+  void Abandon() { socket_->DropUnsentOnClose(); }
 
  private:
   Link() = default;

@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <cstdlib>
 
 #include "absl/log/log.h"
@@ -5,6 +6,7 @@
 #include "app/roles.h"
 #include "app/settings.h"
 #include "app/trial.h"
+#include "common/signals.h"
 #include "launch/supervisor.h"
 
 namespace springbok {
@@ -31,6 +33,11 @@ absl::Status RunActorRole(const Settings& given) {
   ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds, configure,
                         keys};
   absl::Status status = RunActor(actor);
+  if (IsLocalActor() && absl::IsCancelled(status)) {
+    // Its environments are closed and its learner is waiting. Unloading LibTorch would take longer.
+    std::fflush(nullptr);
+    std::_Exit(128 + StopSignal());
+  }
   if (!supervised_task) return status;
   actor.task = *supervised_task;
   status = SuperviseActor(actor.task, given);

@@ -42,6 +42,9 @@ class Socket {
   // Returns nothing after `seconds`, after a signal, or once `wake_fd` is readable.
   std::optional<Frames> Receive(double seconds, int wake_fd = -1);
 
+  // Closing otherwise waits a moment for what has not been sent.
+  void DropUnsentOnClose() { socket_.set(zmq::sockopt::linger, 0); }
+
   // How often Receive has found that only one side has a key, or that one has the wrong key.
   int64_t refusals() const { return refusals_; }
 
