@@ -114,12 +114,21 @@ std::vector<Check> RunChecks(bool cuda, const std::string& rom_path) {
     return Check{absl::StrCat("saves on ", first, " and resumes on ", second),
                  [=] { return ResumeAcross(first, second); }};
   };
-  std::vector<Check> checks = {
-      learning("learns catch", {{"level_name", "catch"}}, 0.9),
-      learning("learns tmaze with an LSTM", {{"level_name", "tmaze"}, {"use_lstm", "true"}}, 0.9),
-      learning("learns reach with Gaussian actions",
-               {{"level_name", "reach"}, {"discounting", "0.9"}}, 0.75),
-      resuming(device, "cpu")};
+  std::vector<Check> checks = {learning("learns catch", {{"level_name", "catch"}}, 0.9),
+                               learning("learns tmaze with an LSTM",
+                                        {{"level_name", "tmaze"},
+                                         {"use_lstm", "true"},
+                                         {"model", "auto"},
+                                         {"normalize_input", "true"},
+                                         {"use_last_action_reward", "false"},
+                                         {"unroll_length", "20"},
+                                         {"batch_size", "8"},
+                                         {"learning_rate", "0.001"},
+                                         {"entropy_cost", "0.02"}},
+                                        0.9),
+                               learning("learns reach with Gaussian actions",
+                                        {{"level_name", "reach"}, {"discounting", "0.9"}}, 0.75),
+                               resuming(device, "cpu")};
   if (cuda) checks.push_back(resuming("cpu", device));
   if (SPRINGBOK_HAS_ATARI)
     checks.push_back({"plays Atari", [=] { return PlayAtari(device, rom_path); }});

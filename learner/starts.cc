@@ -37,8 +37,8 @@ absl::Status AppendStart(const fs::path& logdir, const Start& start) {
     SB_ASSIGN_OR_RETURN(text, ReadFile(path, size_t{1} << 30));
   }
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
-  using OrderedJson = nlohmann::ordered_json;
-  text += OrderedJson(start).dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
+  const nlohmann::ordered_json row = start;
+  text += row.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
   return WriteFileAtomically(path, text);
 }
 

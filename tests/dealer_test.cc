@@ -74,7 +74,7 @@ TEST(DealerTest, TooFewEnvironmentsTakeTurns) {
     Table table(levels);
     table.Join("a", 0, environments);
     EXPECT_THAT(table.Play(5000), AllNear(0.25)) << levels << " on " << environments;
-    EXPECT_LE(table.moves(), levels + 5000 * 100 * environments / Dealer::kTurnSteps);
+    EXPECT_LE(table.moves(), levels + int64_t{5000} * 100 * environments / Dealer::kTurnSteps);
   }
 }
 
