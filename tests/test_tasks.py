@@ -86,7 +86,7 @@ def test_one_actor_plays_all_of_atari57_whatever_the_learner_assumed(springbok, 
 
 def test_the_level_of_an_actor_that_never_comes_is_learnt_by_another(springbok, address):
     flags = [f"--flagfile={ROOT}/configs/popart.flags", "--num_actors=2", "--envs_per_actor=1"]
-    learner = springbok.train(*LEARNER, address, *flags, "--batch_size=4")
+    learner = springbok.train(*LEARNER, address, *flags, "--total_environment_frames=1.5e5")
     springbok.start(ACTOR, address, "--task=0")
     learner.wait()
     levels = evaluate(springbok, "--test_num_episodes=200")["levels"]
@@ -108,7 +108,7 @@ def test_a_slow_actors_unrolls_are_kept_and_others_take_up_its_level(springbok, 
         return {(row["actor"], row["level"]) for row in springbok.episodes()[before + 100 :]}
 
     wait_for(lambda: since() == {(0, "lookup"), (0, "lookup_x1000")}, "one to play both levels")
-    updates = springbok.metrics()[-1]["updates"]
+    updates = wait_for(springbok.metrics, "a row of metrics")[-1]["updates"]
     wait_for(lambda: springbok.metrics()[-1]["updates"] > updates + 300, "a long lag")
     slow.process.resume()
     wait_for(lambda: any(actor == 1 for actor, _ in since()), "the slow actor's games")
