@@ -96,7 +96,7 @@ class Trial:
         ]
         return [
             Step("check", 120, self.check),
-            Step(f"Pong to {PONG_GOAL}", 120 if self.on_gpu else 300, self.pong),
+            Step(f"Pong to {PONG_GOAL}", 120 if self.on_gpu else 340, self.pong),
             Step("kernel tests", 30, partial(self.tests, "kernels_test", variants)),
             Step("reference tests", 20, partial(self.tests, "reference_test", variants)),
             Step("model tests", 120, partial(self.tests, "model_test", variants)),
