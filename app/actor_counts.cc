@@ -21,7 +21,9 @@ double AtariWeightBytes(const ActingLoad& load) {
 int64_t FewestEnvironments(const ActingLoad& load, int64_t actors) {
   if (IsHeavy(load.family)) return 1;
   // A few actors cannot keep that thread busy.
-  if (load.family != Family::kAtari || actors <= 4) return 4;
+  if (actors <= 4 || load.family == Family::kToy) return 4;
+  // A user's task takes more frames to learn with more environments, and its weights are small.
+  if (load.family != Family::kAtari) return 1;
   const double steps = std::min(actors, kActorsPerThread) * kAtariStepsPerSecond *
                        AtariWeightBytes(load) / kWeightBytesPerSecond;
   return std::clamp<int64_t>(std::ceil(steps / load.unroll_length), 4, 32);

@@ -303,7 +303,8 @@ absl::StatusOr<Settings> Resolve(const Settings& given, const Settings& inherite
 
 std::string DescribeDefault(const std::string& name) {
   if (name == "envs_per_actor") {
-    return "4 to 32, 1 to 8 for DeepMind Lab or 1 to 2 for StarCraft II, for about two batches of "
+    return "4 to 32, from 1 for more than 4 actors of Gymnasium or a plug-in, 1 to 8 for DeepMind "
+           "Lab or 1 to 2 for StarCraft II, for about two batches of "
            "fresh unrolls in all; "
            "more if a level would have none, or if sending weights would bound an Atari run; with "
            "--sc2_port, its games shared out";

@@ -139,6 +139,7 @@ TEST(DefaultsTest, UseEveryCoreWithEnoughEnvironmentsForTheWeights) {
                          {"atari_paper", 128, 128, 16},
                          {"pong", 2, 2, 16},
                          {"pong", 16, 16, 13},
+                         {"minigrid", 16, 16, 1},
                          {"catch", 16, 16, 4},
                          {"catch", 128, 32, 4}}) {
     const Settings given = Must(ParseArguments(
