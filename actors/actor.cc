@@ -7,8 +7,8 @@
 #include "actors/link.h"
 #include "actors/remote_policy.h"
 #include "common/clock.h"
+#include "proto/block_codec.h"
 #include "proto/spec_codec.h"
-#include "proto/unroll_codec.h"
 
 namespace springbok {
 namespace {
@@ -98,16 +98,21 @@ void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
 }  // namespace
 
 void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
-  out.Clear();
+  std::vector<Columns> whole;
   for (int column = 0; column < rollout.batch().shape().columns; ++column) {
     if (rollout.broken(column)) continue;
-    wire::Unroll& unroll = *out.add_unrolls();
-    EncodeUnroll(rollout.batch(), column, unroll);
-    unroll.set_weights_version(version);
+    if (whole.empty() || whole.back().end() != column) whole.push_back({column, 0});
+    ++whole.back().count;
   }
+  // Clearing the message would free the block, whose memory can be used again.
+  std::unique_ptr<wire::Block> block(out.release_block());
+  out.Clear();
+  out.set_allocated_block(block.release());
+  EncodeBlock(rollout.batch(), whole, Compression::kLz4, *out.mutable_block());
+  out.set_weights_version(version);
   for (const Episode& episode : rollout.episodes()) {
     wire::Episode& message = *out.add_episodes();
-    message.set_task_id(episode.task);
+    message.set_level(episode.task);
     message.set_seed(episode.seed);
     message.set_score(episode.score);
     message.set_steps(episode.steps);

@@ -17,7 +17,7 @@ constexpr double kMentionWaitingSeconds = 3;
 // A learner that we were passed on to may come back at another address.
 constexpr double kAskAgainSeconds = 20;
 
-// What is loopback to the first learner is on its machine, which need not be ours.
+// A loopback address from the first learner means that learner's machine, which need not be ours.
 std::string SeenFromHere(const std::string& address, const std::string& first_learner) {
   if (!ValidateAddress(address).ok()) return address;
   HostPort seen = HostPort::Of(address);
@@ -42,6 +42,7 @@ absl::Status Link::Dial(const std::string& address) {
   if (address == address_) return absl::OkStatus();
   SB_ASSIGN_OR_RETURN(socket_, Socket::Connect(address, keys_));
   address_ = address;
+  is_loopback_ = IsLoopback(HostPort::Of(address).host);
   return absl::OkStatus();
 }
 
@@ -51,11 +52,11 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
   SB_RETURN_IF_ERROR(Dial(first_address_));
   while (true) {
     wire::ActorMessage hello;
-    hello.mutable_hello()->set_task(task_);
+    hello.mutable_hello()->set_actor(task_);
     SB_ASSIGN_OR_RETURN(const Reply reply, Await(wire::LearnerMessage::kSettings, hello, true));
     if (reply.message.has_settings()) {
       run_id_ = reply.message.settings().run_id();
-      if (task_ < 0) task_ = reply.message.settings().task();
+      if (task_ < 0) task_ = reply.message.settings().actor();
       return reply.message.settings();
     }
     const std::string next = SeenFromHere(reply.message.redirect().address(), first_address_);
@@ -63,7 +64,7 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
       return Failure("the learner at ", address_, " passed this actor on to ", Printable(next),
                      ", which cannot be right");
     }
-    task_ = reply.message.redirect().task();
+    task_ = reply.message.redirect().actor();
     SB_RETURN_IF_ERROR(Dial(next));
   }
 }

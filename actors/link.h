@@ -29,6 +29,8 @@ class Link {
   // The learner may pass the actor on to another, and gives it a task if `task` is -1.
   absl::StatusOr<wire::LearnerMessage::Settings> Join(int task);
   int task() const { return task_; }
+  // Whether the learner is reached through the loopback interface.
+  bool is_loopback() const { return is_loopback_; }
   // As in status.json. Needs no Join.
   absl::StatusOr<std::string> AskStatus();
   // Fails only for a message that is too large. One is lost only with its connection, and then
@@ -55,6 +57,7 @@ class Link {
   std::optional<Keys> keys_;
   std::string first_address_;
   std::string address_;
+  bool is_loopback_ = false;
   int task_ = -1;
   double timeout_seconds_ = 0;
   double sent_at_ = 0;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/clock.h"
-#include "proto/unroll_codec.h"
+#include "proto/block_codec.h"
 
 namespace springbok {
 
@@ -13,12 +13,10 @@ absl::Status RemotePolicy::Evaluate(const Batch& batch, int t, std::span<float> 
   const BatchShape& shape = batch.shape();
   if (!step_) step_.emplace(batch.spec(), BatchShape{0, shape.columns, shape.state_size});
   std::ranges::copy(state, step_->view().state);
-  wire::ActorMessage::Query& query = *message_.mutable_query();
-  query.Clear();
-  for (int column = 0; column < shape.columns; ++column) {
-    step_->CopyStep(batch, t, column, column);
-    EncodeUnroll(*step_, column, *query.add_observations());
-  }
+  for (int column = 0; column < shape.columns; ++column) step_->CopyStep(batch, t, column, column);
+  // Compression pays only where the query has a network to cross.
+  EncodeBlock(*step_, link_.is_loopback() ? Compression::kNone : Compression::kLz4,
+              *message_.mutable_query()->mutable_observations());
   const double asked = Now();
   SB_RETURN_IF_ERROR(link_.Send(message_));
   SB_ASSIGN_OR_RETURN(const Link::Reply reply, link_.Await(wire::LearnerMessage::kAnswer));

@@ -30,9 +30,9 @@ class Stopwatch {
         settled_at_(SettlingUpdates()) {}
 
   // Ends the run with kOutOfRange.
-  absl::Status Observe(const Counters& counters, const Inbox& inbox) {
+  absl::Status Observe(const Counters& counters, const ActorRegistry& actors) {
     if (std::exchange(updates_, counters.updates) == counters.updates) return absl::OkStatus();
-    if (inbox.traffic().actors < options_.learner.num_actors)
+    if (actors.counts().connected < options_.learner.num_actors)
       settled_at_ = updates_ + SettlingUpdates();
     if (updates_ < settled_at_) return absl::OkStatus();
     const Point now = {Now(), counters.frames, updates_};
@@ -46,7 +46,7 @@ class Stopwatch {
     frames_ += now.frames - start_->frames;
 
     start_.reset();
-    SB_RETURN_IF_ERROR(AddFloor(inbox));
+    SB_RETURN_IF_ERROR(AddFloor(actors));
     settled_at_ = updates_ + SettlingUpdates();
     return ++finished_rounds_ < rounds_ ? absl::OkStatus() : absl::OutOfRangeError("timed");
   }
@@ -63,8 +63,8 @@ class Stopwatch {
   // Enough to use up all that the actors may have played ahead.
   int64_t SettlingUpdates() const { return environments_ / fresh_ + 3; }
 
-  absl::Status AddFloor(const Inbox& inbox) {
-    while (inbox.traffic().playing > 0) {
+  absl::Status AddFloor(const ActorRegistry& actors) {
+    while (actors.counts().playing > 0) {
       SB_RETURN_IF_ERROR(CheckNotStopped());
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
@@ -98,8 +98,8 @@ absl::StatusOr<TimedRun> TimeRun(Settings given, const Options& options, bool bf
   given["checkpoint_secs"] = "1e9";
   Stopwatch stopwatch(options, bfloat16);
   const absl::Status status =
-      RunLearnerRole(given, [&](const Counters& counters, const Inbox& inbox) {
-        return stopwatch.Observe(counters, inbox);
+      RunLearnerRole(given, [&](const Counters& counters, const ActorRegistry& actors) {
+        return stopwatch.Observe(counters, actors);
       });
   if (absl::IsOutOfRange(status)) return stopwatch.result();
   return status.ok() ? Failure("the run ended before it was timed") : status;

@@ -7,7 +7,7 @@
 #include "actors/sampler.h"
 #include "common/clock.h"
 #include "common/signals.h"
-#include "proto/unroll_codec.h"
+#include "proto/block_codec.h"
 
 namespace springbok {
 namespace {
@@ -79,13 +79,16 @@ absl::StatusOr<Floor> FloorOfOneCore(Player& player, Family family, bool bfloat1
 }
 
 // Fills the batch from a recorded message, over and over as needed.
-absl::Status Replay(const std::string& recorded, Batch& batch) {
+absl::Status FillFrom(const std::string& recorded, Batch& batch) {
   batch.finals().clear();
-  wire::ActorMessage message;
-  for (int column = 0, next = 0; column < batch.shape().columns; ++column) {
-    if (next == 0 && !message.ParseFromString(recorded)) return Failure("a rollout did not parse");
-    SB_RETURN_IF_ERROR(DecodeUnroll(message.rollout().unrolls(next), column, batch));
-    next = (next + 1) % message.rollout().unrolls_size();
+  for (int filled = 0; filled < batch.shape().columns;) {
+    wire::ActorMessage message;
+    if (!message.ParseFromString(recorded)) return Failure("a rollout did not parse");
+    const wire::Block& block = message.rollout().block();
+    const int count = std::min(ColumnsOf(block), batch.shape().columns - filled);
+    SB_RETURN_IF_ERROR(CheckLayout(block, batch));
+    SB_RETURN_IF_ERROR(DecodeColumns(block, {0, count}, batch, filled));
+    filled += count;
   }
   return absl::OkStatus();
 }
@@ -122,7 +125,7 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   UseThreads(1);
   Updater updater(plan, learner, update);
   updater.Initialize(1);
-  const std::shared_ptr<const std::string> weights = updater.PackWeights();
+  const std::shared_ptr<const std::string> weights = updater.Weights()->Pack();
   const Compute actor = ActingCompute(options.acting.precision);
   LocalPolicy policy(plan, actor);
   SB_RETURN_IF_ERROR(policy.Load(*weights, learner.bfloat16));
@@ -140,11 +143,12 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
                         recorded = message.SerializeAsString();
                         return policy.Load(*weights, learner.bfloat16);
                       }));
-  SB_ASSIGN_OR_RETURN(const double intake,
-                      Time(0.1 * seconds, [&] { return Replay(recorded, updater.next_batch()); }));
+  SB_ASSIGN_OR_RETURN(const double intake, Time(0.1 * seconds, [&] {
+                        return FillFrom(recorded, updater.next_batch());
+                      }));
   SB_ASSIGN_OR_RETURN(const double learning, Time(0.4 * seconds, [&] {
-                        SB_RETURN_IF_ERROR(Replay(recorded, updater.next_batch()));
-                        updater.Start(0, 0);
+                        SB_RETURN_IF_ERROR(FillFrom(recorded, updater.next_batch()));
+                        updater.Start({});
                         // As in training, a GPU has the next update queued while it runs one.
                         if (updater.pending() == updater.capacity()) updater.Finish();
                         return absl::OkStatus();

@@ -9,8 +9,8 @@
 #include "common/signals.h"
 #include "common/text.h"
 #include "launch/supervisor.h"
-#include "learner/council.h"
-#include "learner/http.h"
+#include "learner/intake/http.h"
+#include "learner/sync/coordinator.h"
 
 namespace springbok {
 namespace {
@@ -45,27 +45,6 @@ void Announce(const Options& options, const LearnerSetup& setup) {
   } else {
     LOG(INFO) << "actors: expected at " << setup.socket->address();
   }
-}
-
-// The name of a first learner that was replaced may lead to its old address for a while. With an
-// interface it can listen at once, and the others come when the name has followed. Without one, it
-// waits for the name.
-absl::Status OutlastOldAddress(GroupOptions& group) {
-  const std::string name = group.rendezvous.host;
-  std::optional<std::string> address = ResolveHost(name);
-  if (address == name) return absl::OkStatus();
-  const auto is_ours = [&] { return address && IsThisMachine(*address); };
-  if (!group.interface.empty()) {
-    if (!is_ours()) group.rendezvous.host = AddressOfInterface(group.interface).value_or(name);
-    return absl::OkStatus();
-  }
-  if (!address || is_ours()) return absl::OkStatus();
-  LOG(INFO) << "waiting for " << name << " to lead to this machine, and not to " << *address;
-  for (WaitClock clock; !is_ours() && clock.Seconds() < group.join_seconds;) {
-    SB_RETURN_IF_ERROR(Pause(0.4));
-    address = ResolveHost(name);
-  }
-  return absl::OkStatus();
 }
 
 // The first learner settles the run from its flags and its folder. The others get it from the
@@ -104,11 +83,12 @@ class LearnerRole {
       if (place_.group.size == 1) return absl::OkStatus();
     }
     SB_RETURN_IF_ERROR(Meet());
-    const Charter charter = ShareCharter(*group_, {options_.learner.stored_flags, setup_.counters});
+    const RunDescription run =
+        BroadcastRun(*group_, {options_.learner.stored_flags, setup_.counters});
     if (rank() == 0) return absl::OkStatus();
-    SB_RETURN_IF_ERROR(CheckSame(given_, charter.settings, kInCheckpoint, "the first learner"));
-    setup_.counters = charter.counters;
-    SB_RETURN_IF_ERROR(Adopt(charter.settings));
+    SB_RETURN_IF_ERROR(CheckSame(given_, run.settings, kInCheckpoint, "the first learner"));
+    setup_.counters = run.counters;
+    SB_RETURN_IF_ERROR(Adopt(run.settings));
     return Listen();
   }
 
@@ -158,14 +138,14 @@ class LearnerRole {
 
   absl::Status Meet() {
     GroupOptions& group = place_.group;
-    if (rank() == 0 && !group.agent_attempt) SB_RETURN_IF_ERROR(OutlastOldAddress(group));
+    if (rank() == 0 && !group.agent_attempt) SB_RETURN_IF_ERROR(AwaitRendezvousName(group));
     absl::StatusOr<std::string> own;
     for (WaitClock clock; absl::IsUnavailable((own = ChooseOwnAddress(group)).status());) {
       if (clock.Seconds() > group.join_seconds) return BadInput(own.status().message());
       SB_RETURN_IF_ERROR(Pause(0.4));
     }
     SB_RETURN_IF_ERROR(own.status());
-    for (const std::string& host : {*own, ChooseStoreAddress(group, *own)})
+    for (const std::string& host : {*own, ChooseMeetingAddress(group, *own)})
       SB_RETURN_IF_ERROR(
           CheckGuarded(options_, "rendezvous_address", {host, group.rendezvous.port}));
     group.keys = keys_;

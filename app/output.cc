@@ -8,7 +8,7 @@
 #include "app/settings.h"
 #include "common/console.h"
 #include "common/keys.h"
-#include "learner/run_directory.h"
+#include "store/run_directory.h"
 
 namespace springbok {
 namespace {

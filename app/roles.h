@@ -1,19 +1,14 @@
 // What a process does, by --mode and --job_name.
 #pragma once
 
-#include <functional>
-
 #include "app/options.h"
 
 namespace springbok {
 
 absl::Status RunActorRole(const Settings& given);
 
-// A benchmark's view of a run: called after each update. An error ends the run. With one, the run
-// prints nothing but warnings.
-using Observer = std::function<absl::Status(const Counters&, const Inbox&)>;
-
 // A learner, and with --task=-1 its actors, and the other learners if nothing else starts them.
+// With `observe`, as for a benchmark, the run prints nothing but warnings.
 absl::Status RunLearnerRole(const Settings& given, const Observer& observe = {});
 
 // Starts the processes of --workers_csv_path, and looks after them until the run ends.

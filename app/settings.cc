@@ -8,7 +8,7 @@
 #include "app/flags.h"
 #include "app/upgrade.h"
 #include "common/text.h"
-#include "learner/batcher.h"
+#include "learner/batching/replay_options.h"
 #include "levels/suites.h"
 #include "sc2/install.h"
 

@@ -6,8 +6,8 @@
 #include "actors/actor.h"
 #include "check/check.h"
 #include "check/noise.h"
-#include "learner/updater.h"
-#include "proto/unroll_codec.h"
+#include "learner/update/updater.h"
+#include "proto/block_codec.h"
 
 namespace springbok {
 namespace {

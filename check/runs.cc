@@ -8,7 +8,7 @@
 #include "common/signals.h"
 #include "common/text.h"
 #include "launch/child.h"
-#include "learner/run_directory.h"
+#include "store/run_directory.h"
 
 namespace springbok {
 namespace {

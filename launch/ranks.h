@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "learner/rendezvous.h"
+#include "learner/sync/rendezvous.h"
 
 namespace springbok {
 

@@ -1,8 +1,12 @@
-# Those with LibTorch's headers come last: a file compiled after one would get its LOG, not Abseil's.
-add_library(springbok_learner STATIC batcher.cc board.cc checkpoint.cc council.cc credits.cc
-            dealer.cc dispatcher.cc folder_lock.cc http.cc inbox.cc intake.cc learner.cc logs.cc
-            meeting.cc metrics.cc query_queue.cc rendezvous.cc ring.cc run_directory.cc
-            safetensors.cc scoreboard.cc sizing.cc starts.cc task_numbers.cc trainer.cc
-            group.cc inference.cc torchrun_store.cc updater.cc)
-target_link_libraries(springbok_learner PUBLIC springbok_model springbok_proto absl::synchronization
-                      PRIVATE absl::crc32c Boost::headers nlohmann_json::nlohmann_json)
+# Files with LibTorch's headers come last: a file compiled after one would get its LOG, not Abseil's.
+add_library(springbok_learner STATIC
+            checkpointer.cc learner.cc progress_line.cc reporter.cc sizing.cc trainer.cc
+            batching/batch_feed.cc batching/batcher.cc batching/replay_buffer.cc
+            batching/unroll_queue.cc batching/update_schedule.cc
+            intake/actor_ids.cc intake/actor_registry.cc intake/credits.cc intake/dispatcher.cc
+            intake/intake.cc intake/level_balancer.cc intake/query_queue.cc intake/run_statistics.cc
+            intake/weight_store.cc intake/http.cc
+            sync/coordinator.cc sync/meeting.cc sync/rendezvous.cc sync/ring.cc
+            intake/inference.cc sync/group.cc sync/torchrun_store.cc update/updater.cc)
+target_link_libraries(springbok_learner PUBLIC springbok_proto springbok_store
+                      PRIVATE Boost::headers nlohmann_json::nlohmann_json)

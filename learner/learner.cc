@@ -8,7 +8,9 @@
 #include "common/random.h"
 #include "common/signals.h"
 #include "common/text.h"
-#include "learner/intake.h"
+#include "learner/intake/actor_timeout.h"
+#include "learner/intake/inference.h"
+#include "learner/intake/intake.h"
 #include "learner/trainer.h"
 
 namespace springbok {
@@ -17,50 +19,19 @@ namespace {
 // How long a finished learner waits for actors that were started apart to hear of it.
 constexpr double kLateActorSeconds = 5;
 
-absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const LearnerSetup& setup,
-                               const Inbox& inbox, Council& council) {
-  Hunger hunger(inbox, options.timeout_seconds);
-  std::optional<Spec> spec;
-  for (bool all_know = false; !all_know;) {
-    SB_RETURN_IF_ERROR(CheckNotStopped());
-    SB_RETURN_IF_ERROR(setup.watch(inbox, setup.counters));
-    spec = inbox.AwaitSpec(kPollSeconds);
-    if (!spec) SB_RETURN_IF_ERROR(hunger.Check());
-    SB_ASSIGN_OR_RETURN(all_know, council.Vote(spec.has_value()));
-  }
-  SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
-  SB_RETURN_IF_ERROR(CheckFits(plan, setup.compute, options.update, options.replay,
-                               options.local_actors, UsableMemoryBytes()));
-  // Another learner's machine may be too small.
-  SB_RETURN_IF_ERROR(council.Vote(true).status());
-  return plan;
-}
-
-int ThreadsFor(const LearnerOptions& options, const Plan& plan, const Compute& compute) {
-  if (options.threads > 0) return options.threads;
-  // How a sum is shared out decides its rounding, so nothing about the machine may decide that.
-  const LocalActors actors = options.deterministic ? LocalActors{1} : options.local_actors;
-  return ChooseLearnerThreads(plan, compute, options.update, actors, options.cores);
-}
-
-absl::Status Train(const LearnerOptions& options, LearnerSetup& setup, Inbox& inbox) try {
-  Council council(setup.group, inbox);
-  const absl::StatusOr<Plan> plan = AwaitPlan(options, setup, inbox, council);
-  if (!plan.ok()) return council.Adjourn(plan.status());
-  const int threads = ThreadsFor(options, *plan, setup.compute);
-  UseThreads(threads);
-  if (!options.quiet) {
-    LOG(INFO) << "learner: " << Describe(setup.compute) << ", " << Plural(threads, "thread") << ", "
-              << HumanCount(plan->trained_size) << " parameters";
-  }
-  SB_ASSIGN_OR_RETURN(Metrics metrics, Metrics::Open(setup.directory ? &*setup.directory : nullptr,
-                                                     {options.suite, options.num_action_repeats,
-                                                      options.total_frames, options.update.loss,
-                                                      options.quiet, council.size(), setup.monitor},
-                                                     setup.counters));
-  return Trainer(options, setup, *plan, inbox, council, std::move(metrics), threads).Run();
-} catch (const std::bad_alloc&) {
-  return BatchDoesNotFit(options.update, setup.compute);
+UpdateSchedule ScheduleFor(const LearnerOptions& options, const LearnerSetup& setup) {
+  return UpdateSchedule(
+      {.unroll_length = options.update.unroll_length,
+       .fresh_unrolls = options.replay.FreshUnrolls(options.update.batch_size),
+       .num_action_repeats = options.num_action_repeats,
+       .learners = setup.group ? setup.group->size() : 1,
+       .sync_every = options.sync_every,
+       .sync_mode = options.sync_mode,
+       .first_frame = setup.counters.frames,
+       .total_frames = options.total_frames,
+       .learning_rate = options.learning_rate,
+       .normalize_frames = options.model.normalize_input ? options.normalize_frames : 0,
+       .widen_input = options.widen_input});
 }
 
 // Where actors on other machines can reach this learner.
@@ -70,11 +41,11 @@ std::string PublicAddress(const LearnerSetup& setup) {
   return bound.ToString();
 }
 
-IntakeOptions IntakeFor(const LearnerOptions& options, const LearnerSetup& setup) {
+IntakeOptions IntakeFor(const LearnerOptions& options, const LearnerSetup& setup,
+                        const UpdateSchedule& schedule) {
   const int rank = setup.group ? setup.group->rank() : 0;
-  const int fresh = options.replay.FreshUnrolls(options.update.batch_size);
   IntakeOptions intake = {
-      .batch_size = fresh,
+      .batch_size = options.replay.FreshUnrolls(options.update.batch_size),
       .acting_flags = options.acting_flags,
       .seed = MixSeed({options.seed, static_cast<uint64_t>(setup.counters.starts),
                        static_cast<uint64_t>(setup.counters.frames), static_cast<uint64_t>(rank)}),
@@ -86,26 +57,83 @@ IntakeOptions IntakeFor(const LearnerOptions& options, const LearnerSetup& setup
       .monitor = setup.monitor};
   if (setup.group != nullptr) intake.learners = setup.group->Exchange(PublicAddress(setup));
   if (options.deterministic) {
-    const bool accumulates = options.update.sync_mode == SyncMode::kGlobal;
     intake.turns = {options.own_actors, options.local_actors.environments,
-                    int64_t{fresh} * (accumulates ? options.update.sync_every : 1)};
+                    schedule.unrolls_per_version()};
   }
   return intake;
+}
+
+absl::Status CheckBackground(const SharedState& shared) {
+  const absl::Status status = shared.failure.Check();
+  return absl::IsResourceExhausted(status) ? Failure("ran out of memory") : status;
+}
+
+// Waits until every learner knows the spec, and has found that the model fits its machine.
+absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const Compute& compute,
+                               const SharedState& shared, Coordinator& coordinator) {
+  ActorTimeout timeout(shared.actors, shared.statistics, options.timeout_seconds);
+  std::optional<Spec> spec;
+  for (bool all_know = false; !all_know;) {
+    SB_RETURN_IF_ERROR(CheckNotStopped());
+    SB_RETURN_IF_ERROR(CheckBackground(shared));
+    spec = shared.actors.AwaitSpec(kPollSeconds);
+    if (!spec) SB_RETURN_IF_ERROR(timeout.Check());
+    SB_ASSIGN_OR_RETURN(all_know, coordinator.AllReady(spec.has_value()));
+  }
+  SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
+  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.update, options.replay, options.local_actors,
+                               UsableMemoryBytes()));
+  SB_RETURN_IF_ERROR(coordinator.AllReady(true).status());
+  return plan;
+}
+
+int ThreadsFor(const LearnerOptions& options, const Plan& plan, const Compute& compute) {
+  if (options.threads > 0) return options.threads;
+  // The number of threads decides how sums are rounded, so it must not depend on the machine.
+  const LocalActors actors = options.deterministic ? LocalActors{1} : options.local_actors;
+  return ChooseLearnerThreads(plan, compute, options.update, actors, options.cores);
+}
+
+absl::Status Train(const LearnerOptions& options, LearnerSetup& setup,
+                   const UpdateSchedule& schedule, SharedState& shared) try {
+  const PeriodicThread supervision("supervision", kPollSeconds / 2, shared.failure, [&] {
+    // A stop signal may have gone to the actors too, and they must not be started again.
+    return setup.supervise && StopSignal() == 0 ? setup.supervise(shared.actors) : absl::OkStatus();
+  });
+  Coordinator coordinator(setup.group, shared.actors, shared.statistics);
+  const absl::StatusOr<Plan> plan = AwaitPlan(options, setup.compute, shared, coordinator);
+  if (!plan.ok()) return coordinator.StopTraining(plan.status());
+  const int threads = ThreadsFor(options, *plan, setup.compute);
+  UseThreads(threads);
+  if (!options.quiet) {
+    LOG(INFO) << "learner: " << Describe(setup.compute) << ", " << Plural(threads, "thread") << ", "
+              << HumanCount(plan->trained_size) << " parameters";
+  }
+  std::optional<InferenceServer> inference;
+  if (options.inference) {
+    inference.emplace(*plan, setup.compute, *options.inference, threads, shared.queries,
+                      shared.weights, shared.failure);
+  }
+  SB_ASSIGN_OR_RETURN(Metrics metrics, Metrics::Open(setup.directory ? &*setup.directory : nullptr,
+                                                     {options.suite, options.num_action_repeats,
+                                                      options.total_frames, coordinator.size()},
+                                                     setup.counters));
+  Reporter reporter(options, setup, *plan, std::move(metrics));
+  return Trainer(options, setup, *plan, schedule, shared, coordinator, reporter).Run();
+} catch (const std::bad_alloc&) {
+  return BatchDoesNotFit(options.update, setup.compute);
 }
 
 }  // namespace
 
 absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup) {
   ++setup.counters.starts;
-  Inbox inbox(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
-  IntakeOptions intake_options = IntakeFor(options, setup);
-  Intake intake(std::move(setup.socket), std::move(intake_options), inbox);
-  setup.watch = [&intake, watch = std::move(setup.watch)](const Inbox& seen, const Counters& now) {
-    intake.RethrowFailure();
-    return watch ? watch(seen, now) : absl::OkStatus();
-  };
-  if (setup.counters.frames < options.total_frames) {
-    SB_RETURN_IF_ERROR(Train(options, setup, inbox));
+  const UpdateSchedule schedule = ScheduleFor(options, setup);
+  SharedState shared(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
+  IntakeOptions intake_options = IntakeFor(options, setup, schedule);
+  Intake intake(std::move(setup.socket), std::move(intake_options), shared);
+  if (schedule.batches() > 0) {
+    SB_RETURN_IF_ERROR(Train(options, setup, schedule, shared));
   } else if (!options.quiet) {
     LOG(INFO) << "this run has already learnt from " << HumanCount(setup.counters.frames)
               << " frames; raise --total_environment_frames to go on";

@@ -5,6 +5,7 @@
 
 #include "common/socket.h"
 #include "common/text.h"
+#include "proto/block_codec.h"
 
 namespace springbok {
 namespace {
@@ -22,6 +23,18 @@ absl::Status CheckNeed(const std::string& flags, double needed, double available
   if (needed <= available) return absl::OkStatus();
   return BadInput(flags, " needs about ", HumanBytes(needed), " of memory, but there is only ",
                   HumanBytes(available), " for it");
+}
+
+// In the replay buffer, where only large frames are compressed.
+double StoredUnrollBytes(const Plan& plan, int unroll_length) {
+  // A reward, a log-probability and an action take four bytes a number, and an outcome one.
+  const double step = 4.0 * (2 + plan.spec.heads.size() + plan.spec.action_values()) + 1;
+  double bytes = (unroll_length + 1) * step + 4.0 * plan.state_size();
+  for (const ObservationSpec& observation : plan.spec.observations) {
+    bytes += 1.0 * (observation.stack + unroll_length) * observation.frame_bytes() /
+             (IsCompressed(observation) ? kCompression : 1);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -50,7 +63,8 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
   SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--batch_size=", update.batch_size,
                                             " with --unroll_length=", update.unroll_length),
                                learning, memory_bytes));
-  const double replaying = replay.fraction > 0 ? replay.capacity * unroll / kCompression : 0;
+  const double replaying =
+      replay.fraction > 0 ? replay.capacity * StoredUnrollBytes(plan, update.unroll_length) : 0;
   SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--replay_capacity=", replay.capacity), replaying,
                                memory_bytes - learning));
   return CheckActorsFit(plan, update.unroll_length, actors, memory_bytes - learning - replaying);

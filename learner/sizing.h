@@ -1,8 +1,8 @@
 // Fitting a run to the machine, from estimates that need nothing to be built or timed.
 #pragma once
 
-#include "learner/batcher.h"
-#include "learner/updater.h"
+#include "learner/batching/replay_options.h"
+#include "learner/update/updater.h"
 
 namespace springbok {
 
@@ -18,7 +18,7 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
                        const ReplayOptions& replay, const LocalActors& actors, double memory_bytes);
 absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActors& actors,
                             double memory_bytes);
-// For when the estimate was too low, and there is no memory for the first update.
+// The error for a first update that runs out of memory although the estimate passed.
 absl::Status BatchDoesNotFit(const UpdateOptions& update, const Compute& compute);
 
 // As many threads as the learner's share of the work fills, so that it keeps up with the actors

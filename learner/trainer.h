@@ -4,70 +4,69 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <vector>
 
-#include "learner/council.h"
-#include "learner/hunger.h"
+#include "learner/batching/batch_feed.h"
+#include "learner/intake/shared_state.h"
 #include "learner/learner.h"
-#include "learner/metrics.h"
+#include "learner/reporter.h"
+#include "learner/sync/coordinator.h"
 
 namespace springbok {
 
-// The learner's main loop, from a plan to the last checkpoint.
+// The training thread's loop, from the first weights to the last checkpoint. It takes full batches,
+// updates, and hands the weights and the figures on. All arguments must outlive it.
 class Trainer {
  public:
-  Trainer(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan, Inbox& inbox,
-          Council& council, Metrics metrics, int threads);
+  Trainer(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan,
+          const UpdateSchedule& schedule, SharedState& shared, Coordinator& coordinator,
+          Reporter& reporter);
 
   absl::Status Run();
 
  private:
   // Of an update that has been started.
   struct Pending {
-    std::vector<int64_t> lags;
-    int64_t learnt = 0;  // As in Publication.
-    int64_t steps = 0;   // That it adds to the run's: those of all learners, if it is a shared one.
+    BatchOrigin origin;
+    int64_t version = 0;  // That it starts from.
+    int64_t agent_steps = 0;
   };
 
-  int64_t StepsPerBatch() const;
-  int64_t FramesStarted() const;
-  double LearningRateAt(int64_t frames) const;
-
-  absl::Status Attempt(const std::function<absl::Status()>& work);
-  absl::Status OutOfMemory();
   absl::Status Begin();
   absl::Status Loop();
-  absl::Status Advance();
-  absl::Status DoWhatIsDue(bool updated);
-  void StartUpdate();
+  absl::Status End(absl::Status status);
+
+  absl::Status AdoptFirstLearnersState();
+  absl::Status Restore(const Checkpoint& checkpoint);
+  absl::StatusOr<BatchOrigin> AwaitBatch(bool shared);
+  void StartUpdate(const ScheduledBatch& batch, const BatchOrigin& origin);
   absl::Status FinishUpdate();
   absl::Status FinishAll();
-  absl::Status Report(bool last);
-  Checkpoint Snapshot() const;
-  absl::Status Save(bool last);
-  absl::Status SaveElsewhere();
+  absl::Status CheckGradient(float norm);
+  Progress TakeProgress();
+
+  // Runs `work` and turns what it throws into a status, so that the last save can still follow.
+  absl::Status Attempt(const std::function<absl::Status()>& work);
+  // Frees what the last save does not need, and gives a lack of memory its likely cause.
+  absl::Status ExplainLackOfMemory(const absl::Status& status);
 
   const LearnerOptions& options_;
   LearnerSetup& setup_;
   const Plan& plan_;
-  Inbox& inbox_;
-  Council& council_;
-  Counters counters_;
-  Metrics metrics_;
+  const UpdateSchedule& schedule_;
+  SharedState& shared_;
+  Coordinator& coordinator_;
+  Reporter& reporter_;
+  Counters counters_;  // Without the episodes, which the reporter counts.
   double clock_origin_;
+  BusySeconds busy_;
   Updater updater_;
-  Batcher batcher_;
-  Hunger hunger_;
-  std::optional<InferenceServer> inference_;
+  ReplayBuffer replay_;  // The batching thread's, while there is a feed.
+  std::optional<BatchFeed> feed_;
+  std::deque<Pending> pending_;
+  int skipped_in_a_row_ = 0;
   // Never touched, so it takes address space and no memory. Freed for the last save.
   std::unique_ptr<void, void (*)(void*)> reserve_;
   bool interrupted_ = false;  // By an exception, so the other learners may be in any collective.
-  bool full_ = false;         // The next batch is.
-  std::deque<Pending> pending_;
-  int64_t batches_started_ = 0;
-  int skipped_in_a_row_ = 0;
-  double saved_at_ = 0;
-  double update_seconds_ = 0;
 };
 
 }  // namespace springbok

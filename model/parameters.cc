@@ -84,37 +84,24 @@ void Parameters::StoreLinearGradients(const Linear& linear, const at::Tensor& x,
   Gradient(linear.bias).copy_(d_y.sum(0));
 }
 
-int64_t Parameters::PackedBytes(bool bfloat16_matrices) const {
-  return 4 * plan_.total_size - (bfloat16_matrices ? 2 * plan_.matrices_size : 0);
-}
-
-std::pair<at::Tensor, at::Tensor> Parameters::Parts(const void* packed,
-                                                    bool bfloat16_matrices) const {
-  const int64_t size = plan_.matrices_size;
-  const auto* floats = static_cast<const float*>(packed);
-  return {bfloat16_matrices ? Borrow(static_cast<const at::BFloat16*>(packed), {size})
-                            : Borrow(floats, {size}),
-          Borrow(floats + (bfloat16_matrices ? size / 2 : size), {plan_.total_size - size})};
-}
-
-void Parameters::Pack(std::byte* out) const {
-  const auto [matrices, rest] = Parts(out, compute_.bfloat16);
-  matrices.copy_(matrices_, /*non_blocking=*/true);
-  rest.copy_(master_.slice(0, plan_.matrices_size), /*non_blocking=*/true);
+void Parameters::Load(const Published& weights) {
+  matrices_.copy_(weights[0]);
+  master_.slice(0, plan_.matrices_size).copy_(weights[1]);
+  ++version_;
 }
 
 absl::Status Parameters::Unpack(std::string_view bytes, bool bfloat16_matrices) {
-  if (std::ssize(bytes) != PackedBytes(bfloat16_matrices)) {
-    return Failure("the weights have ", bytes.size(), " bytes, but this model's have ",
-                   PackedBytes(bfloat16_matrices));
-  }
+  const int64_t size = plan_.matrices_size;
+  const int64_t expected = 4 * plan_.total_size - (bfloat16_matrices ? 2 * size : 0);
+  if (std::ssize(bytes) != expected)
+    return Failure("the weights have ", bytes.size(), " bytes, but this model's have ", expected);
   // ZeroMQ leaves a small frame wherever it arrived in its buffer.
   std::string aligned;
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(float) != 0) bytes = aligned = bytes;
-  const auto [matrices, rest] = Parts(bytes.data(), bfloat16_matrices);
-  matrices_.copy_(matrices);
-  master_.slice(0, plan_.matrices_size).copy_(rest);
-  ++version_;
+  const auto* floats = reinterpret_cast<const float*>(bytes.data());
+  Load({bfloat16_matrices ? Borrow(reinterpret_cast<const at::BFloat16*>(floats), {size})
+                          : Borrow(floats, {size}),
+        Borrow(floats + (bfloat16_matrices ? size / 2 : size), {plan_.total_size - size})});
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -33,18 +34,17 @@ class Parameters {
   void StoreLinearGradients(const Linear& linear, const at::Tensor& x, const at::Tensor& d_y);
 
   // The published form is the matrices in the compute precision, then the rest in float32. The
-  // network would round them anyway, so nothing is lost.
-  int64_t PackedBytes() const { return PackedBytes(compute_.bfloat16); }
-  // Copies to host memory; on a GPU, asynchronously.
-  void Pack(std::byte* out) const;
-  // Loads a publication of either precision. Leaves the master's matrices stale.
+  // network would round the matrices anyway, so nothing is lost.
+  using Published = std::array<at::Tensor, 2>;
+  // Views of the live weights.
+  Published published() const { return {matrices_, master_.slice(0, plan_.matrices_size)}; }
+  // These two take either precision, and leave the master's matrices stale. Unpack takes the two
+  // tensors' bytes, one after the other.
+  void Load(const Published& weights);
   absl::Status Unpack(std::string_view bytes, bool bfloat16_matrices);
 
  private:
   at::Tensor View(const at::Tensor& flat, int index) const;
-  int64_t PackedBytes(bool bfloat16_matrices) const;
-  // The two parts of a publication, over its memory.
-  std::pair<at::Tensor, at::Tensor> Parts(const void* packed, bool bfloat16_matrices) const;
 
   const Plan& plan_;
   Compute compute_;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "learner/checkpoint.h"
+#include "store/checkpoint.h"
 
 namespace springbok {
 

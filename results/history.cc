@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "learner/folder_lock.h"
-#include "learner/logs.h"
+#include "store/folder_lock.h"
+#include "store/logs.h"
 
 namespace springbok {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "common/files.h"
-#include "learner/starts.h"
 #include "results/curve.h"
 #include "results/evals.h"
+#include "store/starts.h"
 
 namespace springbok {
 

@@ -34,10 +34,14 @@ springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_te
                                   gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
                                   model_test.cc script_test.cc support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
-springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc dealer_test.cc flags_test.cc
-                                   fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
+springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
+                                   fuzz/targets.cc fuzz_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
+springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatcher_test.cc
+                                    intake_test.cc level_balancer_test.cc metrics_test.cc
+                                    schedule_test.cc trainer_test.cc
+               LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
 

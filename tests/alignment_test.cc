@@ -25,8 +25,8 @@ TEST_P(AlignmentTest, LogProbabilitiesAgreeAtEveryStep) {
     EXPECT_LE(pipeline.Learn().max_abs_log_rho,
               compute->bfloat16 ? kBfloat16Tolerance : kFloat32Tolerance)
         << "in unroll " << unroll;
-    least_likely = std::min(least_likely, std::ranges::min(rollout.unrolls(0).log_probs()));
-    likeliest = std::max(likeliest, std::ranges::max(rollout.unrolls(0).log_probs()));
+    least_likely = std::min(least_likely, std::ranges::min(rollout.block().log_probs()));
+    likeliest = std::max(likeliest, std::ranges::max(rollout.block().log_probs()));
   }
   EXPECT_GT(likeliest - least_likely, 1.5) << "a near-uniform policy would hide a fault";
 }
@@ -35,23 +35,23 @@ INSTANTIATE_TEST_SUITE_P(, AlignmentTest, EveryVariant(), VariantName);
 
 // The test above would be worth little if these passed it.
 TEST(MisalignmentTest, EachShiftByOneIsCaught) {
-  using Damage = std::function<void(wire::Unroll&, const wire::Unroll& next)>;
-  const auto rotate = [](auto& field, int by) {
-    std::rotate(field.begin(), field.begin() + by, field.end());
+  using Damage = std::function<void(wire::Block&, const wire::Block& next)>;
+  const auto rotate = [](auto& field) {
+    std::rotate(field.begin(), field.begin() + PipelineOptions().update.batch_size, field.end());
   };
   const std::map<std::string, Damage> damages = {
-      {"state", [](auto& unroll, const auto& next) { *unroll.mutable_state() = next.state(); }},
-      {"log_probs", [&](auto& unroll, const auto&) { rotate(*unroll.mutable_log_probs(), 1); }},
-      {"rewards", [&](auto& unroll, const auto&) { rotate(*unroll.mutable_rewards(), 1); }},
-      {"previous action", [](auto& unroll, const auto&) {
-         unroll.set_choices(0, unroll.choices(0) == 0 ? 3 : 0);
-         unroll.set_choices(1, kUnused);
+      {"state", [](auto& block, const auto& next) { *block.mutable_state() = next.state(); }},
+      {"log_probs", [&](auto& block, const auto&) { rotate(*block.mutable_log_probs()); }},
+      {"rewards", [&](auto& block, const auto&) { rotate(*block.mutable_rewards()); }},
+      {"previous action", [](auto& block, const auto&) {
+         block.set_choices(0, block.choices(0) == 0 ? 3 : 0);
+         block.set_choices(1, kUnused);
        }}};
   for (const auto& [name, damage] : damages) {
     Pipeline pipeline({.compute = *ComputeFor(Path::kCpu)});
     pipeline.Play();
     wire::ActorMessage::Rollout rollout = pipeline.Play();
-    damage(*rollout.mutable_unrolls(0), pipeline.Play().unrolls(0));
+    damage(*rollout.mutable_block(), pipeline.Play().block());
     pipeline.Receive(rollout);
     EXPECT_GT(pipeline.Learn().max_abs_log_rho, 100 * kFloat32Tolerance) << name;
   }

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "learner/run_directory.h"
+#include "store/run_directory.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {

@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "learner/checkpoint.h"
-#include "proto/unroll_codec.h"
+#include "proto/block_codec.h"
+#include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_loss.h"
 

@@ -1,7 +1,7 @@
 // The whole way from environment to gradient, against an agent that was written separately.
 #include <cmath>
 
-#include "learner/checkpoint.h"
+#include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_agent.h"
 

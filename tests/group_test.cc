@@ -9,16 +9,20 @@ namespace {
 
 using Rollouts = std::vector<wire::ActorMessage::Rollout>;
 
-PipelineOptions OptionsFor(int batch_size, int sync_every = 1, SyncMode mode = SyncMode::kGlobal) {
+// Each learner's batches in a round, and what it does with them.
+struct Rounds {
+  int sync_every = 1;
+  SyncMode mode = SyncMode::kGlobal;
+};
+
+PipelineOptions OptionsFor(int batch_size) {
   return {.model = {Architecture::kMlp, true, true, /*normalize_input=*/true, /*popart=*/true,
                     /*tasks=*/2},
           .update = {5,
                      batch_size,
                      {},
                      {kernels::Optimizer::kAdam, 0.9F, 0.5F, 0.1F, /*max_grad_norm=*/0.5F},
-                     0.1,
-                     sync_every,
-                     mode}};
+                     0.1}};
 }
 
 Rollouts Play(int count) {
@@ -31,23 +35,28 @@ Rollouts Play(int count) {
 // Each rollout in `parts` pieces, of which a learner takes every `step`th from `first` on.
 Rollouts Share(const Rollouts& whole, int parts, int first, int step) {
   Rollouts own;
+  Pipeline decoder(OptionsFor(4));
   for (const wire::ActorMessage::Rollout& rollout : whole) {
-    const int size = rollout.unrolls_size() / parts;
+    const int size = ColumnsOf(rollout.block()) / parts;
+    const Batch& batch = decoder.Receive(rollout);
     for (int part = first; part < parts; part += step) {
-      own.emplace_back();
-      for (int i = 0; i < size; ++i) *own.back().add_unrolls() = rollout.unrolls(part * size + i);
+      const Columns piece = {part * size, size};
+      EncodeBlock(batch, {&piece, 1}, Compression::kLz4, *own.emplace_back().mutable_block());
     }
   }
   return own;
 }
 
 TrainingState Learn(PipelineOptions options, const Rollouts& rollouts, double share,
-                    Group* group = nullptr) {
+                    Rounds rounds = {}, Group* group = nullptr) {
   options.group = group;
   Pipeline pipeline(options);
-  for (const wire::ActorMessage::Rollout& rollout : rollouts) {
+  const UpdateSchedule schedule(
+      {.sync_every = rounds.sync_every, .sync_mode = rounds.mode, .total_frames = 1});
+  for (int number = 0; const wire::ActorMessage::Rollout& rollout : rollouts) {
     pipeline.Receive(rollout);
-    const UpdateResult result = pipeline.Learn(0.01F, share);
+    pipeline.updater().Start({0.01F, share, schedule.At(number++).step.use});
+    const UpdateResult result = pipeline.updater().Finish();
     if (result.weights != nullptr) {
       EXPECT_FALSE(result.grad_norm <= 1) << "clipping should be active";
     }
@@ -56,11 +65,12 @@ TrainingState Learn(PipelineOptions options, const Rollouts& rollouts, double sh
 }
 
 std::array<TrainingState, 2> LearnTogether(const PipelineOptions& options, const Rollouts& whole,
-                                           int parts, double share) {
+                                           int parts, double share, Rounds rounds = {}) {
   std::array<TrainingState, 2> states;
   RunGroup({.size = 2}, [&](Group& group) {
     UseThreads(1);
-    states[group.rank()] = Learn(options, Share(whole, parts, group.rank(), 2), share, &group);
+    states[group.rank()] =
+        Learn(options, Share(whole, parts, group.rank(), 2), share, rounds, &group);
   });
   return states;
 }
@@ -88,26 +98,26 @@ TEST(GroupTest, TwoLearnersWithABatchMatchOneWithTwice) {
 
 TEST(GroupTest, GlobalSyncIsOneUpdateFromAllBatches) {
   const Rollouts rollouts = Play(5);
-  const auto [first, second] = LearnTogether(OptionsFor(1, 2), rollouts, 4, 0.1);
+  const auto [first, second] = LearnTogether(OptionsFor(1), rollouts, 4, 0.1, {2});
   EXPECT_EQ(first.optimizer_steps, 5);
   EXPECT_LT(LargestGap(second.weights, Learn(OptionsFor(4), rollouts, 0.1).weights), 1e-5);
 }
 
 TEST(GroupTest, LocalSyncAveragesWhatEachLearntAlone) {
   const Rollouts rollouts = Play(3);
-  const PipelineOptions options = OptionsFor(2, 3, SyncMode::kLocal);
+  const PipelineOptions options = OptionsFor(2);
   std::vector<float> mean = Learn(options, Share(rollouts, 2, 0, 2), 0).weights;
   for (size_t i = 0; const float other : Learn(options, Share(rollouts, 2, 1, 2), 0).weights) {
     mean[i] = (mean[i] + other) / 2;
     ++i;
   }
-  for (const TrainingState& state : LearnTogether(options, rollouts, 2, 0))
+  for (const TrainingState& state : LearnTogether(options, rollouts, 2, 0, {3, SyncMode::kLocal}))
     EXPECT_LT(LargestGap(state.weights, mean), 1e-6);
 }
 
 TEST(GroupTest, ANanOnOneLearnerIsSkippedByBoth) {
   Rollouts rollouts = Play(1);
-  std::ranges::fill(*rollouts[0].mutable_unrolls(3)->mutable_rewards(), 3e38F);
+  for (int t = 0; t <= 5; ++t) rollouts[0].mutable_block()->set_rewards(4 * t + 3, 3e38F);
   PipelineOptions options = OptionsFor(2);
   options.update.loss.reward_clipping = kernels::RewardClipping::kNone;
   for (const TrainingState& state : LearnTogether(options, rollouts, 2, 0)) {

@@ -1,11 +1,11 @@
 // Acting on the learner, through real sockets.
-#include "learner/inference.h"
+#include "learner/intake/inference.h"
 
 #include <future>
 
 #include "actors/remote_policy.h"
-#include "learner/batcher.h"
-#include "learner/intake.h"
+#include "learner/batching/batcher.h"
+#include "learner/intake/intake.h"
 #include "proto/spec_codec.h"
 #include "tests/support/pipeline.h"
 
@@ -22,12 +22,13 @@ TEST_P(InferenceTest, LogProbabilitiesAgreeAtEveryStep) {
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
   Pipeline learner(
       {.model = {Architecture::kShallow, true, true, true}, .update = {5, 1}, .compute = *compute});
-  Inbox inbox(learner.plan().spec);
-  inbox.Publish({0, compute->bfloat16, learner.updater().PackWeights()});
+  SharedState shared(learner.plan().spec);
+  shared.weights.Publish({0, learner.updater().Weights()});
   std::unique_ptr<Socket> socket = Must(Socket::Listen("127.0.0.1:0"));
   const std::string address = socket->address();
-  const Intake intake(std::move(socket), {.batch_size = 100, .serves_inference = true}, inbox);
-  const InferenceServer server(learner.plan(), *compute, {256, 0.05}, 1, inbox);
+  const Intake intake(std::move(socket), {.batch_size = 100, .serves_inference = true}, shared);
+  const InferenceServer server(learner.plan(), *compute, {256, 0.05}, 1, shared.queries,
+                               shared.weights, shared.failure);
 
   const auto play = [&](int environments) {
     Link link = Must(Link::Connect(address, kPatience));
@@ -51,9 +52,10 @@ TEST_P(InferenceTest, LogProbabilitiesAgreeAtEveryStep) {
   play(1);
   other.get();
   // The shim runs one kernel at a time, so the learner starts only now.
-  Batcher batcher(inbox, {}, 1);
+  ReplayBuffer unused(1, 1);
+  Batcher batcher(shared.unrolls, unused, [](int, std::string_view why) { ADD_FAILURE() << why; });
   for (int unroll = 0; unroll < 21; ++unroll) {
-    ASSERT_TRUE(batcher.Fill(learner.updater().next_batch(), kPatience));
+    ASSERT_TRUE(batcher.Fill(learner.updater().next_batch(), 1));
     EXPECT_LE(learner.Learn().max_abs_log_rho,
               compute->bfloat16 ? kBfloat16Tolerance : kFloat32Tolerance);
   }
@@ -66,14 +68,15 @@ INSTANTIATE_TEST_SUITE_P(, InferenceTest,
 
 Query QueryOf(int rows) {
   Query query;
-  for (int i = 0; i < rows; ++i) query.message.add_observations();
+  for (int i = 0; i < rows; ++i) query.block.add_levels(0);
   return query;
 }
 
 // Only the last of these may wait for its timeout; the others would hang the test.
 TEST(QueryQueueTest, ABatchEndsBySizeByEveryoneAskingOrByTimeout) {
   constexpr double kForever = 1e6;
-  QueryQueue queue;
+  const Wakeup answered;
+  QueryQueue queue(answered);
   queue.SetPlaying(9);
   for (const int rows : {3, 3, 20, 1, 1}) queue.Push(QueryOf(rows));
   EXPECT_EQ(queue.TakeBatch(8, kForever).size(), 2);

@@ -1,17 +1,15 @@
 // The learner's side of the protocol, against scripted actors on real loopback sockets.
-#include "learner/intake.h"
+#include "learner/intake/intake.h"
 
-#include <cmath>
 #include <future>
 #include <set>
 
 #include "actors/link.h"
-#include "learner/batcher.h"
-#include "learner/credits.h"
+#include "learner/intake/credits.h"
+#include "proto/block_codec.h"
 #include "proto/protocol.h"
 #include "proto/spec_codec.h"
-#include "proto/unroll_codec.h"
-#include "tests/support/checks.h"
+#include "tests/support/blocks.h"
 
 namespace springbok {
 namespace {
@@ -21,30 +19,24 @@ using wire::LearnerMessage;
 
 constexpr double kPatience = 30;
 
-Spec SpecWith(int actions) {
-  return {{{"x", ObservationKind::kVector, {1}}}, {{.name = "action", .size = actions}}};
-}
-
 wire::ActorMessage RolloutOf(int unrolls, int64_t version) {
-  const Batch batch(SpecWith(2), {1, 1});
   wire::ActorMessage message;
-  for (int i = 0; i < unrolls; ++i) {
-    wire::Unroll& unroll = *message.mutable_rollout()->add_unrolls();
-    EncodeUnroll(batch, 0, unroll);
-    unroll.set_weights_version(version);
-  }
+  *message.mutable_rollout()->mutable_block() = BlockWith(std::vector<float>(unrolls));
+  message.mutable_rollout()->set_weights_version(version);
   return message;
 }
 
-TEST(TaskNumbersTest, ANewActorTakesTheLowestNumberThatWasLeft) {
-  TaskNumbers numbers;
-  EXPECT_EQ(numbers.For("own", 0, 0), 0);
-  for (const int task : {1, 2, 3}) EXPECT_EQ(numbers.For(absl::StrCat(task), -1, 0), task);
-  numbers.Saw(1, 60);
-  EXPECT_EQ(numbers.For("new", -1, 60), 2);
-  EXPECT_EQ(numbers.For("new", -1, 61), 2);
-  EXPECT_EQ(numbers.For("newer", -1, 61), 3);
-  EXPECT_EQ(numbers.For("newest", -1, 61), 4);
+std::string WeightsOf(int64_t version) { return *TinyWeights(version)->Pack(); }
+
+TEST(ActorIdsTest, ANewActorTakesTheLowestNumberThatWasLeft) {
+  ActorIds ids;
+  EXPECT_EQ(ids.Assign("own", 0, 0), 0);
+  for (const int actor : {1, 2, 3}) EXPECT_EQ(ids.Assign(absl::StrCat(actor), -1, 0), actor);
+  ids.MarkSeen(1, 60);
+  EXPECT_EQ(ids.Assign("new", -1, 60), 2);
+  EXPECT_EQ(ids.Assign("new", -1, 61), 2);
+  EXPECT_EQ(ids.Assign("newer", -1, 61), 3);
+  EXPECT_EQ(ids.Assign("newest", -1, 61), 4);
 }
 
 class IntakeTest : public testing::Test {
@@ -52,22 +44,19 @@ class IntakeTest : public testing::Test {
   IntakeTest() {
     std::unique_ptr<Socket> socket = Must(Socket::Listen("127.0.0.1:0"));
     address_ = socket->address();
-    intake_.emplace(std::move(socket), IntakeOptions{2, {{"model", "mlp"}}, 1}, inbox_);
+    intake_.emplace(std::move(socket), IntakeOptions{2, {{"model", "mlp"}}, 1}, shared_);
   }
 
-  void Publish(int64_t version) {
-    inbox_.Publish(
-        {version, false, std::make_shared<std::string>(absl::StrCat("weights ", version))});
-  }
+  void Publish(int64_t version) { shared_.weights.Publish({version, TinyWeights(version)}); }
 
   // An actor with two environments.
-  Link Join(int task, int actions = 2) {
+  Link Join(int actor, int actions = 2) {
     Link link = Must(Link::Connect(address_, kPatience));
-    const LearnerMessage::Settings settings = Must(link.Join(task));
+    const LearnerMessage::Settings settings = Must(link.Join(actor));
     EXPECT_EQ(settings.flags().at("model"), "mlp");
     seeds_.insert(settings.seed());
     wire::ActorMessage ready;
-    *ready.mutable_ready()->mutable_spec() = EncodeSpec(SpecWith(actions));
+    *ready.mutable_ready()->mutable_spec() = EncodeSpec(TinySpec(actions));
     ready.mutable_ready()->set_environments(2);
     Must(link.Send(ready));
     return link;
@@ -93,7 +82,7 @@ class IntakeTest : public testing::Test {
     return reply;
   }
 
-  Inbox inbox_{std::nullopt};
+  SharedState shared_{std::nullopt};
   std::string address_;
   std::optional<Intake> intake_;
   std::set<uint64_t> seeds_;
@@ -101,19 +90,20 @@ class IntakeTest : public testing::Test {
 
 TEST_F(IntakeTest, EveryActorGetsTheLatestWeightsOnceAndItsOwnSeed) {
   Link early = Join(0);
-  EXPECT_EQ(inbox_.AwaitSpec(kPatience), SpecWith(2));
+  EXPECT_EQ(shared_.actors.AwaitSpec(kPatience), TinySpec(2));
   Publish(3);
-  EXPECT_EQ(AwaitWeights(early), "weights 3");
+  EXPECT_TRUE(AwaitWeights(early) == WeightsOf(3));
   Publish(4);
-  for (const int task : {1, 2, 2}) {
-    Link late = Join(task);
-    EXPECT_EQ(AwaitWeights(late), "weights 4");
+  for (const int actor : {1, 2, 2}) {
+    Link late = Join(actor);
+    EXPECT_TRUE(AwaitWeights(late) == WeightsOf(4));
   }
-  for (const auto& [version, weights] : {std::pair(3, "weights 4"), std::pair(4, "")}) {
+  for (const auto& [version, weights] : {std::pair(3, WeightsOf(4)), std::pair(4, std::string())}) {
     wire::ActorMessage rollout = RolloutOf(2, version);
     Must(early.Send(rollout));
-    EXPECT_EQ(inbox_.Take(2, kPatience).size(), 2);
-    EXPECT_EQ(AwaitWeights(early), weights);
+    EXPECT_EQ(shared_.unrolls.Pop()->weights_version, version);
+    shared_.unrolls.Release(2);
+    EXPECT_TRUE(AwaitWeights(early) == weights);
   }
   EXPECT_EQ(seeds_.size(), 4);
 }
@@ -131,7 +121,7 @@ TEST_F(IntakeTest, SendingWithoutCreditIsRefused) {
   wire::ActorMessage rollout = RolloutOf(2, 0);
   Must(link.Send(rollout));
   EXPECT_THAT(ErrorOf(link.Await(LearnerMessage::kCredit)), IsBadInput("credit"));
-  EXPECT_EQ(inbox_.queued(), 0);
+  EXPECT_EQ(shared_.unrolls.backlog(), 0);
 }
 
 TEST_F(IntakeTest, StrangersAreCountedAndNotLearntFrom) {
@@ -139,47 +129,22 @@ TEST_F(IntakeTest, StrangersAreCountedAndNotLearntFrom) {
   stale.set_run_id(12);
   EXPECT_TRUE(Exchange({"", "\xFF junk", ToFrame(stale).to_string()}).has_rejoin());
   stale.set_protocol_version(99);
-  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 2"));
-  EXPECT_EQ(inbox_.traffic().refused, 4);
-  EXPECT_EQ(inbox_.queued(), 0);
+  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 3"));
+  EXPECT_EQ(shared_.statistics.traffic().refused, 4);
+  EXPECT_EQ(shared_.unrolls.backlog(), 0);
 }
 
-TEST_F(IntakeTest, ABadUnrollIsCountedAndTheNextTakesItsPlace) {
-  Publish(0);
-  Link link = Join(0);
-  Batcher batcher(inbox_, {}, 1);
-  Batch batch(SpecWith(2), {1, 2});
-  for (const bool full : {false, true}) {
-    AwaitWeights(link);
-    wire::ActorMessage message = RolloutOf(2, 0);
-    message.mutable_rollout()->mutable_unrolls(0)->set_rewards(1, full ? 2 : NAN);
-    message.mutable_rollout()->mutable_unrolls(1)->set_rewards(1, 1);
-    Must(link.Send(message));
-    EXPECT_EQ(batcher.Fill(batch, kPatience), full);
-  }
-  EXPECT_THAT(std::span(batch.view().rewards + 2, 2), testing::ElementsAre(1, 2));
-  EXPECT_EQ(inbox_.traffic().refused, 1);
-}
-
-TEST(ReplayTest, FreshUnrollsComeOnceAndTheRestFromTheLatest) {
-  Inbox inbox(SpecWith(2));
-  Batcher batcher(inbox, {.fraction = 0.75, .capacity = 3}, 1);
-  Batch batch(SpecWith(2), {1, 4});
-  std::set<float> ages;
-  for (int number = 1; number <= 30; ++number) {
-    wire::ActorMessage message = RolloutOf(1, 0);
-    message.mutable_rollout()->mutable_unrolls(0)->set_rewards(1, number);
-    inbox.Deliver({0, message.rollout()});
-    ASSERT_TRUE(batcher.Fill(batch, 0));
-    EXPECT_EQ(batch.view().rewards[4], number);
-    for (const float reward : std::span(batch.view().rewards + 5, 3)) ages.insert(number - reward);
-  }
-  EXPECT_THAT(ages, testing::ElementsAre(0, 1, 2));
+TEST_F(IntakeTest, AnActorOfTheReleaseBeforeIsToldToUpgrade) {
+  wire::ActorMessage hello;
+  hello.set_protocol_version(kProtocolVersion - 1);
+  hello.mutable_hello();
+  EXPECT_EQ(Exchange({hello.SerializeAsString()}).refused(),
+            "it speaks protocol 2, not 3; run the same release on both");
 }
 
 TEST_F(IntakeTest, ActorsThatWaitOrComeLateHearThatTheRunIsDone) {
   Link waiting = Join(0);
-  inbox_.AwaitSpec(kPatience);
+  shared_.actors.AwaitSpec(kPatience);
   intake_->Dismiss(0, kPatience);
   EXPECT_THAT(ErrorOf(Must(Link::Connect(address_, kPatience)).Join(1)), HasSubstr("run is done"));
   intake_.reset();
@@ -188,7 +153,7 @@ TEST_F(IntakeTest, ActorsThatWaitOrComeLateHearThatTheRunIsDone) {
 
 TEST_F(IntakeTest, AFinishedLearnerStaysUntilItsActorHasHungUp) {
   std::optional<Link> actor = Join(0);
-  inbox_.AwaitSpec(kPatience);
+  shared_.actors.AwaitSpec(kPatience);
   auto dismissed = std::async(std::launch::async, [&] { intake_->Dismiss(1, 2 * kPatience); });
   wire::ActorMessage rollout = RolloutOf(2, 0);
   EXPECT_THAT(ErrorOf(actor->Await(LearnerMessage::kCredit)), HasSubstr("run is done"));
@@ -229,7 +194,7 @@ std::pair<int, int> SimulateLags(int update_ticks) {
     EXPECT_LE(queue.size() + 4 * playing.size(), 8 * 4 + 8);
   }
   EXPECT_GE(std::ranges::min(versions), updates - 50) << "an actor was left with old weights";
-  EXPECT_GE(updates, 20000 / std::max(update_ticks, 3) - 10) << "the learner went hungry";
+  EXPECT_GE(updates, 20000 / std::max(update_ticks, 3) - 10) << "the learner lacked batches";
   return lags;
 }
 

@@ -120,8 +120,8 @@ TEST(RendezvousTest, LoopbackIsRefusedAcrossMachines) {
   EXPECT_EQ(Must(ChooseOwnAddress(options, debian)), "10.0.0.8");
   options.interface = "eth1";
   EXPECT_EQ(Must(ChooseOwnAddress(options, debian)), "10.0.0.7");
-  EXPECT_EQ(ChooseStoreAddress(options, "10.0.0.7", debian), "10.0.0.7");
-  EXPECT_EQ(ChooseStoreAddress(options, "10.0.0.7", {always("10.9.0.1")}), "10.9.0.1");
+  EXPECT_EQ(ChooseMeetingAddress(options, "10.0.0.7", debian), "10.0.0.7");
+  EXPECT_EQ(ChooseMeetingAddress(options, "10.0.0.7", {always("10.9.0.1")}), "10.9.0.1");
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "actors/sampler.h"
-#include "learner/checkpoint.h"
 #include "learner/sizing.h"
+#include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {
@@ -105,11 +105,11 @@ TEST(UpdaterTest, PublishesNothingOfAGradientThatIsNotFinite) {
                      .update = {5, 3, {kernels::RewardClipping::kNone}},
                      .compute = *ComputeFor(Path::kCpu),
                      .reward_scale = 1e37F});
-  const std::string before = *pipeline.updater().PackWeights();
+  const std::string before = *pipeline.updater().Weights()->Pack();
   pipeline.Receive(pipeline.Play());
   const UpdateResult result = pipeline.Learn(0.1F);
   EXPECT_FALSE(std::isfinite(result.grad_norm));
-  EXPECT_TRUE(*result.weights == before);
+  EXPECT_TRUE(*result.weights->Pack() == before);
 }
 
 TEST(UpdaterTest, TwoUpdatesInFlightGiveWhatTwoInTurnGive) {
@@ -124,13 +124,13 @@ TEST(UpdaterTest, TwoUpdatesInFlightGiveWhatTwoInTurnGive) {
     in_turn.Receive(rollout);
     want.push_back(in_turn.Learn(0.01F));
     overlapped.Receive(rollout);
-    overlapped.updater().Start(0.01F, 0);
+    overlapped.updater().Start({0.01F});
   }
-  EXPECT_FALSE(*want[0].weights == *want[1].weights);
+  EXPECT_FALSE(*want[0].weights->Pack() == *want[1].weights->Pack());
   for (const UpdateResult& expected : want) {
     const UpdateResult got = overlapped.updater().Finish();
     EXPECT_EQ(got.grad_norm, expected.grad_norm);
-    EXPECT_TRUE(*got.weights == *expected.weights);
+    EXPECT_TRUE(*got.weights->Pack() == *expected.weights->Pack());
   }
 }
 

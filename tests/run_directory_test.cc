@@ -1,8 +1,8 @@
 #include <fstream>
 
 #include "common/random.h"
-#include "learner/folder_lock.h"
-#include "learner/logs.h"
+#include "store/folder_lock.h"
+#include "store/logs.h"
 #include "tests/support/checks.h"
 
 namespace springbok {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "actors/sampler.h"
-#include "learner/updater.h"
+#include "learner/update/updater.h"
 #include "model/policy.h"
 #include "sc2/client.h"
 #include "sc2/commands.h"
@@ -217,7 +217,7 @@ TEST_P(RecordingTest, PassesThroughTheModelToCommandsThatNameRealUnits) {
     Updater updater(plan, {}, {1, 1});
     updater.Initialize(1);
     LocalPolicy policy(plan, {});
-    Must(policy.Load(*updater.PackWeights(), false));
+    Must(policy.Load(*updater.Weights()->Pack(), false));
     std::vector<float> logits(plan.spec.logits());
     Must(policy.Evaluate(batch, 0, {}, logits));
 

@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_split.h"
 #include "actors/players.h"
-#include "learner/scoreboard.h"
 #include "levels/registry.h"
 #include "levels/suites.h"
+#include "store/scoreboard.h"
 #include "tests/support/checks.h"
 
 namespace springbok {

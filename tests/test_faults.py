@@ -19,7 +19,7 @@ from conftest import (
     wait_for,
 )
 from faults import BAD_UNROLLS, LONG, SEED, Faults, usage
-from mock_actor import STEPS, MockActor, unroll
+from mock_actor import STEPS, MockActor, block
 from namespaces import hosts, namespace, run_in
 
 
@@ -258,7 +258,7 @@ def test_unrolls_past_the_lag_limit_are_dropped_and_counted(springbok, address):
     with MockActor(address) as mock:
         mock.join(environments=3)
         wait_for_metric(springbok, "updates", mock.version + 60)
-        mock.deliver(*[unroll()] * 3)
+        mock.deliver(block(columns=3))
         assert mock.await_credit()
     wait_for_metric(springbok, "stale_unrolls", 3)
     assert max(row["max_policy_lag"] or 0 for row in springbok.metrics()) <= 55
@@ -268,14 +268,14 @@ def test_bad_messages_are_refused_and_counted_and_none_is_learnt_from(springbok,
     job = springbok.train(*LEARNER, address, CATCH, ENDLESS, "--batch_size=1")
     with MockActor(address) as mock:
         mock.socket.send(b"\xff\xff")
-        mock.send(protocol_version=1, hello={})
-        assert b"protocol 1" in mock.receive().refused
-        mock.send(run_id=5, rollout={"unrolls": [unroll()]})
+        mock.send(protocol_version=2, hello={})
+        assert b"protocol 2, not 3" in mock.receive().refused
+        mock.send(run_id=5, rollout={"block": block()})
         assert mock.receive().HasField("rejoin")
-        mock.join().deliver(unroll(frames=[bytes(5_000_000)]))
+        mock.join().deliver(block(frames=[{"data": bytes(5_000_000)}]))
         assert b"too large" in mock.receive().refused
         mock.join()
-        for each in [*BAD_UNROLLS, unroll()]:
+        for each in [*BAD_UNROLLS, block()]:
             mock.deliver(each)
             assert mock.await_credit()
         wait_for_metric(springbok, "updates", 1)
@@ -303,10 +303,10 @@ def test_a_gradient_that_overflows_on_one_learner_is_skipped_by_all(springbok, a
     second = springbok.start("--task=1", f"--learner_address=127.0.0.1:{free_port()}", *flags)
     springbok.start(ACTOR, "--task=0", address)
     with MockActor(address) as mock:
-        mock.join(task=1).deliver(unroll(rewards=[3e38] * (STEPS + 1)))
+        mock.join(task=1).deliver(block(rewards=[3e38] * (STEPS + 1)))
         for reward in [0] + [3e38] * 10:
             assert mock.await_credit()
-            mock.deliver(unroll(rewards=[reward] * (STEPS + 1)))
+            mock.deliver(block(rewards=[reward] * (STEPS + 1)))
         for job in [first, second]:
             assert "10 gradients in a row were not finite" in job.wait(1).err
     assert springbok.metrics()[-1]["skipped_updates"] == 11

@@ -24,7 +24,7 @@ from conftest import (
     is_gone,
     wait_for,
 )
-from mock_actor import STEPS, MockActor, unroll
+from mock_actor import STEPS, MockActor, block
 from namespaces import hosts, namespace, run_in
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -137,7 +137,7 @@ def test_resumed_learners_publish_the_same_weights(springbok, address):
         first.join(task=0)
         while max(published[0].keys() & published[1].keys(), default=0) < 210:
             for reward, mock in enumerate([first, second]):
-                mock.deliver(unroll(rewards=[reward - 0.5] * (STEPS + 1)))
+                mock.deliver(block(rewards=[reward - 0.5] * (STEPS + 1)))
             for seen, mock in zip(published, [first, second], strict=True):
                 assert mock.await_credit()
                 seen[mock.version] = mock.weights

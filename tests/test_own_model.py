@@ -8,7 +8,7 @@ import pytest
 import springbok as package
 import torch
 from conftest import CATCH, ENDLESS, LEARN_CATCH, LEARNER, ROOT, read_checkpoint
-from mock_actor import STEPS, MockActor, lz4_of, unroll
+from mock_actor import STEPS, MockActor, block, lz4_of, one_column_of
 from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
@@ -75,9 +75,9 @@ def test_its_gradients_are_those_of_autograd_in_float64(springbok, address):
     pixels = torch.randint(256, (STEPS + 1, 1, 10, 5), dtype=torch.uint8)
     choices, rewards = torch.randint(3, (STEPS + 1,)), torch.rand(STEPS + 1)
     with MockActor(address) as mock:
-        frames = [lz4_of(pixels.numpy().tobytes())]
+        frames = one_column_of(lz4_of(pixels.numpy().tobytes()))
         mock.join().deliver(
-            unroll(
+            block(
                 frames=frames,
                 choices=choices.tolist(),
                 rewards=rewards.tolist(),

@@ -1,12 +1,13 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <set>
 
 #include "actors/evaluate.h"
 #include "levels/registry.h"
+#include "proto/block_codec.h"
 #include "proto/spec_codec.h"
-#include "proto/unroll_codec.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {
@@ -73,20 +74,66 @@ TEST(UnrollTest, CarriesEveryKindOfObservationAndAction) {
   std::ranges::copy(std::array{1, kUnused}, sent.view().choices + 2);
   std::ranges::copy(std::array{0.5F, -2.0F}, sent.view().values + 2);
   sent.view().log_probs[0] = 1.5F;
-  wire::Unroll unroll;
-  EncodeUnroll(sent, 0, unroll);
+  wire::Block block;
+  EncodeBlock(sent, Compression::kLz4, block);
   Batch received(spec, {1, 1});
-  Must(DecodeUnroll(unroll, 0, received));
+  Must(DecodeBlock(block, received));
   EXPECT_TRUE(std::ranges::equal(sent.bytes(), received.bytes()));
+}
+
+// All that one column holds, as the network and the loss read it.
+std::vector<double> ContentsOf(const Batch& batch, int column) {
+  const BatchView& view = batch.view();
+  std::vector<double> all = {1.0 * view.tasks[column]};
+  const auto add = [&](const auto& values) {
+    for (const auto value : values) all.push_back(static_cast<double>(value));
+  };
+  add(batch.State(column));
+  for (int t = 0; t <= view.steps; ++t) {
+    const int64_t row = view.row(t, column);
+    add(StackAt(batch, t, column));
+    for (int i = 1; i < std::ssize(view.observations); ++i) add(batch.Frame(i, t, column));
+    add(batch.Choices(t, column));
+    add(std::array{view.rewards[row], t < view.steps ? view.log_probs[row] : 0});
+    add(std::array{view.outcomes[row]});
+  }
+  for (const FinalObservation& last : batch.finals()) {
+    if (last.column != column) continue;
+    all.push_back(last.step);
+    for (const std::vector<std::byte>& frame : last.frames) add(frame);
+  }
+  return all;
+}
+
+TEST(UnrollTest, AnyColumnsOfABlockGoToAnyColumnsOfABatch) {
+  Pipeline pipeline({.model = {Architecture::kMlp, true, true, false, true, 3}, .update = {16, 5}});
+  pipeline.Play();
+  pipeline.Play();
+  const Batch& sent = pipeline.rollout().batch();
+  ASSERT_GE(sent.finals().size(), 5);
+  for (const Compression compression : {Compression::kNone, Compression::kLz4}) {
+    wire::Block block;
+    EncodeBlock(sent, std::array<Columns, 2>{{{0, 1}, {2, 3}}}, compression, block);
+    EXPECT_EQ(block.frames(0).ends_size(), compression == Compression::kLz4 ? 4 : 0);
+    Batch batch(sent.spec(), {16, 7, sent.shape().state_size, 3});
+    Must(CheckLayout(block, batch));
+    Must(DecodeColumns(block, {1, 3}, batch, 4));
+    Must(DecodeColumns(block, {0, 2}, batch, 1));
+    CopyColumns(block, {2, 1}, batch, 0);
+    for (const auto& [to, from] :
+         std::map<int, int>{{0, 3}, {1, 0}, {2, 2}, {4, 2}, {5, 3}, {6, 4}})
+      EXPECT_TRUE(ContentsOf(batch, to) == ContentsOf(sent, from)) << from << " to " << to;
+    EXPECT_FALSE(ContentsOf(batch, 0) == ContentsOf(batch, 1));
+  }
 }
 
 TEST(UnrollTest, RefusesWhatCannotBeLearntFrom) {
   Pipeline pipeline({.update = {10, 1}});
-  const wire::Unroll good = pipeline.Play().unrolls(0);
+  const wire::Block good = pipeline.Play().block();
   const std::vector<uint8_t>& mask = pipeline.environment(0).history()[0].before.mask;
   const int forbidden = static_cast<int>(std::ranges::find(mask, 0) - mask.begin());
-  const std::vector<std::pair<std::string, std::function<void(wire::Unroll&)>>> damages = {
-      {"0 steps", [](auto& u) { u.Clear(); }},
+  const std::vector<std::pair<std::string, std::function<void(wire::Block&)>>> damages = {
+      {"no columns", [](auto& u) { u.Clear(); }},
       {"11 steps but --unroll_length is 10", [](auto& u) { u.add_log_probs(0); }},
       {"sizes", [](auto& u) { u.add_choices(0); }},
       {"sizes", [](auto& u) { u.clear_state(); }},
@@ -102,11 +149,17 @@ TEST(UnrollTest, RefusesWhatCannotBeLearntFrom) {
          u.set_choices(2, forbidden);
          u.set_choices(3, forbidden % 3 == 0 ? kUnused : 0);
        }},
-      {"task id", [](auto& u) { u.set_task_id(1); }},
+      {"level id", [](auto& u) { u.set_levels(0, 1); }},
       {"token is out of range", [](auto& u) { u.mutable_finals(0)->mutable_frames(3)->at(0) = 9; }},
-      {"unknown outcome", [](auto& u) { u.set_outcomes(2, 3); }},
-      {"frames are damaged", [](auto& u) { u.mutable_frames(0)->pop_back(); }},
-      {"frames are damaged", [](auto& u) { u.set_frames(1, u.frames(0)); }},
+      {"unknown outcome", [](auto& u) { u.mutable_outcomes()->at(2) = 3; }},
+      {"unknown outcome", [](auto& u) { u.mutable_outcomes()->at(0) = '\xFF'; }},
+      {"frames are damaged", [](auto& u) { u.mutable_frames(0)->mutable_data()->pop_back(); }},
+      {"frames are damaged", [](auto& u) { u.mutable_frames(0)->clear_ends(); }},
+      {"frames are damaged", [](auto& u) { u.mutable_frames(0)->add_ends(0); }},
+      {"frames are damaged", [](auto& u) { *u.mutable_frames(1) = u.frames(0); }},
+      {"truncations", [](auto& u) { u.mutable_finals(0)->set_column(1); }},
+      {"truncations", [](auto& u) { u.mutable_finals(0)->set_column(-1); }},
+      {"truncations", [](auto& u) { u.mutable_finals(0)->set_step(u.finals(0).step() - 1); }},
       {"truncations", [](auto& u) { u.clear_finals(); }},
       {"truncations", [](auto& u) { *u.add_finals() = u.finals(0); }},
       {"truncations", [](auto& u) { u.mutable_finals(0)->set_step(99); }},
@@ -115,12 +168,12 @@ TEST(UnrollTest, RefusesWhatCannotBeLearntFrom) {
        [](auto& u) { u.mutable_finals(0)->set_frames(1, std::string(12, '\xFF')); }}};
   Batch& batch = pipeline.updater().next_batch();
   for (const auto& [cause, damage] : damages) {
-    wire::Unroll unroll = good;
-    damage(unroll);
-    EXPECT_THAT(ErrorOf(DecodeUnroll(unroll, 0, batch)), IsBadInput(cause));
+    wire::Block block = good;
+    damage(block);
+    EXPECT_THAT(ErrorOf(DecodeBlock(block, batch)), IsBadInput(cause));
     EXPECT_TRUE(batch.finals().empty());
   }
-  Must(DecodeUnroll(good, 0, batch));
+  Must(DecodeBlock(good, batch));
 }
 
 // Three lives, worth 10, 20 and 30.
@@ -163,9 +216,9 @@ TEST(RolloutTest, NoTwoPlayersActAlike) {
     Rollout rollout(Must(MakePlayers(CartPole(), 4, seed)), 64, 0);
     Must(rollout.Run(policy));
     for (int column = 0; column < 4; ++column) {
-      wire::Unroll unroll;
-      EncodeUnroll(rollout.batch(), column, unroll);
-      sequences.emplace(unroll.choices().begin(), unroll.choices().end());
+      std::vector<int32_t> choices;
+      for (int t = 1; t <= 64; ++t) choices.push_back(rollout.batch().Choices(t, column)[0]);
+      sequences.insert(choices);
     }
   }
   EXPECT_EQ(sequences.size(), 16);

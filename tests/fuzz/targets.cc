@@ -12,9 +12,9 @@
 #include "absl/strings/str_format.h"
 #include "app/arguments.h"
 #include "launch/workers_file.h"
-#include "learner/checkpoint.h"
+#include "proto/block_codec.h"
 #include "proto/spec_codec.h"
-#include "proto/unroll_codec.h"
+#include "store/checkpoint.h"
 
 namespace springbok {
 namespace {
@@ -32,10 +32,13 @@ bool FuzzUnroll(std::string_view bytes) {
   wire::ActorMessage message;
   if (!message.ParseFromString(bytes)) return false;
   if (message.has_ready()) return DecodeSpec(message.ready().spec()).ok();
+  // As when a batch has room for only the last column of a block.
   Batch batch(spec, {2, 2, 1});
-  if (message.rollout().unrolls().empty() ||
-      !DecodeUnroll(message.rollout().unrolls(0), 1, batch).ok())
+  const wire::Block& block = message.rollout().block();
+  if (!CheckLayout(block, batch).ok() ||
+      !DecodeColumns(block, {ColumnsOf(block) - 1, 1}, batch, 1).ok()) {
     return false;
+  }
   const BatchView& view = batch.view();
   for (const int t : {1, 2}) {
     const int32_t verb = view.choices[3 * view.row(t, 1)];

@@ -9,20 +9,20 @@ import time
 
 import psutil
 from conftest import ACTOR, wait_for
-from mock_actor import STEPS, MockActor, unroll
+from mock_actor import STEPS, MockActor, block, one_column_of
 
 # scripts/test --faults sets this.
 LONG = "SPRINGBOK_LONG_FAULTS" in os.environ
 SEED = int(os.environ.get("SPRINGBOK_FAULT_SEED", 1))
 
 BAD_UNROLLS = [
-    unroll(rewards=[math.nan] * (STEPS + 1)),
-    unroll(log_probs=[math.inf] * STEPS),
-    unroll(choices=[3] * (STEPS + 1)),
-    unroll(outcomes=[7] * (STEPS + 1)),
-    unroll(frames=[b"not LZ4"]),
-    unroll(log_probs=[-1.0]),
-    unroll(task_id=1),
+    block(rewards=[math.nan] * (STEPS + 1)),
+    block(log_probs=[math.inf] * STEPS),
+    block(choices=[3] * (STEPS + 1)),
+    block(outcomes=b"\7" * (STEPS + 1)),
+    block(frames=one_column_of(b"not LZ4")),
+    block(log_probs=[-1.0]),
+    block(levels=[1]),
 ]
 
 

@@ -4,7 +4,7 @@
 #include <future>
 #include <vector>
 
-#include "learner/group.h"
+#include "learner/sync/group.h"
 #include "tests/support/checks.h"
 
 namespace springbok {

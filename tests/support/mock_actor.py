@@ -16,20 +16,28 @@ CATCH_SPEC = {
 
 
 def lz4_of(data):
-    """A block that is one run of literals."""
+    """An LZ4 block that is one run of literals."""
     whole, rest = divmod(len(data) - 15, 255)
     return b"\xf0" + b"\xff" * whole + bytes([rest]) + data
 
 
-def unroll(**changes):
+def block(columns=1, **changes):
+    """Of unrolls that are all alike. With one column, each array is simply that unroll's."""
+    rows = (STEPS + 1) * columns
     return {
-        "frames": [lz4_of(bytes(50 * (STEPS + 1)))],
-        "choices": [1] * (STEPS + 1),
-        "rewards": [0.0] * (STEPS + 1),
-        "outcomes": [0] * (STEPS + 1),
-        "log_probs": [-1.1] * STEPS,
+        "levels": [0] * columns,
+        "frames": [{"data": bytes(50 * rows)}],
+        "choices": [1] * rows,
+        "rewards": [0.0] * rows,
+        "outcomes": bytes(rows),
+        "log_probs": [-1.1] * STEPS * columns,
         **changes,
     }
+
+
+def one_column_of(data):
+    """The frames of a block, for one compressed column."""
+    return [{"data": data, "ends": [len(data)]}]
 
 
 class MockActor:
@@ -50,7 +58,7 @@ class MockActor:
         self.socket.close()
 
     def send(self, **fields):
-        fields = {"protocol_version": 2, "run_id": self.run_id, **fields}
+        fields = {"protocol_version": 3, "run_id": self.run_id, **fields}
         self.socket.send(Request(**fields).SerializeToString())
 
     def receive(self, seconds=PATIENCE):
@@ -63,7 +71,7 @@ class MockActor:
         return None
 
     def join(self, environments=1, task=1000):
-        self.send(hello={"task": task})
+        self.send(hello={"actor": task})
         reply = self.receive()
         if reply.HasField("redirect"):
             self.socket.disconnect(self.socket.last_endpoint)
@@ -79,5 +87,5 @@ class MockActor:
         self.version = reply.credit.weights_version
         return reply.HasField("credit")
 
-    def deliver(self, *unrolls):
-        self.send(rollout={"unrolls": [{"weights_version": self.version, **u} for u in unrolls]})
+    def deliver(self, block):
+        self.send(rollout={"weights_version": self.version, "block": block})

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "model/gpu_loader.h"
-#include "proto/unroll_codec.h"
+#include "proto/block_codec.h"
 #include "tests/support/backends.h"
 
 namespace springbok {

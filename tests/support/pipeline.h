@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "actors/actor.h"
-#include "learner/updater.h"
+#include "learner/update/updater.h"
 #include "tests/support/checks.h"
 #include "tests/support/scripted_environment.h"
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "kernels/loss.h"
-#include "learner/safetensors.h"
 #include "model/plan.h"
+#include "store/safetensors.h"
 #include "tests/support/scripted_environment.h"
 
 namespace springbok {

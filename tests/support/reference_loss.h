@@ -14,7 +14,7 @@
 
 #include "envs/environment.h"
 #include "kernels/loss.h"
-#include "learner/safetensors.h"
+#include "store/safetensors.h"
 
 namespace springbok {
 

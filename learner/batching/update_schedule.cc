@@ -1,0 +1,61 @@
+#include "learner/batching/update_schedule.h"
+
+#include <algorithm>
+
+namespace springbok {
+namespace {
+
+constexpr int64_t kWidenEveryRounds = 4;
+
+GradientUse GradientUseFor(SyncMode mode, bool ends_round) {
+  if (mode == SyncMode::kGlobal) return ends_round ? GradientUse::kSumAndStep : GradientUse::kKeep;
+  return ends_round ? GradientUse::kStepAndAverage : GradientUse::kStepAlone;
+}
+
+}  // namespace
+
+int64_t UpdateSchedule::batches() const {
+  const int64_t round_frames = StepsPerRound() * options_.num_action_repeats;
+  const int64_t left = options_.total_frames - options_.first_frame;
+  return left <= 0 ? 0 : ((left - 1) / round_frames + 1) * options_.sync_every;
+}
+
+ScheduledBatch UpdateSchedule::At(int64_t number) const {
+  const int64_t round = number / options_.sync_every;
+  const int64_t place = number % options_.sync_every;
+  const bool ends_round = place + 1 == options_.sync_every;
+  const int64_t frames =
+      options_.first_frame + round * StepsPerRound() * options_.num_action_repeats;
+  const bool gathering = frames < options_.normalize_frames;
+  UpdateStep step = {.learning_rate = static_cast<float>(LearningRateAt(frames)),
+                     .statistics_share = gathering ? StatisticsShare(frames, place) : 0,
+                     .use = GradientUseFor(options_.sync_mode, ends_round)};
+  step.widens_input = options_.widen_input && !gathering && step.use != GradientUse::kKeep &&
+                      step.learning_rate > 0 && round % kWidenEveryRounds == 0;
+  return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0};
+}
+
+double UpdateSchedule::LearningRateAt(int64_t frames) const {
+  return options_.learning_rate *
+         std::max(1 - static_cast<double>(frames) / options_.total_frames, 0.0);
+}
+
+int64_t UpdateSchedule::unrolls_per_version() const {
+  const int batches = options_.sync_mode == SyncMode::kGlobal ? options_.sync_every : 1;
+  return int64_t{options_.fresh_unrolls} * batches;
+}
+
+int64_t UpdateSchedule::StepsPerRound() const {
+  return int64_t{options_.unroll_length} * options_.fresh_unrolls * options_.sync_every *
+         options_.learners;
+}
+
+// The share that keeps the statistics an average of all frames so far.
+double UpdateSchedule::StatisticsShare(int64_t frames, int64_t place_in_round) const {
+  const double round_frames = 1.0 * StepsPerRound() * options_.num_action_repeats;
+  if (options_.sync_mode == SyncMode::kGlobal) return round_frames / (frames + round_frames);
+  const double batch_frames = round_frames / options_.sync_every;
+  return batch_frames / (frames + batch_frames * (place_in_round + 1));
+}
+
+}  // namespace springbok

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+
+namespace springbok {
+
+// Between two shared updates, learners either add their gradients up, or each follows its own.
+enum class SyncMode { kGlobal, kLocal };
+
+// What is done with a batch's gradient.
+enum class GradientUse {
+  kSumAndStep,      // Added to the kept ones and to the other learners', for one optimizer step.
+  kKeep,            // Kept for the next kSumAndStep.
+  kStepAlone,       // An optimizer step on this learner alone.
+  kStepAndAverage,  // The same, and then the learners average their weights.
+};
+
+// What the updater is to do with one batch.
+struct UpdateStep {
+  float learning_rate = 0;
+  double statistics_share = 0;  // How far the input's statistics move. 0 leaves them.
+  GradientUse use = GradientUse::kSumAndStep;
+  bool widens_input = false;  // See Input::Widen.
+
+  // Whether all learners must make this update together.
+  bool shared() const {
+    return use == GradientUse::kSumAndStep || use == GradientUse::kStepAndAverage;
+  }
+};
+
+struct ScheduledBatch {
+  int fresh_unrolls = 0;  // Its other columns are replayed.
+  UpdateStep step;
+  int64_t agent_steps = 0;  // That the run has gained once it is learnt from, over all learners.
+};
+
+struct ScheduleOptions {
+  int unroll_length = 20;
+  int fresh_unrolls = 32;  // Of each batch.
+  int num_action_repeats = 1;
+  int learners = 1;
+  int sync_every = 1;  // Batches in a round, of which the last is shared.
+  SyncMode sync_mode = SyncMode::kGlobal;
+  int64_t first_frame = 0;  // Frames that earlier starts have learnt from.
+  int64_t total_frames = 0;
+  double learning_rate = 0;      // At frame 0. It falls linearly, to 0 at `total_frames`.
+  int64_t normalize_frames = 0;  // The input's statistics are gathered until this frame,
+  bool widen_input = false;      // and with this they may still be widened afterwards.
+};
+
+// Decides what each batch holds, and when and how the weights change. Arithmetic only: every thread
+// and every learner gets the same answers.
+class UpdateSchedule {
+ public:
+  explicit UpdateSchedule(const ScheduleOptions& options) : options_(options) {}
+
+  // How many batches this start of the run has. They make whole rounds.
+  int64_t batches() const;
+  // Batches are numbered from 0 at each start.
+  ScheduledBatch At(int64_t number) const;
+  double LearningRateAt(int64_t frames) const;
+  // The fresh unrolls that one learner takes for each new version of the weights.
+  int64_t unrolls_per_version() const;
+
+ private:
+  int64_t StepsPerRound() const;
+  double StatisticsShare(int64_t frames, int64_t place_in_round) const;
+
+  ScheduleOptions options_;
+};
+
+}  // namespace springbok

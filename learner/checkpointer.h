@@ -1,0 +1,32 @@
+#pragma once
+
+#include "learner/learner.h"
+
+namespace springbok {
+
+// Writes the first learner's checkpoints. On the other learners its calls do nothing. Used by one
+// thread at a time. The arguments must outlive it.
+class Checkpointer {
+ public:
+  Checkpointer(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan)
+      : options_(options), setup_(setup), plan_(plan) {}
+
+  bool active() const { return setup_.directory.has_value(); }
+
+  // Records this start of the run, and saves at once: after a crash, the next start then has this
+  // one's settings, and does not repeat its seeds.
+  absl::Status SaveFirst(const Counters& counters, const TrainingState& state);
+  absl::Status Save(const Counters& counters, const TrainingState& state);
+  // If the run's folder was lost, also saves in a new one beside it, from which the run can resume.
+  absl::Status SaveLast(const Counters& counters, const TrainingState& state);
+
+ private:
+  Checkpoint Assemble(const Counters& counters, const TrainingState& state) const;
+  absl::Status SaveElsewhere(const Counters& counters, const TrainingState& state);
+
+  const LearnerOptions& options_;
+  LearnerSetup& setup_;
+  const Plan& plan_;
+};
+
+}  // namespace springbok

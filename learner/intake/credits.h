@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace springbok {
+
+// Decides which actor may play its next rollout. Arithmetic only: no thread, socket or clock.
+//
+// An actor has at most one credit. The unrolls being played and those queued never exceed one for
+// each environment, plus one batch. That bounds memory and policy lag, and an actor that is slow or
+// dead holds up only its own share.
+class CreditLedger {
+ public:
+  explicit CreditLedger(int batch_size) : batch_size_(batch_size) {}
+
+  void Join(const std::string& actor, int environments);
+  void Leave(const std::string& actor);
+  // The actor has delivered, and waits again. False if it had no credit.
+  bool Spend(const std::string& actor);
+  // Whether there is room for the rollout of the actor that has waited longest.
+  bool CanGrant(int64_t queued_unrolls) const;
+  // If so, gives that actor a credit.
+  std::optional<std::string> Grant(int64_t queued_unrolls);
+
+  bool HasCredit(const std::string& actor) const;
+  int playing() const { return static_cast<int>(accounts_.size() - waiting_.size()); }
+
+ private:
+  struct Account {
+    int environments = 0;
+    bool has_credit = false;
+  };
+
+  int batch_size_;
+  std::map<std::string, Account> accounts_;
+  std::deque<std::string> waiting_;
+  int64_t waiting_environments_ = 0;
+};
+
+}  // namespace springbok

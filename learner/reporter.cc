@@ -1,0 +1,99 @@
+#include "learner/reporter.h"
+
+#include <cmath>
+#include <utility>
+
+#include "common/clock.h"
+#include "common/signals.h"
+
+namespace springbok {
+namespace {
+
+// The backlog may span this much of the run. That bounds its memory.
+constexpr double kLongestBacklogSeconds = 10;
+
+}  // namespace
+
+Reporter::Reporter(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan,
+                   Metrics metrics)
+    : options_(options),
+      monitor_(*setup.monitor),
+      metrics_(std::move(metrics)),
+      line_(options.total_frames, setup.counters.seconds),
+      checkpointer_(options, setup, plan) {}
+
+absl::Status Reporter::Start(const TrainingState& state, FirstFailure& failure) {
+  SB_RETURN_IF_ERROR(checkpointer_.SaveFirst(metrics_.counters(), state));
+  next_save_at_ = checkpointer_.active() ? Now() + options_.checkpoint_seconds : INFINITY;
+  thread_.emplace("reporting", kPollSeconds / 2, failure, [this] {
+    const absl::Status status = CatchExceptions([this] { return WriteBacklog(); });
+    const std::scoped_lock lock(mutex_);
+    failed_ = !status.ok();
+    caught_up_.notify_one();
+    return status;
+  });
+  return absl::OkStatus();
+}
+
+void Reporter::Post(Progress progress, std::optional<TrainingState> to_save) {
+  if (to_save) next_save_at_ = INFINITY;
+  std::unique_lock lock(mutex_);
+  caught_up_.wait(lock, [&] {
+    return failed_ || backlog_.empty() ||
+           progress.seconds - backlog_.front().progress.seconds < kLongestBacklogSeconds;
+  });
+  backlog_.push_back({std::move(progress), std::move(to_save)});
+}
+
+bool Reporter::CheckpointIsDue() const { return Now() >= next_save_at_; }
+
+absl::Status Reporter::LogLast(const Progress& progress) {
+  thread_.reset();
+  absl::Status status;
+  // The last checkpoint is newer than any that still waits here, and needs every entry counted.
+  while (const std::optional<Entry> entry = Pop()) status.Update(metrics_.Add(entry->progress));
+  status.Update(metrics_.Add(progress, /*last=*/true));
+  ShareStatus();
+  if (status.ok() && !options_.quiet) line_.ShowLast(metrics_);
+  return status;
+}
+
+absl::Status Reporter::SaveLast(const TrainingState& state) {
+  return checkpointer_.SaveLast(metrics_.counters(), state);
+}
+
+absl::Status Reporter::WriteBacklog() {
+  // Entries that come meanwhile wait for the next round, so that the files are flushed regularly.
+  std::unique_lock lock(mutex_);
+  size_t count = backlog_.size();
+  lock.unlock();
+  for (; count > 0; --count) SB_RETURN_IF_ERROR(Write(*Pop()));
+  SB_RETURN_IF_ERROR(metrics_.Flush());
+  ShareStatus();
+  if (!options_.quiet) line_.ShowIfDue(metrics_);
+  return absl::OkStatus();
+}
+
+absl::Status Reporter::Write(const Entry& entry) {
+  SB_RETURN_IF_ERROR(metrics_.Add(entry.progress));
+  if (!entry.to_save) return absl::OkStatus();
+  SB_RETURN_IF_ERROR(metrics_.Flush());
+  SB_RETURN_IF_ERROR(checkpointer_.Save(metrics_.counters(), *entry.to_save));
+  next_save_at_ = Now() + options_.checkpoint_seconds;
+  return absl::OkStatus();
+}
+
+std::optional<Reporter::Entry> Reporter::Pop() {
+  const std::scoped_lock lock(mutex_);
+  if (backlog_.empty()) return std::nullopt;
+  Entry oldest = std::move(backlog_.front());
+  backlog_.pop_front();
+  return oldest;
+}
+
+void Reporter::ShareStatus() {
+  const LatestRow& row = metrics_.latest_row();
+  if (std::exchange(shared_row_, row.number) != row.number) monitor_.SetStatus(row.status);
+}
+
+}  // namespace springbok

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "common/background.h"
+#include "learner/checkpointer.h"
+#include "learner/progress_line.h"
+#include "store/metrics.h"
+
+namespace springbok {
+
+// The reporting thread: writes the logs, the progress line and the checkpoints, in the order in
+// which the training thread posted them. So a checkpoint counts exactly the rows that precede it.
+// All calls are the training thread's. The first three arguments must outlive this.
+class Reporter {
+ public:
+  Reporter(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan, Metrics metrics);
+
+  // Saves the first checkpoint, and starts the thread.
+  absl::Status Start(const TrainingState& state, FirstFailure& failure);
+
+  // Waits only if the thread has fallen many seconds behind, as on a disk that hangs.
+  void Post(Progress progress, std::optional<TrainingState> to_save = std::nullopt);
+  // False while one is being written.
+  bool CheckpointIsDue() const;
+
+  // These two come at the end, in this order, and work on the calling thread. The first stops the
+  // reporting thread, and logs what is left.
+  absl::Status LogLast(const Progress& progress);
+  absl::Status SaveLast(const TrainingState& state);
+
+ private:
+  struct Entry {
+    Progress progress;
+    std::optional<TrainingState> to_save;
+  };
+
+  absl::Status WriteBacklog();
+  absl::Status Write(const Entry& entry);
+  std::optional<Entry> Pop();
+  void ShareStatus();
+
+  const LearnerOptions& options_;
+  Monitor& monitor_;
+  std::atomic<double> next_save_at_ = 0;
+
+  // The reporting thread's, while there is one.
+  Metrics metrics_;
+  ProgressLine line_;
+  Checkpointer checkpointer_;
+  int64_t shared_row_ = 0;
+
+  std::mutex mutex_;  // Guards the next two fields.
+  std::deque<Entry> backlog_;
+  bool failed_ = false;
+  std::condition_variable caught_up_;
+
+  std::optional<PeriodicThread> thread_;
+};
+
+}  // namespace springbok

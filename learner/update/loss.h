@@ -1,0 +1,88 @@
+#pragma once
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+
+#include <vector>
+
+#include "learner/update/updater.h"
+#include "model/network.h"
+
+namespace springbok {
+
+// The loss kernel's arguments and the device memory behind its results.
+class Loss {
+ public:
+  Loss(const Spec& spec, const Compute& compute, const UpdateOptions& options) : compute_(compute) {
+    const int64_t rows = int64_t{options.unroll_length} * options.batch_size;
+    std::vector<int32_t> sizes;
+    sizes.reserve(spec.heads.size());
+    for (const HeadSpec& head : spec.heads)
+      sizes.push_back(head.kind == HeadKind::kCategorical ? head.size : 0);
+    head_sizes_ = Borrow(sizes.data(), {std::ssize(sizes)}).clone().to(DeviceOf(compute));
+    d_logits_ = at::empty({rows, spec.policy_width()}, Floats(compute));
+    per_step_ = at::zeros({kArrays, rows}, Floats(compute));
+    column_sums_ = at::empty({options.batch_size, 3}, Floats(compute));
+    const auto array = [&](Array which) { return per_step_.data_ptr<float>() + which * rows; };
+    args_ = {.options = options.loss,
+             .steps = options.unroll_length,
+             .columns = options.batch_size,
+             .heads = static_cast<int>(sizes.size()),
+             .width = spec.policy_width(),
+             .head_sizes = head_sizes_.data_ptr<int32_t>(),
+             .final_values = array(kFinalValues),
+             .gaussians = spec.action_values(),
+             .d_logits = d_logits_.data_ptr<float>(),
+             .d_values = array(kValueGradients),
+             .clipped_rewards = array(kClippedRewards),
+             .log_rhos = array(kLogRhos),
+             .targets = array(kTargets),
+             .advantages = array(kAdvantages),
+             .column_sums = static_cast<kernels::LossSums*>(column_sums_.data_ptr())};
+  }
+
+  // Row t + 1 of a batch holds what followed the action at observation t.
+  void Run(const BatchView& batch, const Network::Outputs& outputs,
+           const at::Tensor& value_scales) {
+    args_.value_scales = value_scales.defined() ? value_scales.data_ptr<float>() : nullptr;
+    args_.logits = outputs.logits.data_ptr<float>();
+    args_.values = outputs.values.data_ptr<float>();
+    args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
+    args_.action_values = batch.values + batch.row(1, 0) * args_.gaussians;
+    args_.behaviour_log_probs = batch.log_probs;
+    args_.rewards = batch.rewards + batch.row(1, 0);
+    args_.outcomes = batch.outcomes + batch.row(1, 0);
+    compute_.kernels->loss(args_);
+  }
+
+  at::Tensor final_values() const { return per_step_[kFinalValues]; }
+  at::Tensor targets() const { return per_step_[kTargets]; }
+  const at::Tensor& d_logits() const { return d_logits_; }
+  at::Tensor d_values() const { return per_step_[kValueGradients]; }
+
+  // The three sums of kernels::LossSums, then the largest absolute log importance ratio.
+  at::Tensor Figures() const {
+    return at::cat({column_sums_.sum(0), per_step_[kLogRhos].abs().max().view({1})});
+  }
+
+ private:
+  enum Array {
+    kFinalValues,
+    kValueGradients,
+    kClippedRewards,
+    kLogRhos,
+    kTargets,
+    kAdvantages,
+    kArrays
+  };
+
+  Compute compute_;
+  kernels::LossArgs args_;
+  at::Tensor head_sizes_;
+  at::Tensor d_logits_;
+  at::Tensor per_step_;
+  at::Tensor column_sums_;
+};
+
+}  // namespace springbok

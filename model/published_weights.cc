@@ -1,0 +1,58 @@
+#include "model/published_weights.h"
+
+#include <mutex>
+
+#include "model/parameters.h"
+#include "model/staging.h"
+
+namespace springbok {
+
+struct PublishedWeights::State {
+  std::mutex mutex;  // Guards all below.
+  Parameters::Published tensors;
+  bool expired = false;
+  std::shared_ptr<const std::string> packed;
+};
+
+PublishedWeights::PublishedWeights(const Parameters& parameters, const Compute& compute)
+    : compute_(compute), state_(std::make_unique<State>()) {
+  state_->tensors = parameters.published();
+  if (!compute.device_path) return;
+  for (at::Tensor& tensor : state_->tensors) tensor = tensor.clone();
+}
+
+PublishedWeights::~PublishedWeights() = default;
+
+void PublishedWeights::Expire() {
+  if (compute_.device_path) return;
+  const std::scoped_lock lock(state_->mutex);
+  state_->expired = true;
+}
+
+std::shared_ptr<const std::string> PublishedWeights::Pack() {
+  const std::scoped_lock lock(state_->mutex);
+  if (state_->packed != nullptr || state_->expired) return state_->packed;
+  const UrgentStream stream(compute_);  // The copy must not wait behind queued updates.
+  auto bytes = std::make_shared<std::string>();
+  bytes->reserve(state_->tensors[0].nbytes() + state_->tensors[1].nbytes());
+  for (const at::Tensor& tensor : state_->tensors) {
+    at::Tensor host = tensor;
+    if (compute_.device_path) {
+      host = HostTensor(compute_, tensor.sizes(), tensor.scalar_type());
+      host.copy_(tensor, /*non_blocking=*/true);
+      AwaitQueuedWork(compute_);
+    }
+    bytes->append(static_cast<const char*>(host.const_data_ptr()), host.nbytes());
+  }
+  return state_->packed = std::move(bytes);
+}
+
+bool PublishedWeights::CopyTo(Parameters& other) {
+  const std::scoped_lock lock(state_->mutex);
+  if (state_->expired) return false;
+  other.Load(state_->tensors);
+  AwaitQueuedWork(compute_);  // Once this object is gone, another stream may reuse its memory.
+  return true;
+}
+
+}  // namespace springbok

@@ -1,0 +1,213 @@
+#include "store/metrics.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/text.h"
+#include "store/logs.h"
+
+namespace springbok {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+constexpr size_t kRecentReturns = 100;
+
+// Null when there was nothing to average.
+OrderedJson Ratio(double sum, double count) {
+  return count > 0 ? OrderedJson(sum / count) : OrderedJson();
+}
+
+OrderedJson ActorList(const std::vector<ActorInfo>& actors) {
+  OrderedJson list = OrderedJson::array();
+  for (const ActorInfo& actor : actors) {
+    list.push_back({{"environments", actor.environments},
+                    {"lag", actor.lag},
+                    {"learner", actor.learner},
+                    {"silent_seconds", actor.silent_seconds},
+                    {"task", actor.id},
+                    {"unrolls", actor.unrolls}});
+  }
+  return list;
+}
+
+// Only StarCraft II has any.
+void AddCommandCounts(const CommandCounts& counts, OrderedJson& row) {
+  if (counts == CommandCounts()) return;
+  row.update({{"commands", counts.commands},
+              {"rejected_commands", counts.rejected_commands},
+              {"action_errors", counts.action_errors},
+              {"hidden_entities", counts.hidden_entities}});
+}
+
+TensorBoardWriter::Scalars ScalarsOf(const OrderedJson& row) {
+  TensorBoardWriter::Scalars scalars;
+  for (const auto& [name, value] : row.items()) {
+    if (value.is_number() && name != "frames") scalars.emplace_back(name, value.get<double>());
+  }
+  return scalars;
+}
+
+}  // namespace
+
+absl::StatusOr<Metrics> Metrics::Open(const RunDirectory* directory, const MetricsOptions& options,
+                                      const Counters& counters) {
+  Metrics metrics;
+  metrics.options_ = options;
+  for (SuiteLevel& level : metrics.options_.suite.levels) level.name = ValidUtf8(level.name);
+  metrics.counters_ = counters;
+  metrics.scoreboard_ = Scoreboard(options.suite);
+  metrics.at_last_row_ = {counters.seconds, counters.frames};
+  metrics.directory_ = directory;
+  if (directory == nullptr) return metrics;
+  SB_RETURN_IF_ERROR(directory->CheckHeld());
+  const fs::path& logdir = directory->path();
+  SB_ASSIGN_OR_RETURN(metrics.rows_, ResumeLog(logdir / "metrics.jsonl", counters));
+  SB_ASSIGN_OR_RETURN(metrics.episodes_, ResumeLog(logdir / "episodes.jsonl", counters));
+  SB_ASSIGN_OR_RETURN(metrics.board_,
+                      TensorBoardWriter::Open(logdir, counters.frames, counters.starts));
+  return metrics;
+}
+
+absl::Status Metrics::Add(const Progress& progress, bool last) {
+  counters_.frames = progress.frames;
+  counters_.steps = progress.steps;
+  counters_.updates = progress.updates;
+  counters_.seconds = progress.seconds;
+  if (progress.update) AddUpdate(*progress.update);
+  for (const auto& [level, reason] : progress.actors.left_out) {
+    if (IsLevel(level) && scoreboard_.LeaveOut(level))
+      WarnLeftOut(options_.suite.levels[level], reason);
+  }
+  for (const EpisodeRecord& episode : progress.actors.episodes) AddEpisode(episode);
+  std::vector<double>& returns = counters_.recent_returns;
+  if (returns.size() > kRecentReturns)
+    returns.erase(returns.begin(), returns.end() - kRecentReturns);
+
+  // A row waits a little for an update to end, so that its rate covers whole updates.
+  const double waited = progress.seconds - at_last_row_.seconds;
+  const bool due = last || waited >= (progress.update ? kRowSeconds : 2 * kRowSeconds);
+  return due ? WriteRow(progress) : absl::OkStatus();
+}
+
+absl::Status Metrics::Flush() {
+  if (directory_ != nullptr) SB_RETURN_IF_ERROR(directory_->CheckHeld());
+  if (unwritten_episodes_.empty()) return absl::OkStatus();
+  return episodes_.Append(std::exchange(unwritten_episodes_, {}));
+}
+
+void Metrics::AddUpdate(const UpdateRecord& update) {
+  window_.unrolls += update.unrolls;
+  window_.lag += update.lag_sum;
+  window_.max_lag = std::max(window_.max_lag, update.max_lag);
+  if (!std::isfinite(update.grad_norm)) {
+    ++skipped_updates_;
+    return;
+  }
+  ++window_.applied;
+  window_.policy += update.policy_loss;
+  window_.baseline += update.baseline_loss;
+  window_.entropy += update.entropy_loss;
+  window_.total += update.total_loss;
+  window_.grad_norm += update.grad_norm;
+  window_.max_abs_log_rho = std::max<double>(window_.max_abs_log_rho, update.max_abs_log_rho);
+}
+
+void Metrics::AddEpisode(const EpisodeRecord& episode) {
+  if (!IsLevel(episode.level)) return;
+  const std::string& level = options_.suite.levels[episode.level].name;
+  ++counters_.episodes;
+  counters_.recent_returns.push_back(episode.score);
+  const OrderedJson row = {{"frames", counters_.frames},
+                           {"seconds", ToTheMillisecond(counters_.seconds)},
+                           {"level", level},
+                           {"actor", episode.actor},
+                           {"seed", episode.seed},
+                           {"return", episode.score},
+                           {"length", episode.steps}};
+  unwritten_episodes_.append(row.dump()).push_back('\n');
+  const double frames = static_cast<double>(episode.steps) * options_.num_action_repeats;
+  board_.Add(counters_.frames,
+             {{level + "/episode_return", episode.score}, {level + "/episode_frames", frames}});
+  if (scoreboard_.Add(episode.level, episode.score)) board_.Add(counters_.frames, SuiteScalars());
+}
+
+TensorBoardWriter::Scalars Metrics::SuiteScalars() const {
+  const Suite& suite = options_.suite;
+  const std::vector<double>& scores = scoreboard_.scores();
+  TensorBoardWriter::Scalars scalars;
+  for (const std::string& name : suite.ScoreNames()) {
+    scalars.emplace_back(absl::StrCat(suite.name, "/training_", name),
+                         scores.empty() ? NAN : scores[scalars.size()]);
+  }
+  if (suite.levels.size() > 1) scalars.emplace_back(suite.name + "/partial", scoreboard_.partial());
+  return scalars;
+}
+
+absl::Status Metrics::WriteRow(const Progress& progress) {
+  SB_RETURN_IF_ERROR(Flush());
+  const Traffic& traffic = progress.actors.traffic;
+  const Totals before =
+      std::exchange(at_last_row_, {progress.seconds, progress.frames, progress.busy, traffic});
+  const Window window = std::exchange(window_, {});
+  const double seconds = std::max(progress.seconds - before.seconds, 1e-9);
+  const double update_share = (progress.busy.updating - before.busy.updating) / seconds;
+  const double sync_share = (progress.busy.syncing - before.busy.syncing) / seconds;
+  const double batch_share = (progress.busy.decoding - before.busy.decoding) / seconds;
+  const double wait_share = std::max(1 - update_share - sync_share, 0.0);
+  const double idle = traffic.actor_idle_seconds - before.traffic.actor_idle_seconds;
+  const double acting = traffic.actor_busy_seconds - before.traffic.actor_busy_seconds + idle;
+  // The learner lacks unrolls only while both of its threads are idle.
+  const double starved = std::min(wait_share, 1 - batch_share);
+  ++latest_row_.number;
+  latest_row_.frames_per_second = (progress.frames - before.frames) / seconds;
+  latest_row_.bottleneck = acting > 0 && idle / acting > starved ? "learner" : "actors";
+  OrderedJson row = {
+      {"frames", counters_.frames},
+      {"steps", counters_.steps},
+      {"updates", counters_.updates},
+      {"episodes", counters_.episodes},
+      {"seconds", ToTheMillisecond(counters_.seconds)},
+      {"frames_per_second", latest_row_.frames_per_second},
+      {"episode_return", Ratio(counters_.SumOfRecentReturns(), counters_.recent_returns.size())},
+      {"learning_rate", progress.learning_rate},
+      {"policy_lag", Ratio(window.lag, window.unrolls)},
+      {"max_policy_lag", window.unrolls > 0 ? OrderedJson(window.max_lag) : OrderedJson()},
+      {"max_abs_log_rho", window.applied > 0 ? OrderedJson(window.max_abs_log_rho) : OrderedJson()},
+      {"total_loss", Ratio(window.total, window.applied)},
+      {"policy_loss", Ratio(window.policy, window.applied)},
+      {"baseline_loss", Ratio(window.baseline, window.applied)},
+      {"entropy_loss", Ratio(window.entropy, window.applied)},
+      {"grad_norm", Ratio(window.grad_norm, window.applied)},
+      {"learner_update_share", update_share},
+      {"learner_batch_share", batch_share},
+      {"learner_wait_share", wait_share},
+      {"actor_wait_share", Ratio(idle, acting)},
+      {"bottleneck", latest_row_.bottleneck},
+      {"actors", progress.actors.connected},
+      {"bytes_per_unroll",
+       Ratio(traffic.bytes - before.traffic.bytes, traffic.unrolls - before.traffic.unrolls)},
+      {"refused", traffic.refused},
+      {"skipped_updates", skipped_updates_},
+      {"stale_unrolls", traffic.stale},
+      {"learners", options_.learners},
+      {"learner_sync_share", sync_share}};
+  AddCommandCounts(traffic.games, row);
+  board_.Add(counters_.frames, ScalarsOf(row));
+  SB_RETURN_IF_ERROR(board_.Flush());
+  for (const auto& [name, value] : SuiteScalars()) row[name] = value;  // A NaN is written as null.
+  SB_RETURN_IF_ERROR(rows_.Append(row.dump() + "\n"));
+
+  row["total_frames"] = options_.total_frames;
+  row["actor_list"] = ActorList(progress.actors.actors);
+  latest_row_.status = row.dump() + "\n";
+  if (directory_ == nullptr) return absl::OkStatus();
+  SB_RETURN_IF_ERROR(directory_->CheckHeld());
+  return WriteFileAtomically(directory_->path() / "status.json", latest_row_.status,
+                             Durability::kCached);
+}
+
+}  // namespace springbok

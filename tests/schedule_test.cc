@@ -1,0 +1,102 @@
+#include "learner/batching/update_schedule.h"
+
+#include <gmock/gmock.h>
+
+#include <vector>
+
+namespace springbok {
+namespace {
+
+using testing::DoubleEq;
+using testing::ElementsAre;
+using testing::FloatEq;
+
+// A round is 5 steps x 2 unrolls x 2 batches x 3 learners = 60 steps, or 240 frames.
+ScheduleOptions ThreeLearners(SyncMode mode) {
+  return {.unroll_length = 5,
+          .fresh_unrolls = 2,
+          .num_action_repeats = 4,
+          .learners = 3,
+          .sync_every = 2,
+          .sync_mode = mode,
+          .total_frames = 960,
+          .learning_rate = 0.8};
+}
+
+template <typename Part>
+auto OfEachBatch(const ScheduleOptions& options, const Part& part) {
+  const UpdateSchedule schedule(options);
+  std::vector<decltype(part(ScheduledBatch()))> parts;
+  parts.reserve(schedule.batches());
+  for (int64_t i = 0; i < schedule.batches(); ++i) parts.push_back(part(schedule.At(i)));
+  return parts;
+}
+
+TEST(ScheduleTest, EndsWithTheFirstWholeRoundThatReachesTheTotal) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  for (const auto& [first, total, batches] : std::vector<std::tuple<int64_t, int64_t, int64_t>>{
+           {0, 1, 2}, {0, 240, 2}, {0, 241, 4}, {100, 340, 2}, {340, 340, 0}, {500, 340, 0}}) {
+    options.first_frame = first;
+    options.total_frames = total;
+    EXPECT_EQ(UpdateSchedule(options).batches(), batches) << first << " to " << total;
+  }
+}
+
+TEST(ScheduleTest, OnlyTheLastBatchOfARoundIsSharedAndCounted) {
+  using enum GradientUse;
+  const auto use = [](const ScheduledBatch& batch) {
+    return std::tuple(batch.step.use, batch.step.shared(), batch.agent_steps);
+  };
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.total_frames = 480;
+  const auto keep = std::tuple(kKeep, false, 0), sum = std::tuple(kSumAndStep, true, 60);
+  EXPECT_THAT(OfEachBatch(options, use), ElementsAre(keep, sum, keep, sum));
+  EXPECT_EQ(UpdateSchedule(options).unrolls_per_version(), 4);
+
+  options.sync_mode = SyncMode::kLocal;
+  const auto alone = std::tuple(kStepAlone, false, 0), mean = std::tuple(kStepAndAverage, true, 60);
+  EXPECT_THAT(OfEachBatch(options, use), ElementsAre(alone, mean, alone, mean));
+  EXPECT_EQ(UpdateSchedule(options).unrolls_per_version(), 2);
+}
+
+TEST(ScheduleTest, AResumedRunGoesOnAtItsLearningRate) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.first_frame = 480;
+  EXPECT_THAT(OfEachBatch(options, [](const auto& batch) { return batch.step.learning_rate; }),
+              ElementsAre(FloatEq(0.4F), FloatEq(0.4F), FloatEq(0.2F), FloatEq(0.2F)));
+  EXPECT_EQ(UpdateSchedule(options).LearningRateAt(2000), 0);
+}
+
+TEST(ScheduleTest, TheInputsStatisticsAreARunningMeanUntilTheyFreeze) {
+  const auto share = [](const ScheduledBatch& batch) { return batch.step.statistics_share; };
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.normalize_frames = 481;
+  EXPECT_THAT(OfEachBatch(options, share),
+              ElementsAre(1, 1, 0.5, 0.5, DoubleEq(1.0 / 3), DoubleEq(1.0 / 3), 0, 0));
+  options.sync_mode = SyncMode::kLocal;
+  options.normalize_frames = 480;
+  EXPECT_THAT(OfEachBatch(options, share),
+              ElementsAre(1, 0.5, DoubleEq(1.0 / 3), 0.25, 0, 0, 0, 0));
+}
+
+TEST(ScheduleTest, FrozenStatisticsAreWidenedInEveryFourthRound) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.total_frames = 2400;
+  options.normalize_frames = 1;
+  const auto widened = [&] {
+    std::vector<int> numbers;
+    const UpdateSchedule schedule(options);
+    for (int i = 0; i < schedule.batches(); ++i) {
+      if (schedule.At(i).step.widens_input) numbers.push_back(i);
+    }
+    return numbers;
+  };
+  EXPECT_THAT(widened(), ElementsAre());
+  options.widen_input = true;
+  EXPECT_THAT(widened(), ElementsAre(9, 17));
+  options.learning_rate = 0;
+  EXPECT_THAT(widened(), ElementsAre());
+}
+
+}  // namespace
+}  // namespace springbok
