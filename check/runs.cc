@@ -31,21 +31,44 @@ absl::StatusOr<Checkpoint> NewestIn(const fs::path& logdir) {
   return *std::move(newest);
 }
 
+// Tells when a run's best checkpoint reaches a return. Reads the file only when it has changed.
+class GoalWatcher {
+ public:
+  GoalWatcher(const fs::path& logdir, double goal) : best_(logdir / kBestCheckpoint), goal_(goal) {}
+
+  bool Reached() {
+    std::error_code missing;
+    const fs::file_time_type written = fs::last_write_time(best_, missing);
+    if (missing || written == read_) return false;
+    const absl::StatusOr<Checkpoint> best = ReadCheckpoint(best_);
+    if (!best.ok()) return false;
+    read_ = written;
+    return RecentReturn(*best) >= goal_;
+  }
+
+ private:
+  fs::path best_;
+  double goal_;
+  std::optional<fs::file_time_type> read_;
+};
+
 // Runs this program to its end, or stops it once it has reached `goal`.
 absl::StatusOr<Checkpoint> TrainIn(const fs::path& logdir, Flags flags, double goal = INFINITY) {
   flags.insert({{"logdir", logdir}, {"checkpoint_secs", "0.5"}, {"num_actors", "2"}});
   Child run("the run", OwnProgram(flags));
   run.set_listener([](std::string_view) {});
   SB_RETURN_IF_ERROR(run.Start());
+  GoalWatcher watcher(logdir, goal);
   bool stopped = false;
   std::optional<int> exit_status;
   for (WaitClock waited; !(exit_status = run.Poll());) {
     if (waited.Seconds() > kHungRunSeconds)
       return Failure("the run did not end in ", kHungRunSeconds, " seconds");
     SB_RETURN_IF_ERROR(Pause(kPollSeconds));
-    const absl::StatusOr<Checkpoint> newest = NewestIn(logdir);
-    if (newest.ok() && RecentReturn(*newest) >= goal && !std::exchange(stopped, true))
+    if (!stopped && watcher.Reached()) {
+      stopped = true;
       run.Signal(SIGTERM);
+    }
   }
   if (*exit_status != 0 && !(stopped && *exit_status == 128 + SIGTERM))
     return run.ErrorOf(*exit_status);
