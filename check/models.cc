@@ -6,6 +6,7 @@
 #include "actors/actor.h"
 #include "check/check.h"
 #include "check/noise.h"
+#include "check/random_weights.h"
 #include "learner/updater.h"
 #include "proto/unroll_codec.h"
 
@@ -83,19 +84,10 @@ class ModelPair {
   }
 
  private:
-  // A policy that is nearly uniform, or a bias of 0, would hide a fault.
   TrainingState RandomState(uint64_t seed) {
     reference_.Initialize(seed);
     TrainingState state = {reference_.Snapshot().weights};
-    Random random(seed);
-    for (const ParameterInfo& info : plan_.parameters) {
-      for (float& weight : std::span(state.weights).subspan(info.offset, info.size())) {
-        const auto uniform = static_cast<float>(random.Uniform());
-        if (info.name == "policy.weight") weight *= 50;
-        if (info.name.ends_with(".bias")) weight += 0.2F * uniform - 0.1F;
-        if (info.role == Role::kStatistic) weight += uniform;
-      }
-    }
+    RandomizeWeights(plan_, seed, /*policy_gain=*/50, state.weights);
     return state;
   }
 

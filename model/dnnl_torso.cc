@@ -187,12 +187,14 @@ class Stage {
 class DnnlTorso final : public Torso {
  public:
   DnnlTorso(const TorsoPlan& plan, const Compute& compute, Parameters& parameters)
-      : compute_(compute), features_(plan.features()) {
+      : compute_(compute), features_(plan.layers.back().out.size()) {
     const auto dense = std::ranges::find(plan.layers, LayerKind::kDense, &Layer::kind);
     if (dense != plan.layers.begin()) {
       steps_.emplace_back(std::span(plan.layers.begin(), dense), compute, parameters);
     }
-    steps_.emplace_back(std::span(dense, plan.layers.end()), compute, parameters);
+    if (dense != plan.layers.end()) {
+      steps_.emplace_back(std::span(dense, plan.layers.end()), compute, parameters);
+    }
   }
 
   at::Tensor Forward(const kernels::InputArgs& input, bool training) override {

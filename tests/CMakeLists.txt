@@ -32,7 +32,8 @@ springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_te
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
                                   gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
-                                  model_test.cc script_test.cc support/reference_agent.cc
+                                  model_test.cc script_test.cc support/activations.cc
+                                  support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc dealer_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "check/random_weights.h"
 #include "learner/checkpoint.h"
 #include "proto/unroll_codec.h"
 #include "tests/support/pipeline.h"
@@ -179,13 +180,7 @@ class EntityAgent {
 TrainingState SharpWeights(const Plan& plan, Updater& updater) {
   updater.Initialize(1);
   TrainingState state = updater.Snapshot();
-  Random random(1);
-  for (const ParameterInfo& info : plan.parameters) {
-    for (float& weight : std::span(state.weights).subspan(info.offset, info.size())) {
-      if (info.name == "policy.weight") weight *= 150;
-      if (info.name.ends_with(".bias")) weight += 0.2 * random.Uniform() - 0.1;
-    }
-  }
+  RandomizeWeights(plan, 1, /*policy_gain=*/150, state.weights);
   return state;
 }
 
@@ -244,9 +239,7 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   EXPECT_EQ(agent.weights().size(), 11);
   for (const auto& [name, weight] : agent.weights()) {
     const Tensor got = Doubles(named.tensors.at("mean_gradient/" + name).values);
-    EXPECT_LE(got.sub(weight.grad().flatten()).norm().div(weight.grad().norm()).item<double>(),
-              1e-4)
-        << name;
+    EXPECT_LE(RelativeError(got, weight.grad()), 1e-4) << name;
   }
 }
 

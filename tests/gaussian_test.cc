@@ -161,9 +161,7 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   EXPECT_NEAR(result.losses.Total(options.loss), loss, 1e-4 * (1 + std::abs(loss)));
   for (const auto& [name, weight] : weights) {
     const Tensor got = Doubles(named.tensors.at("mean_gradient/" + name).values);
-    EXPECT_LE(got.sub(weight.grad().flatten()).norm().div(weight.grad().norm()).item<double>(),
-              1e-4)
-        << name;
+    EXPECT_LE(RelativeError(got, weight.grad()), 1e-4) << name;
   }
 }
 

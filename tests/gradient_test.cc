@@ -4,19 +4,10 @@
 #include "learner/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_agent.h"
+#include "tests/support/reference_loss.h"
 
 namespace springbok {
 namespace {
-
-double RelativeError(const std::vector<float>& got, const std::vector<double>& want) {
-  double error = 0;
-  double size = 0;
-  for (size_t i = 0; i < want.size(); ++i) {
-    error += std::pow(got.at(i) - want[i], 2);
-    size += want[i] * want[i];
-  }
-  return std::sqrt(error / size);
-}
 
 // For the second rollout of a pipeline, after its third has been played.
 std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
@@ -39,71 +30,190 @@ std::map<std::string, StoredTensor> TensorsOf(Pipeline& pipeline) {
   return named.tensors;
 }
 
-// The second unroll of 12 begins within an episode, and has a termination and a truncation. Its 39
-// rows do not divide into whole chunks. The first leaves stale results behind in every buffer.
-// Returns the error of each parameter's gradient, and of the loss.
-std::map<std::string, double> ErrorsOf(const PipelineOptions& options, uint64_t seed) {
-  Pipeline pipeline(options);
-  pipeline.Randomize(seed);
-  pipeline.SendWeights();
-  pipeline.Receive(pipeline.Play());
-  pipeline.Learn(/*learning_rate=*/1e-4F);
-  const wire::ActorMessage::Rollout rollout = pipeline.Play();
-  EXPECT_EQ(pipeline.Receive(rollout).finals().size(), 3);
-  const UpdateResult result = pipeline.Learn();
-  EXPECT_GT(result.max_abs_log_rho, 0.01) << "the batch should be off-policy";
+// `--gtest_random_seed=N` tries other weights and observations.
+PipelineOptions GradientOptions(Architecture architecture, bool lstm, const Compute& compute) {
+  return {.model = {.architecture = architecture,
+                    .use_lstm = lstm,
+                    .use_last_action_reward = lstm || architecture == Architecture::kNature,
+                    .normalize_input = !lstm,
+                    .popart = lstm == (architecture != Architecture::kNature),
+                    .tasks = 3,
+                    .pool_tokens = architecture == Architecture::kMlp},
+          .update = {.unroll_length = 12,
+                     .batch_size = 3,
+                     .loss = {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
+                     .optimizer = kRevealing,
+                     .popart_rate = 0},
+          .compute = compute,
+          .reward_offset = 4.6F,
+          .seed = static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)) + 1};
+}
 
-  pipeline.Play();
-  const auto tensors = TensorsOf(pipeline);
-  const ReferenceResult want = ReferenceGradients(tensors, options.model, options.update.loss,
-                                                  SecondUnrolls(pipeline, rollout));
-  EXPECT_GE(want.gradients.size(), 16);
-  const double loss = result.losses.Total(options.update.loss);
-  std::map<std::string, double> errors = {
-      {"loss", std::abs(loss - want.loss) / (1 + std::abs(want.loss))}};
-  for (const auto& [name, gradient] : want.gradients) {
-    errors[name] = RelativeError(tensors.at("mean_gradient/" + name).values, gradient);
+// One batch, and the reference's results for it. The second unroll of 12 begins within an episode,
+// and has a termination and a truncation. Its 39 rows do not divide into whole chunks. Learning
+// from the first unroll leaves stale results in every buffer, and makes the second off-policy.
+class GradientComparison {
+ public:
+  explicit GradientComparison(const PipelineOptions& options)
+      : bfloat16_(options.compute.bfloat16), pipeline_(options) {
+    pipeline_.Receive(pipeline_.Play());
+    pipeline_.Learn(/*learning_rate=*/1e-4F);
+    rollout_ = pipeline_.Play();
+    pipeline_.Play();
+    const Batch& batch = pipeline_.Receive(rollout_);
+    EXPECT_EQ(batch.finals().size(), 3);
+    const TorsoActivations activations = RecordActivations(
+        pipeline_.plan(), options.compute, pipeline_.updater().Snapshot().weights, batch);
+    want_ = ReferenceGradients(TensorsOf(pipeline_), options.model, options.update.loss,
+                               SecondUnrolls(pipeline_, rollout_), activations);
+    EXPECT_GE(want_.gradients.size(), 16);
   }
-  return errors;
+
+  const ReferenceResult& want() const { return want_; }
+
+  // Computes the learner's gradients, and leaves its weights as they are.
+  UpdateResult Learn() {
+    pipeline_.Receive(rollout_);
+    return pipeline_.Learn();
+  }
+
+  // Of the last call of Learn, by parameter.
+  std::map<std::string, at::Tensor> Gradients() {
+    const auto tensors = TensorsOf(pipeline_);
+    std::map<std::string, at::Tensor> gradients;
+    for (const auto& [name, unused] : want_.gradients)
+      gradients[name] = Doubles(tensors.at("mean_gradient/" + name).values);
+    return gradients;
+  }
+
+  // Only torsos compute in bfloat16, which rounds each layer's result by up to 0.4%. In the
+  // deep model's first biases that adds up to 0.7% for the default seed, and to 1.4% for others.
+  double Tolerance(const std::string& name) const {
+    return bfloat16_ && name.starts_with("torso.") ? 0.03 : 1e-4;
+  }
+
+  // Each gradient's error as a multiple of its tolerance, so that the comparison fails above 1.
+  std::map<std::string, double> Errors(const std::map<std::string, at::Tensor>& gradients) const {
+    std::map<std::string, double> errors;
+    for (const auto& [name, gradient] : gradients)
+      errors[name] = RelativeError(gradient, want_.gradients.at(name)) / Tolerance(name);
+    return errors;
+  }
+
+ private:
+  bool bfloat16_;
+  Pipeline pipeline_;
+  wire::ActorMessage::Rollout rollout_;
+  ReferenceResult want_;
+};
+
+auto AllWithinTolerance() { return testing::Each(testing::Pair(testing::_, testing::Le(1))); }
+
+// Puts the largest of `errors` in the report that `--gtest_output` writes.
+void RecordLargest(const std::string& key, const std::map<std::string, double>& errors) {
+  const auto& [name, error] =
+      *std::ranges::max_element(errors, {}, [](const auto& one) { return one.second; });
+  testing::Test::RecordProperty(key, absl::StrCat(error, " ", name));
 }
 
 class GradientTest : public testing::TestWithParam<Variant> {};
 
-// A ReLU or a maximum that rounding tips the other way changes a whole term. In bfloat16 there are
-// always some. In float32 the deep model has one in about every other draw of weights, whereas a
-// fault would spoil every draw.
 TEST_P(GradientTest, MatchesAutogradInFloat64) {
   const auto [architecture, lstm, path] = GetParam();
   const std::optional<Compute> compute = ComputeFor(path);
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
-  const PipelineOptions options = {
-      .model = {.architecture = architecture,
-                .use_lstm = lstm,
-                .use_last_action_reward = lstm || architecture == Architecture::kNature,
-                .normalize_input = !lstm,
-                .popart = lstm == (architecture != Architecture::kNature),
-                .tasks = 3,
-                .pool_tokens = architecture == Architecture::kMlp},
-      .update = {.unroll_length = 12,
-                 .batch_size = 3,
-                 .loss = {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
-                 .optimizer = kRevealing,
-                 .popart_rate = 0},
-      .compute = *compute,
-      .reward_offset = 4.6F};
-  const auto all_within = [](double tolerance) {
-    return testing::Each(testing::Pair(testing::_, testing::Le(tolerance)));
-  };
-  std::map<std::string, double> errors;
-  for (uint64_t seed = 1; seed <= 12; ++seed) {
-    errors = ErrorsOf(options, seed);
-    ASSERT_THAT(errors, all_within(compute->bfloat16 ? 0.25 : 0.05));
-    if (compute->bfloat16 || testing::Value(errors, all_within(1e-4))) return;
-  }
-  EXPECT_THAT(errors, all_within(1e-4));
+  const PipelineOptions options = GradientOptions(architecture, lstm, *compute);
+  GradientComparison comparison(options);
+  const ReferenceResult& want = comparison.want();
+  const UpdateResult result = comparison.Learn();
+  EXPECT_GT(result.max_abs_log_rho, 0.01) << "the batch should be off-policy";
+  EXPECT_NEAR(result.losses.Total(options.update.loss), want.loss,
+              1e-4 * (1 + std::abs(want.loss)));
+
+  std::map<std::string, double> forward = want.activation_errors;
+  ASSERT_GE(forward.size(), 4);
+  for (auto& [layer, error] : forward) error /= comparison.Tolerance(layer);
+  const std::map<std::string, double> backward = comparison.Errors(comparison.Gradients());
+  EXPECT_THAT(forward, AllWithinTolerance());
+  EXPECT_THAT(backward, AllWithinTolerance());
+  RecordLargest("activations", forward);
+  RecordLargest("gradients", backward);
 }
 
 INSTANTIATE_TEST_SUITE_P(, GradientTest, EveryVariant(), VariantName);
+
+constexpr float kFaultFactor = 1.05F;
+
+template <float kernels::LossOptions::* option>
+void LossWithWrongOption(const kernels::LossArgs& args) {
+  kernels::LossArgs wrong = args;
+  wrong.options.*option *= kFaultFactor;
+  kernels::SimdBackend().loss(wrong);
+}
+
+// The logits' gradient is the policy term plus the entropy term, and only the first ends up scaled.
+void LossWithWrongPolicyTerm(const kernels::LossArgs& args) {
+  kernels::LossArgs wrong = args;
+  wrong.options.entropy_cost /= kFaultFactor;
+  kernels::SimdBackend().loss(wrong);
+  for (int i = 0; i < args.steps * args.columns * args.width; ++i) args.d_logits[i] *= kFaultFactor;
+}
+
+// Scales the gradient that the core's LSTM passes back to the step before. The reader's is right.
+void LstmWithWrongRecurrence(const kernels::LstmBackwardArgs& args) {
+  std::vector<float> carried(args.d_carried_hidden,
+                             args.d_carried_hidden + int64_t{args.rows} * args.units);
+  for (float& gradient : carried) gradient *= args.units == kLstmUnits ? kFaultFactor : 1;
+  kernels::LstmBackwardArgs wrong = args;
+  wrong.d_carried_hidden = carried.data();
+  kernels::SimdBackend().lstm_backward(wrong);
+}
+
+std::map<std::string, kernels::Backend> FaultyBackends() {
+  using kernels::LossOptions;
+  std::map<std::string, kernels::Backend> faulty;
+  const auto add = [&](const std::string& term) -> kernels::Backend& {
+    return faulty[term] = kernels::SimdBackend();
+  };
+  add("policy").loss = LossWithWrongPolicyTerm;
+  add("baseline").loss = LossWithWrongOption<&LossOptions::baseline_cost>;
+  add("entropy").loss = LossWithWrongOption<&LossOptions::entropy_cost>;
+  add("discount").loss = LossWithWrongOption<&LossOptions::discounting>;
+  add("trace").loss = LossWithWrongOption<&LossOptions::lambda>;
+  add("recurrence").lstm_backward = LstmWithWrongRecurrence;
+  return faulty;
+}
+
+class GradientFaultTest : public testing::TestWithParam<Path> {};
+
+TEST_P(GradientFaultTest, AnErrorOfFivePercentInAnyTermFailsTheComparison) {
+  std::optional<Compute> compute = ComputeFor(GetParam());
+  if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
+  kernels::Backend backend = kernels::SimdBackend();
+  compute->kernels = &backend;
+  GradientComparison comparison(GradientOptions(Architecture::kDeep, /*lstm=*/true, *compute));
+  for (const auto& [term, faulty] : FaultyBackends()) {
+    backend = faulty;
+    comparison.Learn();
+    const std::map<std::string, double> errors = comparison.Errors(comparison.Gradients());
+    EXPECT_THAT(errors, testing::Not(AllWithinTolerance())) << term;
+    RecordLargest(term, errors);
+  }
+
+  backend = kernels::SimdBackend();
+  comparison.Learn();
+  const std::map<std::string, at::Tensor> right = comparison.Gradients();
+  EXPECT_THAT(comparison.Errors(right), AllWithinTolerance());
+  for (const auto& [name, gradient] : right) {
+    for (const float factor : {kFaultFactor, 2 - kFaultFactor}) {
+      EXPECT_THAT(comparison.Errors({{name, gradient.mul(factor)}}),
+                  testing::Not(AllWithinTolerance()));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, GradientFaultTest, testing::Values(Path::kCpu, Path::kCpuBfloat16),
+                         PathName);
 
 // Hessel et al.'s equations 6 and 13, with their second moment, in float64.
 TEST(PopArtTest, StatisticsFollowEachTasksTargetsAndOutputsArePreserved) {

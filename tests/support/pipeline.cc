@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "check/random_weights.h"
 #include "model/gpu_loader.h"
 #include "proto/unroll_codec.h"
 #include "tests/support/backends.h"
@@ -56,7 +57,7 @@ Pipeline::Pipeline(const PipelineOptions& options)
                                                                 ? PrecisionChoice::kAuto
                                                                 : PrecisionChoice::kFloat32))),
       updater_(plan_, compute_, options.update, options.group) {
-  Randomize(1);
+  Randomize(options.seed);
   SendWeights();
 }
 
@@ -67,7 +68,7 @@ std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options
     environments_.push_back(made.get());
     return made;
   };
-  std::vector<Player> players = Must(MakePlayers(make, options.update.batch_size, 1));
+  std::vector<Player> players = Must(MakePlayers(make, options.update.batch_size, options.seed));
   // With three tasks and three columns, one task has two unrolls and one has none.
   for (int i = 0; Player& player : players) player.task = i++ % 2 * (options.model.tasks - 1);
   return players;
@@ -76,18 +77,18 @@ std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options
 void Pipeline::Randomize(uint64_t seed) {
   updater_.Initialize(seed);
   TrainingState state = updater_.Snapshot();
+  RandomizeWeights(plan_, seed, /*policy_gain=*/plan_.options.use_lstm ? 500 : 150, state.weights);
+  // Statistics on the scale of the scripted environment, at which some pixels are clamped.
   Random random(seed);
   for (const ParameterInfo& info : plan_.parameters) {
+    if (info.role != Role::kStatistic) continue;
     for (float& weight : std::span(state.weights).subspan(info.offset, info.size())) {
       const auto uniform = static_cast<float>(random.Uniform());
-      if (info.name == "policy.weight") weight *= plan_.options.use_lstm ? 500 : 150;
-      if (info.name.ends_with(".bias")) weight += 0.2F * uniform - 0.1F;
       if (info.name == "value.mean") weight = 4 * uniform - 2;
       if (info.name == "value.variance") weight = 0.3F + 5 * uniform;
       if (info.name == "torso.image.mean") weight = 255 * uniform;
       if (info.name == "torso.image.variance") weight = 20000 * uniform * uniform;
-      if (info.name.starts_with("torso.vector") && info.role == Role::kStatistic)
-        weight = 0.5F + uniform;
+      if (info.name.starts_with("torso.vector")) weight = 0.5F + uniform;
     }
   }
   updater_.Restore(state);

@@ -55,6 +55,7 @@ struct PipelineOptions {
   float reward_scale = 0.25F;
   float reward_offset = 2;
   Group* group = nullptr;
+  uint64_t seed = 1;  // Of the weights and the environments.
 };
 
 // An actor on scripted environments and a learner, joined by the real wire format in one process.
@@ -67,8 +68,6 @@ class Pipeline {
   const ScriptedEnvironment& environment(int column) const { return *environments_[column]; }
   const Rollout& rollout() const { return rollout_; }
 
-  // Gives the learner weights under which the policy is far from uniform and no bias is 0.
-  void Randomize(uint64_t seed);
   void SendWeights();
   // Plays a rollout and returns it as the learner parses it.
   wire::ActorMessage::Rollout Play();
@@ -78,6 +77,8 @@ class Pipeline {
 
  private:
   std::vector<Player> MakeScriptedPlayers(const PipelineOptions& options);
+  // Gives the learner weights under which the policy is far from uniform and no bias is 0.
+  void Randomize(uint64_t seed);
 
   Compute compute_;
   std::vector<const ScriptedEnvironment*> environments_;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tests/support/reference_loss.h"
 
@@ -27,12 +28,21 @@ class Agent {
     Tensor state;
   };
 
-  Agent(const std::map<std::string, StoredTensor>& tensors, const ModelOptions& model)
-      : model_(model), weights_(ReferenceWeights(tensors)) {}
+  Agent(const std::map<std::string, StoredTensor>& tensors, const ModelOptions& model,
+        bool bfloat16)
+      : model_(model), weights_(ReferenceWeights(tensors)) {
+    for (const auto& [name, weight] : weights_) {
+      if (bfloat16 && name.starts_with("torso.") && name.ends_with(".weight"))
+        weight.detach().copy_(weight.detach().to(at::kBFloat16));
+    }
+  }
 
   const std::map<std::string, Tensor>& weights() const { return weights_; }
+  const std::map<std::string, double>& activation_errors() const { return activation_errors_; }
 
-  Output Step(const Sight& sight, const Tensor& state, int task) const {
+  // `learner` has the learner's activations for this observation, or is empty.
+  Output Step(const Sight& sight, const Tensor& state, int task, LayerOutputs learner) {
+    learner_ = std::move(learner);
     Tensor image = Doubles(sight.image)
                        .view({1, -1, ScriptedEnvironment::kHeight, ScriptedEnvironment::kWidth});
     Tensor vector = Doubles(sight.vector).view({1, -1});
@@ -76,13 +86,35 @@ class Agent {
   Tensor Dense(const Tensor& x, const std::string& name) const {
     return at::linear(x, W(name + ".weight"), W(name + ".bias"));
   }
-  Tensor Mlp(const Tensor& x, const std::string& prefix) const {
-    return Dense(Dense(x, prefix + "dense0").relu(), prefix + "dense1").relu();
+
+  // Ends a torso's layer. The result has the learner's values, and the gradient of `sum` wherever
+  // the learner's ReLU is on.
+  Tensor Activate(const Tensor& sum, const std::string& name, bool relu) {
+    Tensor own = relu ? sum.relu() : sum;
+    if (learner_.empty()) return own;
+    const Tensor& flat = learner_.at(name);
+    const Tensor theirs = sum.dim() == 4
+                              ? flat.view({1, sum.size(2), sum.size(3), -1}).permute({0, 3, 1, 2})
+                              : flat.view({1, -1});
+    double& worst = activation_errors_[name];
+    worst = std::max(worst, RelativeError(theirs, own));
+    const Tensor zero = sum.sub(sum.detach());
+    return theirs.add(relu ? zero.mul(theirs.gt(0)) : zero);
   }
-  Tensor Conv(const Tensor& x, int number, int64_t stride, int64_t padding = 0) const {
-    const std::string name = "torso.image.conv" + std::to_string(number);
+  Tensor DenseRelu(const Tensor& x, const std::string& name) {
+    return Activate(Dense(x, name), name, /*relu=*/true);
+  }
+  Tensor Mlp(const Tensor& x, const std::string& prefix) {
+    return DenseRelu(DenseRelu(x, prefix + "dense0"), prefix + "dense1");
+  }
+  static std::string ConvName(int number) { return "torso.image.conv" + std::to_string(number); }
+  Tensor Conv(const Tensor& x, int number, int64_t stride, int64_t padding) const {
+    const std::string name = ConvName(number);
     return at::conv2d(x, W(name + ".weight").permute({0, 3, 1, 2}), W(name + ".bias"),
                       at::IntArrayRef(stride), at::IntArrayRef(padding));
+  }
+  Tensor ConvRelu(const Tensor& x, int number, int64_t stride, int64_t padding = 0) {
+    return Activate(Conv(x, number, stride, padding), ConvName(number), /*relu=*/true);
   }
 
   Tensor Read(const std::vector<int32_t>& words) const {
@@ -99,33 +131,45 @@ class Agent {
     return model_.pool_tokens && !words.empty() ? hidden.add(at::cat(outputs).amax(0)) : hidden;
   }
 
-  Tensor ImageTorso(Tensor x) const {
+  Tensor ImageTorso(Tensor x) {
     const auto flat = [&] { return x.permute({0, 2, 3, 1}).flatten(1); };
     if (model_.architecture == Architecture::kMlp) return Mlp(flat(), "torso.image.");
     if (model_.architecture == Architecture::kDeep) {
       for (int first = 0; first < 15; first += 5) {
-        x = at::max_pool2d(Conv(x, first, 1, 1), 3, 2, 1);
+        x = Activate(Conv(x, first, 1, 1), ConvName(first), /*relu=*/false);
+        x = at::max_pool2d(x, 3, 2, 1);
         for (const int block : {first + 1, first + 3}) {
-          x = x.add(Conv(Conv(x.relu(), block, 1, 1).relu(), block + 1, 1, 1));
+          const Tensor branch = Conv(ConvRelu(x.relu(), block, 1, 1), block + 1, 1, 1);
+          x = Activate(x.add(branch), ConvName(block + 1), /*relu=*/false);
         }
       }
+      x = x.relu();
     } else {
-      x = Conv(Conv(x, 0, 4).relu(), 1, 2);
-      if (model_.architecture == Architecture::kNature) x = Conv(x.relu(), 2, 1);
+      x = ConvRelu(ConvRelu(x, 0, 4), 1, 2);
+      if (model_.architecture == Architecture::kNature) x = ConvRelu(x, 2, 1);
     }
-    return Dense(flat().relu(), "torso.image.dense0").relu();
+    return DenseRelu(flat(), "torso.image.dense0");
   }
 
   ModelOptions model_;
   std::map<std::string, Tensor> weights_;
+  LayerOutputs learner_;  // For the current step.
+  std::map<std::string, double> activation_errors_;
 };
 
-Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
-                  const ReferenceUnroll& unroll, std::vector<double>& targets) {
+LayerOutputs OutputsAt(const LayerOutputs& batch, int64_t t, int64_t column) {
+  LayerOutputs row;
+  for (const auto& [name, outputs] : batch) row[name] = outputs[t][column];
+  return row;
+}
+
+Tensor UnrollLoss(Agent& agent, const kernels::LossOptions& options, const ReferenceUnroll& unroll,
+                  const TorsoActivations& learner, int column, std::vector<double>& targets) {
   std::vector<Agent::Output> outputs;
-  for (const Move& move : unroll.moves) {
-    outputs.push_back(agent.Step(
-        move.before, outputs.empty() ? Doubles(unroll.state) : outputs.back().state, unroll.task));
+  for (int t = 0; const Move& move : unroll.moves) {
+    const Tensor state = outputs.empty() ? Doubles(unroll.state) : outputs.back().state;
+    outputs.push_back(
+        agent.Step(move.before, state, unroll.task, OutputsAt(learner.steps, t++, column)));
   }
   std::vector<ReferenceStep> steps;
   for (size_t t = 0; t + 1 < outputs.size(); ++t) {
@@ -137,9 +181,11 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
       log_prob = log_prob.add(out.objects[move.choices[1]]);
       negative_entropy = negative_entropy.add(out.objects.exp().mul(out.objects).sum());
     }
-    const Tensor next_value = move.result.outcome == Outcome::kTruncated
-                                  ? agent.Step(move.after, out.state, unroll.task).value
-                                  : outputs[t + 1].value;
+    const Tensor next_value =
+        move.result.outcome == Outcome::kTruncated
+            ? agent.Step(move.after, out.state, unroll.task, OutputsAt(learner.finals, t, column))
+                  .value
+            : outputs[t + 1].value;
     steps.push_back({log_prob, negative_entropy, out.value, out.scale,
                      unroll.behaviour_log_probs[t], move.result, next_value.item<double>()});
   }
@@ -150,20 +196,20 @@ Tensor UnrollLoss(const Agent& agent, const kernels::LossOptions& options,
 
 ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& tensors,
                                    const ModelOptions& model, const kernels::LossOptions& loss,
-                                   std::span<const ReferenceUnroll> unrolls) {
-  const Agent agent(tensors, model);
+                                   std::span<const ReferenceUnroll> unrolls,
+                                   const TorsoActivations& learner) {
+  Agent agent(tensors, model, learner.bfloat16);
   ReferenceResult result;
-  for (const ReferenceUnroll& unroll : unrolls) {
-    const Tensor part = UnrollLoss(agent, loss, unroll, result.targets.emplace_back());
+  for (int column = 0; const ReferenceUnroll& unroll : unrolls) {
+    const Tensor part =
+        UnrollLoss(agent, loss, unroll, learner, column++, result.targets.emplace_back());
     part.backward();
     result.loss += part.item<double>();
   }
   for (const auto& [name, weight] : agent.weights()) {
-    if (!weight.requires_grad()) continue;
-    const Tensor gradient = weight.grad().contiguous();
-    result.gradients[name].assign(gradient.data_ptr<double>(),
-                                  gradient.data_ptr<double>() + gradient.numel());
+    if (weight.requires_grad()) result.gradients[name] = weight.grad();
   }
+  result.activation_errors = agent.activation_errors();
   return result;
 }
 

@@ -23,6 +23,11 @@ at::Tensor Doubles(const std::vector<T>& values) {
   return at::tensor(std::vector<double>(values.begin(), values.end()), at::kDouble);
 }
 
+// The norm of the difference, as a share of the norm of `want`.
+inline double RelativeError(const at::Tensor& got, const at::Tensor& want) {
+  return got.flatten().sub(want.flatten()).norm().div(want.norm()).item<double>();
+}
+
 // A checkpoint's weights in float64, by the parameter's name, ready for autograd.
 inline std::map<std::string, at::Tensor> ReferenceWeights(
     const std::map<std::string, StoredTensor>& tensors) {
