@@ -15,11 +15,12 @@ struct Check {
   std::function<absl::StatusOr<std::string>()> run;
 };
 
-// Each kernel of `compute` against the CPU's. On the CPU, against its oldest instruction set.
+// Compares each kernel of `compute` with the CPU's. If `compute` is the CPU, compares with the
+// kernel for the oldest instruction set.
 std::vector<Check> KernelChecks(const Compute& compute);
 
-// Each model's log-probabilities and gradients under `compute`, against the CPU in float32. On the
-// CPU, where a model is oneDNN primitives and our convolutions, against LibTorch's operations.
+// Compares each model's log-probabilities and gradients under `compute` with the CPU's in float32.
+// If `compute` is the CPU, compares oneDNN and our convolutions with LibTorch's operations.
 std::vector<Check> ModelChecks(const Compute& compute);
 
 // Whole runs of this program, which learn small tasks, resume on the other device, and play Atari.

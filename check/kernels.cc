@@ -10,7 +10,8 @@ namespace {
 
 constexpr double kKernelTolerance = 1e-4;
 
-// The same arguments twice. A GPU can read and write pinned memory, so they need no copying.
+// Two equal sets of workloads, one for each back end. A GPU can read and write pinned memory, so
+// they need no copying.
 struct KernelPairs {
   explicit KernelPairs(const Compute& compute) {
     const auto allocate = [&](size_t bytes) {

@@ -13,8 +13,9 @@
 namespace springbok {
 namespace {
 
-// Rounding can tip a ReLU or a maximum, which changes a whole term of a gradient. That happens for
-// some weights and a fault for all, so each gradient must be close in one of these draws.
+// How many sets of random weights are tried. Rounding can switch a ReLU or change which value is a
+// maximum, and that changes a whole term of a gradient. It happens for some weights, while a fault
+// shows for all, so each gradient must be close for one of the sets.
 constexpr uint64_t kDraws = 8;
 
 // Without momentum, Adam's mean gradient is the last gradient.
@@ -27,7 +28,7 @@ constexpr UpdateOptions kCheckedUpdate = {
 
 struct Gaps {
   double log_probability = 0;
-  double gradient = 0;  // As a share of the norm of one parameter's.
+  double gradient = 0;  // The error of one parameter's gradient, as a share of its norm.
 };
 constexpr Gaps kFloat32Gaps = {1e-3, 2e-3};
 constexpr Gaps kBfloat16Gaps = {0.1, 0.2};
@@ -64,9 +65,9 @@ class ModelPair {
  public:
   ModelPair(const Plan& plan, const Compute& tried)
       : plan_(plan),
-        yardstick_({.device_path = !tried.cuda}),
+        reference_compute_({.device_path = !tried.cuda}),
         tried_(plan, tried, kCheckedUpdate),
-        reference_(plan, yardstick_, kCheckedUpdate) {}
+        reference_(plan, reference_compute_, kCheckedUpdate) {}
 
   absl::Status Draw(uint64_t seed) {
     const TrainingState start = RandomState(seed);
@@ -91,7 +92,7 @@ class ModelPair {
     return state;
   }
 
-  // The second rollout, which begins within an episode.
+  // Plays two rollouts and returns the second, which begins within an episode.
   absl::StatusOr<wire::ActorMessage::Rollout> Play(const std::vector<float>& weights,
                                                    uint64_t seed) const {
     const auto make = [&](uint64_t own, int64_t) {
@@ -100,7 +101,7 @@ class ModelPair {
     SB_ASSIGN_OR_RETURN(std::vector<Player> players,
                         MakePlayers(make, kCheckedUpdate.batch_size, seed));
     Rollout rollout(std::move(players), kCheckedUpdate.unroll_length, plan_.state_size());
-    LocalPolicy policy(plan_, yardstick_);
+    LocalPolicy policy(plan_, reference_compute_);
     SB_RETURN_IF_ERROR(policy.Load(weights));
     for (int i = 0; i < 2; ++i) SB_RETURN_IF_ERROR(rollout.Run(policy));
     wire::ActorMessage::Rollout message;
@@ -108,7 +109,8 @@ class ModelPair {
     return message;
   }
 
-  // Returns the largest gap between its log-probabilities and those that were played.
+  // Computes the gradients. Returns the largest gap between the updater's log-probabilities and the
+  // actor's.
   static absl::StatusOr<double> Learn(Updater& updater, const TrainingState& start,
                                       const wire::ActorMessage::Rollout& rollout) {
     updater.Restore(start);
@@ -137,11 +139,11 @@ class ModelPair {
   }
 
   const Plan& plan_;
-  Compute yardstick_;
+  Compute reference_compute_;
   Updater tried_;
   Updater reference_;
   double log_probability_gap_ = 0;
-  std::map<std::string, double> least_errors_;  // By parameter, over the draws.
+  std::map<std::string, double> least_errors_;  // Each parameter's least error over the draws.
 };
 
 absl::StatusOr<std::string> CompareModel(const ModelCase& model, const Compute& compute) {

@@ -5,7 +5,8 @@
 
 namespace springbok {
 
-// Random observations and rewards for any spec. Episodes are short, and end in both ways.
+// Random observations and rewards for any spec. Episodes are short, and are truncated and
+// terminated in turn.
 class NoiseEnvironment final : public Environment {
  public:
   NoiseEnvironment(Spec spec, uint64_t seed) : Environment(std::move(spec)), random_(seed) {}

@@ -18,7 +18,7 @@ using Flags = std::map<std::string, std::string>;
 constexpr double kHungRunSeconds = 150;
 constexpr size_t kJudgedGames = 100;
 
-// Of the latest games, once there are enough.
+// The mean return of the latest games, or minus infinity until there are enough.
 double RecentReturn(const Checkpoint& checkpoint) {
   const std::vector<double>& returns = checkpoint.counters.recent_returns;
   if (returns.size() < kJudgedGames) return -INFINITY;

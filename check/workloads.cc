@@ -25,7 +25,7 @@ class Arrays {
                     [&] { return static_cast<T>(least + (most - least) * random_.Uniform()); });
     return array;
   }
-  // Mostly running.
+  // Random outcomes, most of which are kRunning.
   Outcome* Outcomes(int64_t size) {
     auto* outcomes = Make<int32_t>(size, -30, 3);
     for (int32_t& outcome : std::span(outcomes, size)) outcome = std::max(outcome, 0);

@@ -20,17 +20,17 @@ inline constexpr int kBenchSteps = 20;
 inline constexpr int kBenchColumns = 32;
 inline constexpr int kBenchActions = 6;
 inline constexpr int64_t kBenchParameters = 1'687'719;
-// The instructions of DeepMind Lab's default batch.
+// The sizes of the instructions in DeepMind Lab's default batch.
 inline constexpr int kBenchVocabulary = 1001;
 inline constexpr int kBenchWidth = 20;
 inline constexpr int kBenchLookups = 101 * 2 * 16;
 
 LossArgs MakeLossArgs(int steps, int columns, int actions, const Allocate& allocate);
 OptimizerArgs MakeOptimizerArgs(Optimizer kind, int64_t size, const Allocate& allocate);
-// Atari frames, to bfloat16.
+// Arguments that expand Atari frames to bfloat16.
 InputArgs MakeInputArgs(int rows, const Allocate& allocate);
 
-// With a tenth of the lookups padding.
+// Arguments for an embedding, in which a tenth of the lookups are padding.
 std::pair<EmbeddingForwardArgs, EmbeddingBackwardArgs> MakeEmbeddingArgs(int vocabulary, int width,
                                                                          int64_t count,
                                                                          const Allocate& allocate);
@@ -38,8 +38,8 @@ std::pair<EmbeddingForwardArgs, EmbeddingBackwardArgs> MakeEmbeddingArgs(int voc
 struct Workload {
   std::string name;
   std::function<void(const Backend&)> run;
-  std::vector<std::span<const float>> floats;     // Its results, in float32
-  std::vector<std::span<const uint16_t>> halves;  // and in bfloat16.
+  std::vector<std::span<const float>> floats;     // The kernel's float32 results.
+  std::vector<std::span<const uint16_t>> halves;  // Its bfloat16 results.
 };
 
 // Every kernel. Two calls give equal inputs in separate memory.

@@ -40,7 +40,7 @@ class NcclReducer final : public Reducer {
 
   void Connect(const std::string& id, int rank, int size) override {
     Check(cudaSetDevice(gpu_));
-    // A stream of its own, so that a sum which never ends does not hold up the last save.
+    // Sums get their own stream, so that one which never ends does not hold up the last save.
     Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     Check(cudaEventCreateWithFlags(&queued_, cudaEventDisableTiming));
     ncclUniqueId unique = {};
@@ -56,7 +56,7 @@ class NcclReducer final : public Reducer {
     Finished(ncclAllReduce(values, values, count, ncclFloat32, ncclSum, communicator_, stream_));
   }
 
-  // The stream has the sum only once NCCL's own call has finished.
+  // NCCL queues the sum on the stream only once its own non-blocking call has finished.
   bool Done() override {
     ncclResult_t state = ncclSuccess;
     Finished(ncclCommGetAsyncError(communicator_, &state));
@@ -64,7 +64,7 @@ class NcclReducer final : public Reducer {
     const cudaError_t progress = cudaStreamQuery(stream_);
     if (progress == cudaErrorNotReady) return false;
     Check(progress);
-    // A kernel that met an error also ends, and leaves no sum.
+    // Check for an error, since a kernel that fails also ends, but leaves no sum.
     Finished(ncclCommGetAsyncError(communicator_, &state));
     return Finished(state);
   }

@@ -6,16 +6,19 @@
 namespace springbok::gpu {
 
 // Sums arrays over the learners' GPUs. No call waits for another learner: Connect and Sum only
-// begin, and Done must say true before the next. A failure throws std::runtime_error.
+// start their work, and Done must return true before the next call. A failure throws
+// std::runtime_error.
 class Reducer {
  public:
-  // Abandons what is not done.
+  // Abandons any unfinished operation.
   virtual ~Reducer() = default;
 
-  // On the first learner, which passes it to the others. It listens for them from now on.
+  // Makes the id that all learners connect with. The first learner calls this and sends the id to
+  // the others, and listens for them from then on.
   virtual std::string NewId() = 0;
   virtual void Connect(const std::string& id, int rank, int size) = 0;
-  // In place, after the work that this thread has queued. Its later work does not wait for the sum.
+  // Starts a sum in place, after the work that this thread has queued. Work that the thread queues
+  // later does not wait for the sum.
   virtual void Sum(float* values, int64_t count) = 0;
   virtual bool Done() = 0;
 };

@@ -29,8 +29,8 @@ const Backend& SimdBackend();
 std::string SimdTarget();
 // From now on, all Highway code in this program uses at most AVX2.
 void LimitSimdToAvx2();
-// While this lives, it uses the oldest instruction set that it was compiled for. No other thread
-// may be using it.
+// While this lives, all Highway code uses the oldest instruction set that it was compiled for. No
+// other thread may be running Highway code.
 class OldestSimd {
  public:
   OldestSimd();

@@ -38,7 +38,8 @@ class Convolution {
   virtual void Flush(float* d_weights, float* d_bias) = 0;
 };
 
-// It is right on any processor, but fast only with an instruction for bfloat16 dot products.
+// The result is correct on any processor, but fast only with an instruction for bfloat16 dot
+// products.
 std::unique_ptr<Convolution> MakeConvolution(const ConvolutionShape& shape);
 bool HasFastConvolution();
 

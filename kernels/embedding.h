@@ -13,7 +13,8 @@ struct Lookups {
   int padding = -1;  // The id that stands for nothing: its row reads as 0 and gets no gradient.
 };
 
-// An id outside the table reads no memory. Its row is NaN, so that no update can come of it.
+// An id outside the table reads no memory. Its row is NaN, which makes the optimizer skip the
+// update.
 struct EmbeddingForwardArgs {
   Lookups lookups;
   const float* table = nullptr;  // [vocabulary][width]

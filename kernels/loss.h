@@ -14,11 +14,12 @@ struct LossOptions {
   float discounting = 0.99F;
   float baseline_cost = 0.5F;
   float entropy_cost = 0.01F;
-  float clip_rho = 1;     // Caps the ratio in the value targets,
-  float clip_pg_rho = 1;  // in the policy gradient,
-  float clip_c = 1;       // and in the trace.
+  float clip_rho = 1;     // Caps the importance ratio in the value targets.
+  float clip_pg_rho = 1;  // Caps the importance ratio in the policy gradient.
+  float clip_c = 1;       // Caps the importance ratio in the trace.
   float lambda = 1;
-  float bound_cost = 1;  // Of half the square of how far a Gaussian's mean is beyond -1 or 1.
+  // The weight of half the square of how far a Gaussian's mean is beyond -1 or 1.
+  float bound_cost = 1;
 };
 
 // Sums over time and batch. The published hyperparameters depend on their not being means.
@@ -49,8 +50,8 @@ struct LossArgs {
   const float* behaviour_log_probs = nullptr;
   const float* rewards = nullptr;
   const Outcome* outcomes = nullptr;
-  // [B], or null for 1. For PopArt: advantages and value errors are divided by these, and
-  // `d_values` is of the values so divided.
+  // [B], or null for 1. For PopArt: advantages and value errors are divided by these scales, and
+  // `d_values` is the gradient of the scaled values.
   const float* value_scales = nullptr;
 
   // The last logits are this many means, then as many deviations as common/step.h has them. A

@@ -28,7 +28,7 @@ struct LstmBackwardArgs {
   const float* cell = nullptr;
   const float* d_hidden = nullptr;  // From the layers above.
   const float* d_carried_hidden = nullptr;
-  float* d_cell = nullptr;  // In: of the carried cell. Out: of `cell_in`.
+  float* d_cell = nullptr;  // In: the carried cell's gradient. Out: `cell_in`'s gradient.
   float* gates = nullptr;   // In: activated. Out: the gradient before activation.
 };
 

@@ -24,8 +24,9 @@ struct OptimizerOptions {
 
 // Lives on the device, so that a step needs no decision from the host.
 struct OptimizerProgress {
-  int64_t steps = 0;    // Applied so far.
-  float grad_norm = 0;  // Of the last gradient, before clipping. If not finite, nothing changed.
+  int64_t steps = 0;  // Applied so far.
+  // The last gradient's norm, before clipping. If it is not finite, the step was skipped.
+  float grad_norm = 0;
 };
 
 inline constexpr int kOptimizerScratchDoubles = 512;
@@ -38,7 +39,7 @@ struct OptimizerArgs {
   const float* gradients = nullptr;
   float* weights = nullptr;
   float* mean_square = nullptr;
-  float* mean_gradient = nullptr;  // These two may be null if the options do not use them.
+  float* mean_gradient = nullptr;  // This and `velocity` may be null if they are not used.
   float* velocity = nullptr;
   OptimizerProgress* progress = nullptr;
   double* scratch = nullptr;  // [kOptimizerScratchDoubles]

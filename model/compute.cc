@@ -18,7 +18,7 @@
 namespace springbok {
 namespace {
 
-// An error says why no GPU can be used.
+// Loads the GPU module. An error says why no GPU can be used.
 absl::StatusOr<const gpu::Module*> FindGpu() {
   if (!MayHaveGpu())
     return Failure("there is no NVIDIA driver, or CUDA_VISIBLE_DEVICES names none");
@@ -33,14 +33,15 @@ absl::StatusOr<const gpu::Module*> FindGpu() {
 void ConfigureProcess() {
   // Actors and learner share cores, so a thread with nothing to do must sleep, not spin.
   setenv("OMP_WAIT_POLICY", "PASSIVE", 0);
-  if (MayHaveGpu()) LoadGpuModule().IgnoreError();  // ChooseCompute reports it.
+  if (MayHaveGpu()) LoadGpuModule().IgnoreError();  // ChooseCompute reports a failure.
   // Freed buffers stay in the heap: the next update needs the same ones, without page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   // ONEDNN_MAX_CPU_ISA limits our own kernels too.
   if (!CpuHas(dnnl::cpu_isa::avx512_core)) kernels::LimitSimdToAvx2();
   UseThreads(1);
-  // LLVM's OpenMP has now marked this process in /dev/shm, where one that is killed would stay.
+  // LLVM's OpenMP has now registered this process with a file in /dev/shm. Remove the file, which
+  // would stay there if the process were killed.
   shm_unlink(absl::StrCat("/__KMP_REGISTERED_LIB_", getpid(), "_", getuid()).c_str());
 }
 
@@ -96,7 +97,8 @@ Compute ActingCompute(PrecisionChoice precision) {
 }
 
 void UseThreads(int threads) {
-  at::internal::lazy_init_num_threads();  // Or it would undo the next line at first use.
+  // LibTorch's lazy set-up resets the thread count, so it must run before the count is set.
+  at::internal::lazy_init_num_threads();
   at::set_num_threads(threads);
 }
 

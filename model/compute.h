@@ -30,14 +30,15 @@ void ConfigureProcess();
 // With DeviceChoice::kCpu, nothing touches a GPU.
 absl::StatusOr<Compute> ChooseCompute(DeviceChoice device, PrecisionChoice precision);
 int CountGpus();
-// Makes the GPU the calling thread's own.
+// Makes `compute`'s GPU the calling thread's current device.
 void UseDevice(const Compute& compute);
-// Empty without a GPU, or in a build without NCCL.
+// A factory for NCCL reducers. Empty without a GPU, or in a build without NCCL.
 std::function<std::unique_ptr<gpu::Reducer>()> NcclFor(const Compute& compute);
-// From now on LibTorch picks its GPU algorithms without timing them, among those that repeat.
+// Makes LibTorch use only deterministic GPU algorithms, and choose among them without timing.
 void AskForRepeatableGpu();
 
-// For acting, which is on the CPU. A learner may have bfloat16 where this processor does not.
+// The compute for acting, which is on the CPU. Falls back to float32 if this processor lacks
+// bfloat16, as the learner may be on other hardware.
 Compute ActingCompute(PrecisionChoice precision);
 
 // Sets how many threads share the calling thread's network operations.

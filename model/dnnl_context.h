@@ -20,7 +20,8 @@ bool CpuHas(dnnl::cpu_isa wanted);
 // Whether our convolution beats oneDNN's here. It does with AVX-512's bfloat16, but not with AMX.
 bool UsesOwnConvolution(bool bfloat16);
 
-// A layer, with the addresses of its parameters. Its `skip` counts from the start of the run.
+// A layer, with the addresses of its parameters. Its `skip` is an index into the tensors of the
+// layers that one program runs.
 struct BoundLayer : Layer {
   void* weight_data = nullptr;  // In the compute precision.
   float* bias_data = nullptr;
@@ -35,7 +36,8 @@ class DnnlContext {
 
   // A copy of `plain` in the layout that a primitive prefers. Refresh keeps it current.
   dnnl::memory Packed(const dnnl::memory& plain, const dnnl::memory::desc& layout);
-  // The same for our own kernel. The layer must outlive the context.
+  // Our own convolution for this layer, which Refresh also keeps current. The layer must outlive
+  // the context.
   kernels::Convolution& ConvolutionOf(const BoundLayer& layer);
   // Packs the weights again if they have changed.
   void Refresh(int64_t version);

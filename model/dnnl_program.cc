@@ -15,7 +15,8 @@ using dnnl::prop_kind;
 using Tag = memory::format_tag;
 using Type = memory::data_type;
 
-// With oneDNN's own scratch memory, a primitive could run only on the thread that made it.
+// Primitives take their scratch memory from the caller. With oneDNN's own, a primitive could run
+// only on the thread that made it.
 dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
@@ -272,7 +273,8 @@ memory DnnlProgram::Weights(int i, const memory::desc& layout) {
       memory(WeightLayout(layers_[i], type_, true), CpuEngine(), layers_[i].weight_data), layout);
 }
 
-// Forward and backward passes may split the rows differently, so the layout must be the tensor's.
+// The workspace in which a max-pool layer records each maximum's position. Forward and backward
+// passes may split the rows differently, so it must be laid out like the output, row by row.
 memory DnnlProgram::Argmax(int i, const memory::desc& layout) {
   CHECK(layout == memory::desc(Out(i).get_dims(), Type::u8, Tag::nhwc));
   return Bound(&DnnlBuffers::argmaxes, i, layout);

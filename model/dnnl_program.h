@@ -1,4 +1,4 @@
-// A run of layers as oneDNN primitives and our own convolutions, for a fixed number of rows.
+// Consecutive layers as oneDNN primitives and our own convolutions, for a fixed number of rows.
 #pragma once
 
 #include <oneapi/dnnl/dnnl.hpp>
@@ -16,15 +16,17 @@ namespace springbok {
 // Where one pass finds its tensors. Layer i reads tensor i and writes tensor i + 1.
 struct DnnlBuffers {
   std::vector<void*> tensors;
-  std::vector<void*> gradients;  // Of the tensors. The first may be null, the last is overwritten.
-  std::vector<void*> argmaxes;   // For a max-pool layer in training: a byte for each output.
+  // One for each tensor. The first may be null; a pass overwrites the last.
+  std::vector<void*> gradients;
+  std::vector<void*> argmaxes;  // For a max-pool layer in training: a byte for each output.
 };
 
 enum class DnnlPass {
   kInference,
   kTraining,  // A forward pass that a backward one will follow.
   kBackward,  // Overwrites the parameters' gradients.
-  // Adds up gradients of its own, for Flush. Many of these may run at once.
+  // Adds the gradients to the program's own sums, which Flush hands over. Many programs may run
+  // this pass at once.
   kPartialBackward,
 };
 
@@ -57,7 +59,7 @@ class DnnlProgram {
   };
 
   dnnl::memory::desc Layout(const Extent& extent, int64_t fold) const;
-  // As layer i sees them.
+  // The memory layouts of layer i's input and output.
   dnnl::memory::desc In(int i) const;
   dnnl::memory::desc Out(int i) const;
   dnnl::memory Bound(std::vector<void*> DnnlBuffers::* list, int index,
@@ -65,7 +67,7 @@ class DnnlProgram {
   dnnl::memory Tensor(int index, const dnnl::memory::desc& layout);
   dnnl::memory Gradient(int index, const dnnl::memory::desc& layout);
 
-  // Null where the layer is left to oneDNN.
+  // Our convolution for layer i, or null if oneDNN runs that layer.
   kernels::Convolution* OwnConvolution(int i);
   dnnl::primitive_desc DescribeForward(int i, bool training) const;
   void AddForward(int i, bool training);

@@ -15,8 +15,9 @@
 namespace springbok {
 namespace {
 
-// An Atari observation is 56 kB as input, so 16 about fill a core's second-level cache. oneDNN
-// needs that many to pay for each call; our convolution does not.
+// How many rows pass through the convolutions together. An Atari observation is 56 kB as input, so
+// 16 about fill a core's second-level cache. oneDNN needs that many to make up for its overhead in
+// each call, while our convolution has little.
 int64_t ChunkRows(bool bfloat16) { return UsesOwnConvolution(bfloat16) ? 4 : 16; }
 
 // Memory that grows to the largest size asked of it. Growing loses its contents.
@@ -36,7 +37,7 @@ class Buffer {
 // `scratch`.
 using Source = std::function<void*(int64_t first, int64_t count, Buffer& scratch)>;
 
-// Runs `work(0)` to `work(count - 1)` at once. Their own operations get no further threads.
+// Runs `work(0)` to `work(count - 1)` on a thread each. Operations inside them are single-threaded.
 void InParallel(int count, const std::function<void(int)>& work) {
   if (count == 1) return work(0);
   std::vector<std::exception_ptr> errors(count);
@@ -123,7 +124,8 @@ class Stage {
     DnnlBuffers buffers;
   };
 
-  // The input is not kept: making it again from bytes is cheaper than reading it from memory.
+  // Whether the backward pass needs this tensor from the forward pass. The input is not kept:
+  // making it again from bytes is cheaper than reading it from memory.
   bool BackwardReads(size_t tensor) const {
     return tensor > 0 && (layers_[tensor].weight >= 0 || layers_[tensor - 1].relu ||
                           layers_[tensor - 1].tanh || layers_[tensor - 1].kind == LayerKind::kRelu);
@@ -178,7 +180,8 @@ class Stage {
   bool chunked_;
   Parameters& parameters_;
   std::vector<BoundLayer> layers_;
-  // For all rows of the last training pass.
+  // Activations and max-pool positions that the backward pass needs, for all rows of the last
+  // training pass.
   std::vector<Buffer> kept_;
   std::vector<Buffer> argmaxes_;
   std::vector<Worker> workers_;
@@ -233,7 +236,7 @@ class DnnlTorso final : public Torso {
     Buffer d_output;
   };
 
-  // The output of the stage below, or else the expanded frames.
+  // A stage's input: the output of the stage below, or for the first stage the expanded frames.
   Source SourceFor(const Step& step, const kernels::InputArgs& input, std::byte* below) const {
     const int64_t row_bytes = step.stage.RowBytes(0);
     if (below != nullptr) {

@@ -55,7 +55,8 @@ at::Tensor Encoder::TableOf(const BatchView& batch) const {
   const at::Tensor stacks = Borrow(pool.stacks, {batch.rows()}, device);
   const at::Tensor frames = Borrow(reinterpret_cast<const float*>(pool.frames),
                                    {pool.size, spec_.shape[0], spec_.shape[1]}, device);
-  // Tables are often far from full, but a GPU could not say so without being waited for.
+  // On the CPU, drop the trailing rows that are empty in every table. A GPU keeps them all, since
+  // counting them would make the host wait for the device.
   if (compute_.device_path) return frames.index_select(0, stacks);
   const auto* values = reinterpret_cast<const float*>(pool.frames);
   int64_t used = 1;

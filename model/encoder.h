@@ -5,7 +5,7 @@
 
 namespace springbok {
 
-// An entity table as the pointer heads see it. It may lack the table's last, empty rows.
+// An entity table as the pointer heads see it. Empty rows at the table's end may be left out.
 struct Entities {
   at::Tensor keys;       // [rows, entities, kEntityUnits]; 0 for an empty row.
   at::Tensor positions;  // [rows, entities, 2]
@@ -22,7 +22,7 @@ class Encoder {
   Encoder(const Plan& plan, const EncoderPlan& encoder, const Compute& compute,
           Parameters& parameters);
 
-  // These two are as in Torso.
+  // Forward and Backward follow the same rules as Torso's.
   Outputs Forward(const BatchView& batch, bool training);
   void Backward(const at::Tensor& d_features, const at::Tensor& d_keys);
 
@@ -37,7 +37,7 @@ class Encoder {
   Parameters& parameters_;
   Tape tape_;
 
-  // Of the last training pass.
+  // Kept from the last training pass, for Backward.
   at::Tensor types_;
   std::vector<at::Tensor> outputs_;
 };

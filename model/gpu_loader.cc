@@ -12,7 +12,7 @@
 namespace springbok {
 namespace {
 
-// Of LibTorch's stable C interface. It returns 0 on success.
+// A function of LibTorch's stable C interface, which returns 0 on success.
 int32_t (*get_torch_stream)(int32_t gpu, void** stream) = nullptr;
 
 void* CurrentTorchStream() {
@@ -30,8 +30,8 @@ fs::path TorchFolder() {
   return folder.data();
 }
 
-// NVRTC opens this library by name, and pip puts it where no path leads. Python's torch loads it
-// beforehand too.
+// Loads NVRTC's builtins library ahead of time, as Python's torch does. NVRTC opens it by name, and
+// pip installs it outside the library search path.
 void LoadNvrtcBuiltins() {
   for (const fs::path& package : Children(TorchFolder() / "../../nvidia")) {
     for (const fs::path& library : Children(package / "lib")) {

@@ -12,9 +12,11 @@ constexpr float kNormalizedLimit = 5;
 // A variance grows by at most this times the share of values that were clamped, so that one outlier
 // does little to it.
 constexpr float kWideningRate = 32;
-constexpr double kLargestSample = 1e15;  // A sum of their squares stays finite.
+// Samples are clamped to this, so that the sum of their squares stays finite.
+constexpr double kLargestSample = 1e15;
 
-// Makes `mean` and `variance` those of a mixture, of which the other two describe this `share`.
+// Sets `mean` and `variance` to those of a mixture, in which the distribution with `other_mean` and
+// `other_variance` has the weight `share`.
 void Blend(const at::Tensor& mean, const at::Tensor& variance, const at::Tensor& other_mean,
            const at::Tensor& other_variance, double share) {
   const at::Tensor shift = other_mean.sub(mean);

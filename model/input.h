@@ -11,7 +11,7 @@ class Input {
  public:
   Input(const Plan& plan, const TorsoPlan& torso, const Compute& compute, Parameters& parameters);
 
-  // The kernel's arguments for all rows of `batch`, but for `out`.
+  // The input kernel's arguments for all rows of `batch`. The caller sets `out`.
   kernels::InputArgs Args(const BatchView& batch);
 
   // Keeps what the next UpdateStatistics needs of this batch.
@@ -33,7 +33,7 @@ class Input {
   at::Tensor mean_;
   at::Tensor scale_;
   int64_t scale_version_ = -1;
-  int observed_ = 0;  // Batches, whose mean and variance these are.
+  int observed_ = 0;  // How many batches `observed_mean_` and `observed_variance_` cover.
   at::Tensor observed_mean_;
   at::Tensor observed_variance_;
 };

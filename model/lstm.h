@@ -8,7 +8,8 @@ namespace springbok {
 // LibTorch's matrix products around our fused cell.
 class Lstm {
  public:
-  // All of a forward pass. Tensors are [steps * columns, ...], step by step.
+  // What a forward pass computed and Backward needs. Tensors are [steps * columns, ...], step by
+  // step.
   struct Trace {
     int columns = 0;
     const Outcome* outcomes = nullptr;
@@ -24,12 +25,13 @@ class Lstm {
   Lstm(const LstmPlan& plan, const Compute& compute, Parameters& parameters)
       : plan_(plan), compute_(compute), parameters_(parameters) {}
 
-  // `state` and `outcomes` are as in a batch. Null is a state of 0, and no episode that ends.
+  // `state` and `outcomes` are laid out as in a batch. A null `state` is all 0, and null `outcomes`
+  // mean that no episode ends.
   Trace Forward(const at::Tensor& input, int columns, const float* state,
                 const Outcome* outcomes) const;
-  // Takes the gradient of the first steps' hidden states, overwrites the LSTM's own gradients, and
-  // returns that of those steps' inputs. With `outcomes`, the last step is not among them. Uses up
-  // the trace.
+  // Takes the gradient of the hidden states of the first steps, and returns the gradient of those
+  // steps' inputs. With `outcomes`, `d_hidden` must not cover the last step. Overwrites the
+  // gradients of the LSTM's parameters, and the trace's gates.
   at::Tensor Backward(const Trace& trace, const at::Tensor& d_hidden);
 
  private:

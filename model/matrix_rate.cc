@@ -21,7 +21,7 @@ memory Filled(const memory::desc& layout, const dnnl::engine& engine) {
   return buffer;
 }
 
-// The median over many products, with the right-hand matrix packed beforehand.
+// Operations a second: the median over many products, with the right-hand matrix packed beforehand.
 double RateOf(int64_t m, int64_t k, int64_t n, memory::data_type type, double seconds) {
   const dnnl::engine& engine = CpuEngine();
   dnnl::stream stream(engine);

@@ -40,7 +40,7 @@ class Network {
   // and overwrites every parameter's gradient.
   void Backward(const at::Tensor& d_logits, const at::Tensor& d_values);
 
-  // See Input.
+  // These three call Observe, UpdateStatistics and Widen on each torso's Input.
   void ObserveInput(const BatchView& batch);
   void UpdateInputStatistics(double share, const Peers& peers);
   void WidenInput(const BatchView& batch, const Peers& peers);
@@ -62,7 +62,7 @@ class Network {
   // For each logit: its head, and its number within that head.
   at::Tensor logit_heads_;
   at::Tensor logit_choices_;
-  // Of the last training pass.
+  // Kept from the last training pass, for Backward.
   BatchView batch_;
   Lstm::Trace trace_;
   at::Tensor core_output_;

@@ -14,7 +14,8 @@
 namespace springbok {
 namespace {
 
-// Saxe, McClelland and Ganguli's: orthonormal rows or columns, whichever are fewer.
+// Orthogonal initialisation (Saxe, McClelland and Ganguli): orthonormal rows or columns, whichever
+// are fewer.
 at::Tensor Orthogonal(int64_t rows, int64_t columns, const at::Generator& generator) {
   const auto [q, r] =
       at::linalg_qr(at::randn({std::max(rows, columns), std::min(rows, columns)}, generator));
@@ -108,7 +109,7 @@ absl::Status Parameters::Unpack(std::string_view bytes, bool bfloat16_matrices) 
     return Failure("the weights have ", bytes.size(), " bytes, but this model's have ",
                    PackedBytes(bfloat16_matrices));
   }
-  // ZeroMQ leaves a small frame wherever it arrived in its buffer.
+  // Copy misaligned bytes. ZeroMQ leaves a small frame at any offset in its receive buffer.
   std::string aligned;
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(float) != 0) bytes = aligned = bytes;
   const auto [matrices, rest] = Parts(bytes.data(), bfloat16_matrices);

@@ -17,16 +17,16 @@ class Parameters {
   // The same weights for the same seed.
   void Initialize(uint64_t seed);
 
-  // Float32. Call Commit after changing it.
+  // All weights in float32. Call Commit after changing them.
   const at::Tensor& master() const { return master_; }
   // Rounds the master's matrices to the compute precision, and counts a new version.
   void Commit();
   // Changes whenever the weights do.
   int64_t version() const { return version_; }
 
-  // As the network uses it: a matrix is in the compute precision.
+  // One parameter as the network uses it: a torso's matrix is in the compute precision.
   const at::Tensor& Weight(int index) const { return weights_[index]; }
-  // Allocated at first use, so that an actor has none.
+  // All gradients. They are allocated at first use, so that an actor has none.
   const at::Tensor& gradients();
   at::Tensor Gradient(int index) { return View(gradients(), index); }
   // Overwrites the gradients of y = x W' + b.
@@ -37,13 +37,13 @@ class Parameters {
   int64_t PackedBytes() const { return PackedBytes(compute_.bfloat16); }
   // Copies to host memory; on a GPU, asynchronously.
   void Pack(std::byte* out) const;
-  // Loads a publication of either precision. Leaves the master's matrices stale.
+  // Loads weights in the published form, of either precision. Leaves the master's matrices stale.
   absl::Status Unpack(std::string_view bytes, bool bfloat16_matrices);
 
  private:
   at::Tensor View(const at::Tensor& flat, int index) const;
   int64_t PackedBytes(bool bfloat16_matrices) const;
-  // The two parts of a publication, over its memory.
+  // Views of the matrices and of the other parameters in `packed`, which is in the published form.
   std::pair<at::Tensor, at::Tensor> Parts(const void* packed, bool bfloat16_matrices) const;
 
   const Plan& plan_;

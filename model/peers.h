@@ -11,7 +11,7 @@ struct Peers {
   int count = 1;
   std::function<void(const at::Tensor&)> sum_in_place;  // Needed only for more than one.
 
-  // These two may overwrite `own`.
+  // The sum and the mean over all learners. Both may overwrite `own`.
   at::Tensor Sum(at::Tensor own) const {
     if (count > 1) sum_in_place(own = own.contiguous());
     return own;

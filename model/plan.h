@@ -12,7 +12,8 @@
 
 namespace springbok {
 
-// Of an image's torso. kAuto is kShallow, and gives vectors and small images kMlp with tanh.
+// The kind of torso for images. kAuto is kShallow, but gives vectors and small images kMlp with
+// tanh.
 enum class Architecture { kShallow, kNature, kDeep, kMlp, kAuto };
 
 struct ModelOptions {
@@ -23,11 +24,11 @@ struct ModelOptions {
   bool popart = false;
   int tasks = 1;
   bool pool_tokens = false;  // See Reader.
-  // The torso of the first image, or without one of the first vector.
+  // A user's torso. It replaces that of the first image, or without one that of the first vector.
   std::shared_ptr<const Script> script;
 };
 
-// Of one row's activations, which are channels-last. A dense layer's are 1 x 1.
+// The shape of one row's activations, which are channels-last. A dense layer's are 1 x 1.
 struct Extent {
   int height = 1;
   int width = 1;
@@ -48,8 +49,8 @@ struct Layer {
   int stride = 1;
   int padding = 0;
   bool relu = false;  // Applied to the result.
-  bool tanh = false;  // The same, for a dense layer.
-  int skip = -1;      // A tensor that is added to the result, of a layer without `relu`.
+  bool tanh = false;  // Applied to the result. Only for a dense layer.
+  int skip = -1;      // A tensor to add to the result. Only for a layer without `relu`.
   int weight = -1;    // Indices into Plan::parameters.
   int bias = -1;
 };
@@ -65,7 +66,7 @@ struct TorsoPlan {
   int features() const { return layers.back().out.channels; }
 };
 
-// In the order of the flat buffer.
+// How a parameter is used. The flat buffer holds the roles in this order.
 enum class Role {
   kMatrix,    // A torso's weight: trained, and used in the compute precision.
   kTrained,   // Biases, core and heads: always float32.
@@ -76,7 +77,7 @@ struct ParameterInfo {
   std::string name;
   std::vector<int64_t> shape;  // [out][in], or [out][height][width][in] for a convolution.
   Role role = Role::kTrained;
-  float gain = 0;  // Of the orthogonal initialisation. 0: every element starts as `fill`.
+  float gain = 0;  // The orthogonal initialisation's gain. 0: every element starts as `fill`.
   float fill = 0;
   int64_t offset = 0;
 
@@ -105,9 +106,9 @@ struct ReaderPlan {
 struct EncoderPlan {
   int observation = 0;
   int embedding = -1;
-  Linear first;  // These two see one entity.
+  Linear first;  // `first` and `second` are applied to each entity alone.
   Linear second;
-  Linear summary;  // Of the keys' mean and maximum.
+  Linear summary;  // Applied to the keys' mean and maximum.
 };
 
 inline constexpr int kLstmUnits = 256;
@@ -134,7 +135,7 @@ struct Plan {
   LstmPlan lstm;
   Linear policy;
   Linear value;
-  int value_mean = -1;  // Of each task's returns, with PopArt.
+  int value_mean = -1;  // With PopArt, the statistics of each task's returns.
   int value_variance = -1;
 
   std::vector<ParameterInfo> parameters;

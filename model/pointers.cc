@@ -12,7 +12,7 @@ namespace springbok {
 namespace {
 
 constexpr float kScoreScale = 0.125F;  // One over the root of kEntityUnits.
-// Smaller weights would only make denormal products.
+// A floor for a bump's exponent. Smaller bumps would only make slow denormal products.
 constexpr float kLeastExponent = -20;
 
 // [rows, queries, entities], from `queries` of [rows, queries * kEntityUnits].

@@ -29,7 +29,7 @@ class Pointers {
   const Plan& plan_;
   Compute compute_;
   Tape tape_;
-  at::Tensor logits_;  // Of the last training pass.
+  at::Tensor logits_;  // The output of the last training pass.
 };
 
 }  // namespace springbok

@@ -31,7 +31,7 @@ class LocalPolicy final : public Policy {
 
   // Takes weights in their published form. Must come before the first Evaluate.
   absl::Status Load(std::string_view weights, bool bfloat16_matrices);
-  // Or as a checkpoint has them.
+  // Takes float32 weights, as a checkpoint has them.
   absl::Status Load(std::span<const float> weights);
   absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
                         std::span<float> logits) override;

@@ -13,7 +13,7 @@
 namespace springbok {
 namespace {
 
-constexpr float kBelowOutputs = -2;  // An LSTM's are within 1.
+constexpr float kBelowOutputs = -2;  // Less than any LSTM output, which lies in [-1, 1].
 
 }  // namespace
 
@@ -29,7 +29,8 @@ Reader::Reader(const Plan& plan, const ReaderPlan& reader, const Compute& comput
           at::arange(1, spec_.elements() + 1, at::TensorOptions(DeviceOf(compute)).dtype(at::kLong))
               .view({-1, 1})) {}
 
-// A batch seldom has many different texts, and on the CPU each is read once.
+// Returns the distinct rows of `tokens`, and sets `places` to each row's index among them. A batch
+// seldom has many different texts, so this saves work. The device path keeps all rows.
 at::Tensor Reader::Distinct(const at::Tensor& tokens, at::Tensor& places) const {
   if (compute_.device_path) return tokens;
   places = at::empty({tokens.size(0)}, at::kLong);
@@ -55,7 +56,8 @@ at::Tensor Reader::Forward(const BatchView& batch, bool training) {
                places);
   const int64_t texts = tokens.size(0);
   const at::Tensor length = tokens.ne(0).cumprod(1, at::kLong).sum(1);
-  // Most instructions are short or empty, but a GPU could not say so without being waited for.
+  // On the CPU, stop at the longest text, as most are short or empty. A GPU runs every step, since
+  // reading the length would make the host wait for the device.
   const int64_t steps =
       compute_.device_path ? spec_.elements() : std::max<int64_t>(length.max().item<int64_t>(), 1);
   const at::Tensor ids = tokens.narrow(1, 0, steps).t().contiguous();

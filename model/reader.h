@@ -13,7 +13,7 @@ class Reader {
   Reader(const Plan& plan, const ReaderPlan& reader, const Compute& compute,
          Parameters& parameters);
 
-  // These two are as in Torso.
+  // Forward and Backward follow the same rules as Torso's.
   at::Tensor Forward(const BatchView& batch, bool training);
   void Backward(const at::Tensor& d_features);
 
@@ -28,8 +28,8 @@ class Reader {
   Parameters& parameters_;
   Lstm lstm_;
   at::Tensor lengths_;  // 1, 2, ... as [most tokens, 1].
-  // Of the last training pass.
-  at::Tensor places_;  // Of each row among the distinct texts. Undefined if all were read.
+  // Kept from the last training pass, for Backward.
+  at::Tensor places_;  // Each row's index among the distinct texts; undefined on a device.
   at::Tensor ids_;     // [tokens, texts]
   at::Tensor shares_;  // [tokens, texts, 1 or units]: how often each output is in the features.
   Lstm::Trace trace_;

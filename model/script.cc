@@ -31,7 +31,7 @@ struct Trained {
   at::Tensor tensor;
 };
 
-// A tied parameter comes once.
+// Lists the module's trained parameters. One that several layers share is listed once.
 std::vector<Trained> FindTrained(const jit::Module& module) {
   std::vector<Trained> all;
   for (const auto& parameter : module.named_parameters()) {
@@ -42,7 +42,7 @@ std::vector<Trained> FindTrained(const jit::Module& module) {
   return all;
 }
 
-// An attribute with a tensor that wants a gradient and would get none.
+// Names an attribute whose tensor requires a gradient but would not be trained, if there is one.
 std::optional<std::string> FindUntrained(const jit::Module& module,
                                          const std::vector<Trained>& trained) {
   for (const auto& attribute : module.named_attributes()) {
@@ -63,13 +63,15 @@ jit::Module Open(const std::string& bytes, at::Device device) {
   return jit::load(stream, device);
 }
 
-// The optimizer would fuse and specialise as it goes, and so change the rounding from call to call.
+// Runs the module with TorchScript's optimizer off. It would fuse and specialise operations as it
+// goes, and so change the rounding from call to call.
 c10::IValue Call(jit::Module& module, const at::Tensor& input) {
   const jit::GraphOptimizerEnabledGuard plain(false);
   return module.forward({input});
 }
 
-// What these do in training has been traced away if the module was saved in eval mode.
+// Names a batch norm or dropout layer, if there is one. These act differently in training, which a
+// module that was traced in eval mode no longer does.
 std::optional<std::string> FindModalLayer(const jit::Block& block) {
   for (const jit::Node* node : block.nodes()) {
     const std::string_view kind = node->kind().toQualString();
@@ -142,8 +144,8 @@ class LoadedScript final : public Script {
   std::string flag_;
 };
 
-// cuDNN would warn at every pass that a recurrent layer's weights are not in its own layout. The
-// torso's other warnings were shown when it was tried.
+// Silences warnings, since cuDNN would warn at every pass that a recurrent layer's weights are not
+// in its own layout. The torso's other warnings were shown by Script::Features.
 class IgnoredWarnings final : public c10::WarningHandler {
   void process(const c10::Warning& /*warning*/) override {}
 };
@@ -164,7 +166,8 @@ class ScriptTorso final : public Torso {
   at::Tensor Forward(const kernels::InputArgs& frames, bool training) override {
     const at::AutoGradMode grad_mode(training);
     tape_.Begin(training);
-    // A layer may hold a parameter in a list too, as recurrent ones do, so the tensor itself stays.
+    // Point the module's own tensors at our weights instead of replacing them. A layer may hold a
+    // parameter in a list too, as recurrent ones do.
     for (int index = torso_.layers[0].weight; const Trained& parameter : trained_)
       tape_.UseThrough(parameter.tensor, index++);
     const Extent& extent = torso_.layers[0].in;
@@ -174,8 +177,8 @@ class ScriptTorso final : public Torso {
     args.out = input.data_ptr();
     args.bfloat16_out = false;
     compute_.kernels->expand_input(args);
-    // A user's view() would fail on channels-last strides, which contiguous() keeps for one
-    // channel.
+    // Clone to get standard strides. A user's view() would fail on channels-last ones, which
+    // contiguous() keeps when there is one channel.
     const at::Tensor features =
         Run(is_image_ ? input.permute({0, 3, 1, 2}).clone(at::MemoryFormat::Contiguous)
                       : input.flatten(1));
@@ -203,7 +206,7 @@ class ScriptTorso final : public Torso {
   jit::Module module_;
   std::vector<Trained> trained_;
   Tape tape_;
-  at::Tensor features_;  // Of the last training pass.
+  at::Tensor features_;  // The output of the last training pass.
 };
 
 }  // namespace

@@ -22,11 +22,11 @@ class Script {
   static absl::StatusOr<std::shared_ptr<const Script>> Load(const std::string& path);
   virtual ~Script() = default;
 
-  // Tries it on rows of this shape, and returns how many features it makes of each.
+  // Runs the torso on rows of this shape, and returns how many features it makes of each.
   virtual absl::StatusOr<int> Features(const std::vector<int64_t>& shape) const = 0;
 
   const std::string& bytes() const { return bytes_; }
-  // Those that are trained, as they were saved.
+  // The trained parameters, with the values that they were saved with.
   const std::vector<Parameter>& parameters() const { return parameters_; }
 
  protected:

@@ -39,7 +39,7 @@ UrgentStream::UrgentStream(const Compute& compute) {
       DeviceOf(compute), /*isHighPriority=*/true));
 }
 
-// CUDA's own wait would spin on a core that an actor could use.
+// Polls and sleeps, because CUDA's own wait would spin on a core that an actor could use.
 void AwaitGpu(const std::function<bool()>& done, double seconds) {
   for (WaitClock waited; !done();) {
     if (waited.Seconds() > seconds)

@@ -21,7 +21,8 @@ at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarT
 // algorithms for each shape that it has not seen, so a GPU gets only a few.
 int PaddedRows(const Compute& compute, int rows);
 
-// While this lives, the calling thread's GPU work goes ahead of other threads', not behind it.
+// While this lives, the calling thread queues its GPU work on a high-priority stream, so that it
+// does not wait behind other threads' work.
 class UrgentStream {
  public:
   explicit UrgentStream(const Compute& compute);

@@ -19,8 +19,8 @@ at::Tensor Tape::Use(int index, at::ScalarType type) {
 
 void Tape::UseThrough(const at::Tensor& leaf, int index) {
   const at::Tensor& weight = parameters_.Weight(index);
-  // Not a view: cuDNN may take what follows a recurrent layer's weights in their storage for its
-  // biases.
+  // The leaf gets a storage that covers only this parameter, not a view of the flat buffer. cuDNN
+  // may take what follows a recurrent layer's weights in their storage for its biases.
   if (leaf.const_data_ptr() != weight.const_data_ptr())
     leaf.set_data(Borrow(weight.data_ptr<float>(), leaf.sizes(), weight.device()));
   if (!training_) return;

@@ -15,7 +15,7 @@ class Tape {
   void Begin(bool training);
   // A parameter, for use in this pass.
   at::Tensor Use(int index, at::ScalarType type = at::kFloat);
-  // The same, by giving its values to a leaf that the caller already has.
+  // Like Use, but points a leaf tensor that the caller already has at the parameter's values.
   void UseThrough(const at::Tensor& leaf, int index);
   // A tensor whose gradient Backward returns.
   at::Tensor Watch(const at::Tensor& input);

@@ -1,4 +1,4 @@
-// Between raw memory and LibTorch tensors.
+// Conversions between raw memory and LibTorch tensors.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -38,7 +38,8 @@ class TorchTorso final : public Torso {
   }
 
  private:
-  // Channels-last in memory, with LibTorch's order of dimensions.
+  // Expands the frames into the first layer's input, which is [rows, channels, height, width] with
+  // channels-last strides.
   at::Tensor Expand(kernels::InputArgs input) const {
     const Extent& extent = plan_.layers[0].in;
     const at::Tensor out = at::empty({input.rows, extent.height, extent.width, extent.channels},
@@ -66,7 +67,7 @@ class TorchTorso final : public Torso {
   const TorsoPlan& plan_;
   Compute compute_;
   Tape tape_;
-  at::Tensor features_;  // Of the last training pass.
+  at::Tensor features_;  // The output of the last training pass.
 };
 
 }  // namespace

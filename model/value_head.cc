@@ -55,7 +55,8 @@ void ValueHead::Observe(const BatchView& batch, const at::Tensor& targets) {
   observed_ = observed_.defined() ? observed_.add_(sums) : sums;
 }
 
-// The variance is kept, not the second moment, which would lose it in float32 beside a large mean.
+// Stores the variance, not the second moment: beside a large mean, float32 would round the variance
+// away.
 void ValueHead::UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers) {
   const at::Tensor& mean = parameters_.Weight(plan_.value_mean);
   const at::Tensor& variance = parameters_.Weight(plan_.value_variance);

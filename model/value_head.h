@@ -12,19 +12,20 @@ class ValueHead {
  public:
   ValueHead(const Plan& plan, const Compute& compute, Parameters& parameters);
 
-  // [rows], in the units of the rewards.
+  // Returns the values, [rows], in the units of the rewards.
   at::Tensor Forward(const at::Tensor& core, const BatchView& batch) const;
   // The standard deviation for each column. Undefined without PopArt.
   at::Tensor Scales(const BatchView& batch) const;
-  // `d_values` is of the linear outputs. Overwrites the head's gradients, and adds to `d_core`.
+  // `d_values` is the gradient of the linear outputs, before PopArt's scaling. Overwrites the
+  // head's gradients, and adds to `d_core`.
   void Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
                 const at::Tensor& d_core);
 
   // Keeps what the next UpdateStatistics needs of these `targets`, [T * B].
   void Observe(const BatchView& batch, const at::Tensor& targets);
   // Moves each task's statistics towards those of its targets, by `rate` for each of its unrolls,
-  // and changes the weights so that no value does. Nothing moves unless `grad_norm` is finite. The
-  // caller commits the parameters.
+  // and rescales the weights so that the predicted values stay the same. Does nothing unless
+  // `grad_norm` is finite. The caller commits the parameters.
   void UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers);
 
  private:

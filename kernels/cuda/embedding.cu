@@ -18,9 +18,9 @@ __global__ void EmbeddingForwardKernel(EmbeddingForwardArgs args) {
   }
 }
 
-// Atomic additions would come in no fixed order. Instead a block owns every gridDim-th row of the
-// table, and a thread the same columns of each. The block reads all ids, kThreads at a time, and
-// passes over each group of them that has none of its own.
+// Avoids atomic additions, which would come in no fixed order. Each block owns every gridDim-th row
+// of the table, and each thread owns the same columns of those rows. A block reads all ids,
+// kThreads at a time, and skips a group in which none names one of its rows.
 __global__ void EmbeddingBackwardKernel(EmbeddingBackwardArgs args) {
   __shared__ int32_t own_ids[kThreads];
   __shared__ int64_t last_found[kThreads / kGroup];

@@ -10,7 +10,8 @@ struct NormArgs {
   int blocks;
 };
 
-// A thread's share is short enough for float32, which is far faster on most cards.
+// Sums the gradient's squares. Each thread adds few enough for float32, which is far faster than
+// float64 on most cards.
 __global__ void SquaresKernel(OptimizerArgs args) {
   float sum = 0;
   for (int64_t i = FirstItem(); i < args.size; i += GridStride()) {
@@ -20,7 +21,7 @@ __global__ void SquaresKernel(OptimizerArgs args) {
   if (threadIdx.x == 0) args.scratch[blockIdx.x] = total;
 }
 
-// One block. It leaves the step's factors in the scratch.
+// Runs as one block. Finishes the gradient's norm, and leaves the step's factors in the scratch.
 __global__ void NormKernel(NormArgs args) {
   double sum = 0;
   for (int64_t i = FirstItem(); i < args.blocks; i += GridStride()) sum += args.step.scratch[i];

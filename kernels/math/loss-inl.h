@@ -46,10 +46,10 @@ SB_MATH Softmax HeadSoftmax(const Row& row, int first, int size, F choice) {
 
 struct Gaussian {
   F log_deviation;
-  F slope;  // Of that, by the policy's output.
+  F slope;  // The derivative of `log_deviation` by the policy's output.
   F inverse_deviation;
   F z;       // How many deviations the action lies above the mean.
-  F excess;  // Of the mean, beyond -1 or 1.
+  F excess;  // How far the mean is beyond -1 or 1.
 };
 
 template <typename Row>
@@ -84,7 +84,7 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
   }
   for (int i = 0; i < args.gaussians; ++i) {
     const Gaussian value = GaussianOf(args, row, i);
-    const F log_peak = Splat(-0.91893853F) - value.log_deviation;  // That is log(2 pi) / 2.
+    const F log_peak = Splat(-0.91893853F) - value.log_deviation;  // 0.9189 is log(2 pi) / 2.
     terms.log_prob = terms.log_prob + log_peak - Splat(0.5F) * value.z * value.z;
     terms.negative_entropy = terms.negative_entropy + log_peak - Splat(0.5F);
     terms.excess_squares = terms.excess_squares + value.excess * value.excess;
@@ -142,7 +142,7 @@ SB_MATH Corrected VTraceStep(const LossOptions& options, const Transition& step,
   const F discount = Splat(options.discounting);
   const F td_error = step.reward + discount * bootstrap - step.value;
   const F later = discount * Select(running, next_correction, Splat(0));
-  const F rho = Exponential(AtMost(step.log_rho, 80));  // Beyond that, float32 overflows.
+  const F rho = Exponential(AtMost(step.log_rho, 80));  // The cap keeps float32 from overflowing.
   const F trace = Splat(options.lambda) * AtMost(rho, options.clip_c);
   return {AtMost(rho, options.clip_rho) * td_error + trace * later,
           AtMost(rho, options.clip_pg_rho) * (td_error + later)};

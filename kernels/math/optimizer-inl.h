@@ -6,8 +6,8 @@
 // What a step needs besides its arguments.
 struct StepFactors {
   float gradient_scale;
-  float mean_correction;    // Adam's 1 / (1 - beta1^t),
-  float square_correction;  // and 1 / sqrt(1 - beta2^t).
+  float mean_correction;    // Adam's 1 / (1 - beta1^t).
+  float square_correction;  // Adam's 1 / sqrt(1 - beta2^t).
 };
 
 SB_MATH bool IsFinite(float norm) { return norm <= 3.4e38F; }
@@ -58,7 +58,7 @@ SB_MATH void UpdateWeight(const OptimizerArgs& args, const StepFactors& factors,
   } else {
     if (options.kind == Optimizer::kRmsPropCentered) {
       const F mean = Accumulate(element, args.mean_gradient, options.decay, forget * g);
-      square = AtLeast(square - mean * mean, 0);  // Rounding can take it below.
+      square = AtLeast(square - mean * mean, 0);  // Rounding can make the difference negative.
     }
     step = rate * g / SquareRoot(square + epsilon);
     if (options.momentum != 0) step = Accumulate(element, args.velocity, options.momentum, step);

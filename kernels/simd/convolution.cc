@@ -6,7 +6,8 @@
 #include <utility>
 #include <vector>
 
-// Unlike the other kernels, this one needs the first target with bfloat16 dot products.
+// Unlike the other kernels, this one is also compiled for the first Highway target that has
+// bfloat16 dot products.
 #define HWY_DISABLED_TARGETS                                                              \
   (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL | HWY_AVX3_SPR | \
    HWY_AVX10_2)
@@ -133,7 +134,8 @@ class DirectConvolution final : public Convolution {
   static bool IsWide(int64_t columns) { return columns % (2 * kLanes) == 0; }
   int64_t in_size() const { return shape_.height * in_line_; }
   int64_t out_size() const { return pixels_ * filters_; }
-  // A tile may read past the end of a run, into sums that nobody uses or weights of 0.
+  // The padded input's size, with room for a tile to read past the end of a run. What it reads
+  // there goes into unused sums, or is multiplied by weights of 0.
   int64_t padded_size() const {
     return (shape_.height + 2 * shape_.padding) * line_ + kMostTileRows;
   }
@@ -154,7 +156,7 @@ class DirectConvolution final : public Convolution {
     return padded_.data();
   }
 
-  // In the order that tiles of this many columns read them.
+  // Packs the weights in the order in which tiles of this many columns read them.
   void PackForward(int64_t columns) {
     for (int64_t first = 0; first < filters_; first += columns) {
       for (int64_t y = 0; y < shape_.kernel; ++y) {
@@ -241,7 +243,8 @@ class DirectConvolution final : public Convolution {
     }
   }
 
-  // An image that is alone is paired with a gradient of 0. Also sums the bias's gradient.
+  // Interleaves the output gradients of two images, or with `alone` those of one image and zeros.
+  // Also sums the bias's gradient.
   void PairGradients(const uint16_t* d_out, bool alone) {
     paired_gradients_.resize(out_size());
     uint32_t* paired = paired_gradients_.data();
@@ -282,13 +285,14 @@ class DirectConvolution final : public Convolution {
   ConvolutionShape shape_;
   int64_t filters_;
   int64_t run_;
-  int64_t in_line_;               // Numbers in a line of the input,
-  int64_t line_;                  // and of the padded input.
-  int64_t pixels_;                // Of the output.
-  std::vector<int64_t> origins_;  // Of each one's patch; then the last again, to fill a tile.
+  int64_t in_line_;  // Numbers in a line of the input.
+  int64_t line_;     // Numbers in a line of the padded input.
+  int64_t pixels_;   // Pixels of the output.
+  // Where each output pixel's patch starts. The last is repeated to fill a tile.
+  std::vector<int64_t> origins_;
   std::vector<uint16_t> weights_;
   std::vector<float> bias_;
-  // These two are packed at first use.
+  // The weights for the forward and the backward pass, each packed at first use.
   hwy::AlignedVector<uint32_t> forward_weights_;
   hwy::AlignedVector<uint32_t> backward_weights_;
   hwy::AlignedVector<uint16_t> padded_;

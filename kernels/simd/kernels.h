@@ -2,8 +2,8 @@
 
 #include "kernels/backend.h"
 
-// Vectors without a fixed size cannot be members of a struct, and these others only repeat a
-// neighbour's code.
+// Highway targets that are not compiled: those whose vectors have no fixed size, and so cannot be
+// members of a struct, and those that would give the same code as another target.
 #define HWY_DISABLED_TARGETS                                                                   \
   (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
    HWY_AVX10_2)

@@ -17,7 +17,7 @@ SB_MATH F Select(hn::Mask<Floats> condition, F yes, F no) {
 SB_MATH F Magnitude(F x) { return hn::Abs(x); }
 SB_MATH F SquareRoot(F x) { return hn::Sqrt(x); }
 SB_MATH F Logarithm(F x) { return hn::Log(Floats(), x); }
-// Highway's versions of these two would turn a NaN into a number.
+// These two keep a NaN, which Highway's own versions would turn into a number.
 SB_MATH F Exponential(F x) { return Select(hn::IsNaN(x), x, hn::Exp(Floats(), x)); }
 SB_MATH F HyperbolicTangent(F x) { return Select(hn::IsNaN(x), x, hn::Tanh(Floats(), x)); }
 

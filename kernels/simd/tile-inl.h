@@ -23,9 +23,9 @@ HWY_INLINE F AddPairProducts(W a, W b, F sum) {
 struct Walk {
   int64_t lines;
   int64_t steps;
-  int64_t a_line;  // In halves, from one run's start to the next,
-  int64_t a_step;  // and from one term to the next.
-  int64_t b_step;  // In words. The runs of b follow one another.
+  int64_t a_line;  // Elements of a from one run's start to the next.
+  int64_t a_step;  // Elements of a from one term to the next.
+  int64_t b_step;  // Words of b from one term to the next. Its runs follow one another.
 };
 
 // Multiplies M rows, which start at `a`, by N vectors of columns, and calls finish(m, n, sums).
