@@ -82,7 +82,7 @@ class Batch {
   // The newest frame of observation t.
   std::span<std::byte> Frame(int observation, int t, int column) const;
   std::span<float> State(int column) const;
-  // Of the action that led to observation t.
+  // The choices and the values of the action that led to observation t.
   std::span<int32_t> Choices(int t, int column) const;
   std::span<float> Values(int t, int column) const;
 
@@ -94,8 +94,8 @@ class Batch {
   // Makes observation t of `from`, and the step that led to it, our observation 0. `from` may be
   // this batch. The state is not copied.
   void CopyStep(const Batch& from, int t, int from_column, int column);
-  // The final observations, one to a column, each as its episode would have gone on. The state
-  // is left at 0. Blank columns follow, if that makes fewer than `least_columns`.
+  // A batch with one final observation in each column, stacked as if its episode had gone on. The
+  // state is left at 0. Blank columns pad it to `least_columns`.
   Batch GatherFinals(const Allocator& allocate = {}, int least_columns = 0) const;
 
  private:

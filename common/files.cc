@@ -70,7 +70,8 @@ absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents
     return error;
   }
   if (durability == Durability::kCached) return absl::OkStatus();
-  // Some network file systems cannot sync a folder. The file itself is safe by now.
+  // Sync the folder and ignore a failure: some network file systems cannot, and the file's contents
+  // are already safe.
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const Descriptor directory(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (directory.get() >= 0) fsync(directory.get());

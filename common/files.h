@@ -24,7 +24,7 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return fd_; }
-  // Leaves it open for good.
+  // Gives up the descriptor without closing it.
   void Release() { fd_ = -1; }
 
  private:
@@ -49,7 +49,7 @@ absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents
 class AppendFile {
  public:
   static absl::StatusOr<AppendFile> Open(const fs::path& path);
-  // One that was never opened takes anything, and keeps nothing.
+  // If the file was never opened, discards the bytes and succeeds.
   absl::Status Append(std::string_view bytes);
 
  private:
@@ -78,7 +78,7 @@ std::vector<fs::path> Children(const fs::path& folder);
 
 // The running program's file.
 fs::path ExecutablePath();
-// The folder that holds its bin, lib and share.
+// The folder that holds the program's bin, lib and share folders.
 fs::path InstallPrefix();
 
 }  // namespace springbok

@@ -1,4 +1,5 @@
-// What lets a run's learners and actors know each other: two CURVE key pairs, in Z85.
+// The keys with which a run's learners and actors authenticate each other: two CURVE key pairs, in
+// Z85.
 #pragma once
 
 #include <string>
@@ -18,7 +19,7 @@ struct Keys {
 absl::StatusOr<Keys> NewKeys();
 std::string KeyFileText(const Keys& keys);
 absl::StatusOr<Keys> ReadKeyFile(const fs::path& path);
-// Only its owner can read the file. Refuses to replace one.
+// Writes a file that only its owner can read. Refuses to replace an existing file.
 absl::Status WriteKeyFile(const fs::path& path, std::string_view text);
 
 }  // namespace springbok

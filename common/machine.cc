@@ -21,7 +21,8 @@ void Tighten(std::optional<T>& limit, T value) {
   if (value > 0) limit = std::min(limit.value_or(value), value);
 }
 
-// "max" and -1 mean no limit; neither reads as a positive number.
+// Tightens `limits` by those of one control group. "max" and -1 mean no limit, and neither reads as
+// a positive number.
 void ReadGroup(const fs::path& group, CgroupLimits& limits) {
   double quota = 0;
   double period = 0;

@@ -43,7 +43,7 @@ struct Interface {
   std::string address;
 };
 
-// One comes once for each of its addresses.
+// Lists the network interfaces, with an entry for each address of each.
 std::vector<Interface> Interfaces() {
   ifaddrs* all = nullptr;
   if (getifaddrs(&all) != 0) return {};
@@ -57,14 +57,14 @@ std::vector<Interface> Interfaces() {
   return found;
 }
 
-// Closed if it cannot connect.
+// Returns a connected socket, or a closed descriptor if it cannot connect.
 Descriptor ConnectTo(const HostPort& address, int type) {
   const Found found = Find(address);
   if (found == nullptr) return Descriptor();
   Descriptor link(socket(found->ai_family, type | SOCK_CLOEXEC, 0));
-  // An address that nobody has any more would hold the call for two minutes.
-  const timeval patience = {.tv_sec = 3};
-  setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  // Time out, since connecting to an address that no host has would block for two minutes.
+  const timeval timeout = {.tv_sec = 3};
+  setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   return connect(link.get(), found->ai_addr, found->ai_addrlen) == 0 ? std::move(link)
                                                                      : Descriptor();
 }
@@ -138,8 +138,8 @@ absl::StatusOr<Listener> ListenOn(const HostPort& address) {
   return listener;
 }
 
-// A port that the kernel chose could be its choice again, for another socket, before it is used.
-// These lie below the ones that it chooses from.
+// Tries ports below the kernel's ephemeral range. A port in that range could be given to another
+// socket before the caller uses it.
 absl::StatusOr<int> FreePort() {
   constexpr unsigned kFirst = 15000;
   constexpr unsigned kPorts = 10000;

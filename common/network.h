@@ -17,7 +17,8 @@ struct HostPort {
   std::string ToString() const;
 };
 
-// These three give a numeric address, IPv4 if there is one, or nothing.
+// Looks up a host's numeric address, IPv4 if it has one. This and the next two return nothing if
+// they fail.
 std::optional<std::string> ResolveHost(const std::string& host);
 std::optional<std::string> AddressOfInterface(const std::string& name);
 // The address of this machine from which packets to `host` would leave. Sends none.
@@ -38,7 +39,7 @@ struct Listener {
 // Listens on that address alone. Port 0 picks a free one. An error's message is just the cause.
 absl::StatusOr<Listener> ListenOn(const HostPort& address);
 
-// A loopback port that was free a moment ago, and another each time.
+// A loopback port that was free a moment ago. Each call gives a different one.
 absl::StatusOr<int> FreePort();
 
 }  // namespace springbok

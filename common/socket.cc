@@ -22,10 +22,12 @@ constexpr int kUnacknowledgedMilliseconds = 15000;
 constexpr int kConnectMilliseconds = 3000;
 constexpr const char* kEvents = "inproc://events";
 constexpr int kLingerMilliseconds = 500;
-// A listening socket gets a thread for so many cores, as it sends weights to an actor on each.
+// A listening socket gets an I/O thread for each this many cores, since it sends weights to about
+// one actor for each core.
 constexpr int kCoresPerThread = 16;
 constexpr int kHangUpsToJudge = 5;
-// Hang-ups further apart are handshakes that timed out, with a learner that is not ready.
+// Hang-ups count as one series only if they are this close. Those further apart are handshakes that
+// timed out because the learner is not ready.
 constexpr double kQuickSuccessionSeconds = 10;
 
 // ZeroMQ binds to addresses and interface names, but does not look host names up.
@@ -114,7 +116,8 @@ Socket::Socket(zmq::socket_type type, const std::string& address, const SocketUs
   socket_.set(zmq::sockopt::tcp_keepalive_intvl, 5);
 }
 
-// ZeroMQ's thread would wait for ever to report an event to a socket that has closed.
+// Stops the monitor first. ZeroMQ's thread would wait for ever to report an event to a closed
+// socket.
 Socket::~Socket() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
 
 absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& address,
@@ -145,8 +148,8 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Connect(const std::string& addre
                                                         const std::optional<Keys>& keys,
                                                         const SocketUse& use) try {
   std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::dealer, address, use));
-  // Few messages may wait for a learner that is not there. ZMQ_IMMEDIATE would allow none, but
-  // it also discards what a learner said just before it left, such as that the run is done.
+  // Keep the queue short, so that few messages wait for a learner that is not there. ZMQ_IMMEDIATE
+  // would queue none, but it also discards a learner's last messages, such as that the run is done.
   socket->socket_.set(zmq::sockopt::sndhwm, kHighWaterMark / 8);
   if (keys) {
     socket->socket_.set(zmq::sockopt::curve_serverkey, keys->learner_public);
@@ -214,16 +217,18 @@ void Socket::NoteEvents() {
   if (!dialled_.empty() && hang_ups_ >= kHangUpsToJudge) JudgeHangUps();
 }
 
-// A learner hangs up without a word on a wrong key, and on a missing one if it reads our greeting
-// before it has sent all of its own. So does a tunnel or proxy with no learner behind it yet, but
-// that does not greet. One greeting is not enough: the learner may only just have arrived.
+// Decides whether repeated hang-ups mean a key mismatch. A learner closes the connection with no
+// error on a wrong key, and on a missing one if it reads our ZeroMQ greeting before it has sent all
+// of its own. A tunnel or proxy with no learner behind it closes it too, but sends no greeting. So
+// a refusal is counted when two probes in a row get a greeting. One is not enough, as the learner
+// may have started since the hang-ups.
 void Socket::JudgeHangUps() {
   hang_ups_ = 0;
   const bool greeted_before = std::exchange(greeted_, Greets(context_, dialled_));
   refusals_ += greeted_before && greeted_;
 }
 
-// The request and reply of ZeroMQ's RFC 27.
+// Answers an authentication request, as ZeroMQ's RFC 27 defines it.
 void Socket::Authenticate() {
   const Frames request = TakeFrames(doorman_);
   if (request.empty()) return;

@@ -23,7 +23,7 @@ using Frames = std::vector<zmq::message_t>;
 Frames FramesOf(std::initializer_list<std::string_view> parts);
 
 struct SocketUse {
-  std::string_view flag = "learner_address";  // That an error names for the address.
+  std::string_view flag = "learner_address";  // Named in errors about the address.
   bool drops_stalled = true;  // A connection that delivers nothing for some seconds is made anew.
 };
 
@@ -52,12 +52,12 @@ class Socket {
   // Returns nothing after `seconds`, after a signal, or once `wake_fd` is readable.
   std::optional<Frames> Receive(double seconds, int wake_fd = -1);
 
-  // Closing otherwise waits a moment for what has not been sent.
+  // Makes closing discard unsent messages at once, instead of waiting a moment for them.
   void DropUnsentOnClose() { socket_.set(zmq::sockopt::linger, 0); }
 
   // How often Receive has found that only one side has a key, or that one has the wrong key.
   int64_t refusals() const { return refusals_; }
-  // Of a DEALER: whether Receive has found that a working connection ended.
+  // For a DEALER: whether Receive has found that a working connection ended.
   bool was_disconnected() const { return was_disconnected_; }
 
  private:
@@ -72,13 +72,13 @@ class Socket {
   zmq::socket_t events_;
   zmq::socket_t doorman_;
   std::string admitted_key_;
-  std::string dialled_;  // Empty for one that listens.
+  std::string dialled_;  // The address connected to; empty for a socket that listens.
   int64_t refusals_ = 0;
   bool was_connected_ = false;
   bool was_disconnected_ = false;
-  int hang_ups_ = 0;  // In quick succession, since the last judgement.
+  int hang_ups_ = 0;  // Hang-ups in quick succession since the last JudgeHangUps.
   double hung_up_at_ = 0;
-  bool greeted_ = false;  // At the last judgement.
+  bool greeted_ = false;  // Whether the peer sent a greeting in the last JudgeHangUps.
 };
 
 // A frame that shares `bytes` instead of copying them.

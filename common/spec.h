@@ -23,7 +23,7 @@ enum class ObservationKind {
 struct ObservationSpec {
   std::string name;
   ObservationKind kind = ObservationKind::kVector;
-  std::vector<int> shape;  // Of one frame: what the environment writes in one step.
+  std::vector<int> shape;  // The shape of one frame, which the environment writes in one step.
   int stack = 1;           // The policy sees this many of the latest frames.
   int vocabulary = 0;      // Tokens, or the types of entities, are below this.
 

@@ -10,9 +10,9 @@ enum class Outcome : int32_t { kRunning = 0, kTerminated = 1, kTruncated = 2 };
 // What became of the commands that a game was sent, and what it could not show.
 struct CommandCounts {
   int64_t commands = 0;
-  int64_t rejected_commands = 0;  // At once.
+  int64_t rejected_commands = 0;  // Commands that the game refused at once.
   int64_t action_errors = 0;      // Commands that were taken, and failed later.
-  int64_t hidden_entities = 0;    // Over all observations, those that had no row in their table.
+  int64_t hidden_entities = 0;    // Entities that had no row in their table, over all observations.
 
   CommandCounts& operator+=(const CommandCounts& other) {
     commands += other.commands;

@@ -10,7 +10,7 @@ namespace springbok {
 
 struct SuiteLevel {
   std::string name;
-  // Mean returns. Equal, if they are not known.
+  // The mean returns of a random player and a human one. Equal if they are not known.
   double random = 0;
   double human = 0;
 
@@ -29,7 +29,7 @@ struct Suite {
 
   // "no_cap" and "cap_100", or "median" and "mean".
   std::vector<std::string> ScoreNames() const;
-  // Those, over the levels that have a mean return. Empty if none has.
+  // The scores that ScoreNames names, over the levels that have a mean return. Empty if none has.
   std::vector<double> Scores(std::span<const std::optional<double>> mean_returns) const;
 };
 

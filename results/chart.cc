@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kLeft = 56, kRight = 464, kTop = 10, kBottom = 226;
 
-// Reaches from one round number to another.
+// An axis whose ends are round numbers.
 struct Axis {
   double low = INFINITY;
   double high = -INFINITY;

@@ -51,7 +51,7 @@ Band Combine(std::span<const Curve> curves) {
   Band band;
   for (int i = 0; i <= (first < last ? kSamples : 0); ++i) {
     const double x = std::lerp(first, last, 1.0 * i / kSamples);
-    // Runs of one length still end a little apart.
+    // Allow one sample of slack, since runs of the same length end at slightly different x.
     const double slack = (last - first) / kSamples;
     std::vector<double> values;
     for (const Curve* curve : filled) {

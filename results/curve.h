@@ -14,7 +14,7 @@ struct Point {
 // In the order of x.
 using Curve = std::vector<Point>;
 
-// Takes any number of points, and keeps between `size` and twice as many means of neighbours.
+// Thins out any number of points by averaging neighbours. Keeps up to twice `size` of these means.
 class Thinner {
  public:
   explicit Thinner(size_t size) : size_(size) {}
@@ -24,11 +24,11 @@ class Thinner {
  private:
   size_t size_;
   Curve curve_;
-  size_t each_ = 1;  // Points in one mean,
-  size_t last_ = 1;  // and in the last.
+  size_t each_ = 1;  // How many points make one full mean.
+  size_t last_ = 1;  // How many points the last mean has so far.
 };
 
-// The mean and the range of several curves, at each x of those that reach it.
+// The mean and the range of several curves. At each x, only the curves that cover that x count.
 struct Band {
   Curve mean;
   Curve low;

@@ -18,7 +18,8 @@ constexpr const char* kLatestTest = "eval.json";
 constexpr const char* kPreviousTest = "eval.previous.json";
 constexpr size_t kMaxTestBytes = size_t{1} << 30;
 
-// Oldest first. The first release kept only the last two, and had no folder for them.
+// The files of a run's tests, oldest first. A run of the first release has no folder for them, and
+// only its last two tests.
 std::vector<fs::path> TestFiles(const fs::path& logdir) {
   std::vector<fs::path> files = Children(logdir / kEvalsFolder);
   std::erase_if(files, [](const fs::path& file) { return file.extension() != ".json"; });
@@ -26,7 +27,7 @@ std::vector<fs::path> TestFiles(const fs::path& logdir) {
   return files.empty() ? std::vector{logdir / kPreviousTest, logdir / kLatestTest} : files;
 }
 
-// Creating the file claims its number.
+// Writes a test under the next free number. Creating the file claims the number.
 absl::StatusOr<fs::path> AddTestFile(const fs::path& folder, const std::string& json) {
   for (size_t number = Children(folder).size() + 1;; ++number) {
     fs::path file = folder / absl::StrFormat("%06d.json", number);

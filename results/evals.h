@@ -12,7 +12,7 @@ namespace springbok {
 
 // What a test played with.
 struct TestSubject {
-  std::string checkpoint;  // Its file, from the run's folder if it is in there.
+  std::string checkpoint;  // The file, relative to the run's folder if it is inside.
   int64_t frames = 0;
   std::string level_name;
   std::map<std::string, std::string> options;
@@ -28,7 +28,7 @@ struct KeptTest {
 // `json` is from ReportTest. Safe while other tests of the run go on.
 absl::Status KeepTest(const fs::path& logdir, const std::string& json);
 
-// Oldest first, without those that are damaged.
+// A run's tests, oldest first. Damaged files are skipped.
 std::vector<KeptTest> ReadTests(const fs::path& logdir);
 
 }  // namespace springbok

@@ -15,7 +15,7 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
-// For the mean, at 95%, by Student's t. Null for one game.
+// The 95% confidence interval of the mean, by Student's t. Null for one game.
 OrderedJson Interval(const std::vector<double>& values) {
   const double count = values.size();
   if (count < 2) return nullptr;

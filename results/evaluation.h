@@ -11,14 +11,14 @@ namespace springbok {
 
 struct LevelResult {
   std::vector<double> returns;
-  std::string left_out;  // Why there are none.
+  std::string left_out;  // Why the level has no returns, if it has none.
 };
 
 // `results` has an entry for each level, and one of them at least has returns. Prints them,
 // and returns them as one line of JSON.
 std::string ReportTest(const Suite& suite, const std::vector<LevelResult>& results,
                        const TestSubject& subject);
-// The same JSON as a file has it.
+// Indents ReportTest's JSON, for writing to a file.
 std::string Indented(const std::string& json);
 
 }  // namespace springbok

@@ -57,7 +57,8 @@ std::vector<float> InventFrame(const ObservationSpec& spec, std::span<std::byte>
   return values;
 }
 
-// Each tensor gains a row for each step and column.
+// Plays a few made-up steps, and stores their inputs and outputs in the file. Each tensor has a row
+// for each step and column.
 class Example {
  public:
   Example(const Plan& plan, TensorFile& file)

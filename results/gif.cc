@@ -20,11 +20,13 @@ uint32_t ColourAt(const Picture& picture, size_t pixel) {
 
 struct Patch {
   int left = 0, top = 0, right = 0, bottom = 0;  // Inclusive.
-  std::vector<GifPixelType> indices;             // Of the whole picture.
+  // A palette index for each pixel of the whole picture.
+  std::vector<GifPixelType> indices;
   std::vector<GifColorType> palette = {{}};
 };
 
-// Merges colours that differ only in their last `dropped` bits. Nothing if too many are left.
+// Finds what changed between two pictures. Merges colours that differ only in their last `dropped`
+// bits, and returns nothing if too many are left for a palette.
 std::optional<Patch> Compare(const Picture& before, const Picture& now, int dropped) {
   const uint32_t mask = (0xFF << dropped & 0xFF) * 0x010101;
   Patch patch = {now.width, now.height};

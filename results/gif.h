@@ -10,8 +10,8 @@ struct GifFileType;
 
 namespace springbok {
 
-// An animation that loops. A frame stores only what has changed, exactly if that has under 256
-// colours.
+// A GIF animation that loops. A frame stores only the pixels that changed, without loss if they
+// have fewer than 256 colours.
 class GifWriter {
  public:
   explicit GifWriter(int centiseconds) : centiseconds_(centiseconds) {}
@@ -20,7 +20,7 @@ class GifWriter {
   ~GifWriter() { Finish(); }
 
   absl::Status Add(Picture picture);
-  // The whole file.
+  // Ends the animation, and returns the file's bytes.
   const std::string& Finish();
 
  private:

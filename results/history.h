@@ -19,12 +19,13 @@ struct History {
   std::map<std::string, Curve> metrics;  // Against frames. "return" is from the games themselves.
   Curve return_by_seconds;
   std::map<std::string, double> last;      // Each metric's latest number.
-  std::map<std::string, int> bottlenecks;  // In how many rows.
+  std::map<std::string, int> bottlenecks;  // How many rows name each bottleneck.
   std::vector<Start> starts;
   std::vector<KeptTest> tests;
 };
 
-// Leaves the settings to the caller. Passes over rows that are damaged or still being written.
+// Reads a run's logs, and skips rows that are damaged or still being written. The caller fills in
+// the settings.
 absl::StatusOr<History> ReadHistory(const fs::path& logdir);
 
 }  // namespace springbok

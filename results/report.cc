@@ -38,7 +38,7 @@ polygon { opacity: .2 }
 <h1>Springbok report</h1>
 )";
 
-// Okabe and Ito's, which colour-blind readers can tell apart.
+// Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
 constexpr std::array kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                  "#e69f00", "#56b4e9", "#999999"};
 
@@ -146,7 +146,7 @@ std::vector<std::string> RowOf(const Experiment& experiment, const History& run)
                                       100 * most->second / rows)};
 }
 
-// Those that the run did not always have, and the environment's own.
+// The flags of a test that differ from the run's settings, and its --env_options, as HTML.
 std::string OptionsOf(const TestSubject& test, const History& run) {
   if (test.options.empty()) return "not recorded";
   std::vector<std::string> flags;

@@ -10,7 +10,7 @@ inline double Mean(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / values.size();
 }
 
-// Of a sample of at least two.
+// The sample standard deviation. Needs at least two values.
 inline double StandardDeviation(std::span<const double> values) {
   const double mean = Mean(values);
   double squares = 0;

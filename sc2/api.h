@@ -5,7 +5,7 @@
 
 namespace springbok::sc2 {
 
-// Never to be opened with `using`: it has names such as free and quit.
+// Never write `using namespace api`: it has names such as free and quit.
 namespace api = SC2APIProtocol;
 
 }  // namespace springbok::sc2

@@ -37,7 +37,7 @@ absl::StatusOr<const api::Response*> Client::Receive() {
                                                reply->id(), ", not ", awaited.id));
   }
   if (reply->has_status()) status_ = reply->status();
-  // Beside a payload, errors are only warnings.
+  // A reply that has its payload succeeded, and any errors in it are only warnings.
   if (static_cast<int>(reply->response_case()) == awaited.field) return reply;
   if (reply->error().empty()) {
     return absl::UnavailableError("sent a malformed reply: it lacks what was asked for");

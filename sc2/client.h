@@ -39,13 +39,13 @@ class Client {
   absl::StatusOr<const api::Response*> Call(api::Request& request);
 
   void set_timeout(double seconds) { timeout_seconds_ = seconds; }
-  // Of the last reply that had one.
+  // The game's status, from the last reply that had one.
   api::Status status() const { return status_; }
 
  private:
   struct Awaited {
     uint32_t id;
-    int field;  // A reply's payload has the field number of its request's.
+    int field;  // The request's field number, which the reply's payload also has.
   };
 
   std::unique_ptr<WebSocket> socket_;

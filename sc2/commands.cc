@@ -58,7 +58,8 @@ Position CentreOf(int cell, const Area& area) {
           area.y0 + (place.quot + 0.5F) / kGrid * (area.y1 - area.y0)};
 }
 
-// One is enough to build or train: the nearest to the site, or else the least busy.
+// Gives the command to the units that can do the function. Building or training takes only one: the
+// nearest to the site, or else the least busy.
 void AddSubjects(const Function& function, const Scene& scene, std::optional<Position> site,
                  api::ActionRawUnitCommand& command) {
   std::vector<std::tuple<float, uint64_t>> able;

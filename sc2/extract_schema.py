@@ -19,7 +19,7 @@ def sources(package: Path) -> list[bytes]:
 
 
 def descriptor(source: bytes) -> bytes:
-    """Each generator passes it differently, but it is always the longest literal."""
+    """The serialized descriptor in a generated file, which is always its longest literal."""
     literals = [
         node.value.encode("latin-1") if isinstance(node.value, str) else node.value
         for node in ast.walk(ast.parse(source))

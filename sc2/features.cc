@@ -12,7 +12,7 @@ constexpr float kFar = 1e12F;
 constexpr float kArrivedCells = 1.25F;
 constexpr float kHalfNearCells = 4;
 
-// Nothing that the game says can make a feature infinite, or NaN.
+// Clamps a value, so that nothing that the game reports can make a feature infinite or NaN.
 float Within(float value, float least, float most) {
   return value >= least ? std::min(value, most) : least;
 }
@@ -113,7 +113,8 @@ class Distances {
   std::array<std::vector<float>, kFeatures - kNearOwn> least_;
 };
 
-// Pooling cannot see how two entities stand to each other, so the rows say it.
+// Adds features that relate each entity to the others. The model's pooling over entities could not
+// work those out.
 void Relate(std::span<const api::Unit* const> units, std::vector<Entity>& entities) {
   Distances distances(entities);
   for (size_t i = 0; i < entities.size(); ++i) {

@@ -43,7 +43,7 @@ enum Feature {
 };
 
 inline constexpr int kGlobals = 11;
-inline constexpr int kUnitTypes = 2560;  // The last stands for all that are not below it.
+inline constexpr int kUnitTypes = 2560;  // Higher type ids share the last one.
 
 struct Position {
   float x = 0, y = 0;
@@ -65,7 +65,7 @@ struct Entity {
 // What is kept of an observation.
 struct Scene {
   Area area;
-  // Own, enemy, allied, then neutral, each by tag. No more than the scenario's rows.
+  // Own, enemy, allied, then neutral units, each sorted by tag. No more than the scenario's rows.
   std::vector<Entity> entities;
   int hidden = 0;  // Units that had no row.
   std::array<float, kGlobals> globals = {};
@@ -73,7 +73,8 @@ struct Scene {
   int64_t free_supply = 0;
 };
 
-// Where to play: what the game reports, unless a mini-game's script keeps to far less.
+// The part of the map to play in: what the game reports, unless a mini-game's script confines play
+// to a much smaller area.
 Area PlayArea(const Scenario& scenario, const api::ResponseGameInfo& info);
 
 // Overwrites all of `scene` but its area. `elapsed` is the share of the episode that has passed.

@@ -17,11 +17,12 @@ namespace springbok::sc2 {
 namespace {
 
 constexpr double kTurnSeconds = 2;
-// A holder that is frozen must not hold up the others for ever.
+// The longest wait for the launch lock, so that a frozen holder cannot block the others for ever.
 constexpr double kLongestWaitSeconds = 200;
 constexpr size_t kTailBytes = 4096;
 
-// A lock that needs no file, and that the kernel frees when its holder dies: an abstract socket.
+// Takes the lock that lets one game at a time launch on this machine. It is an abstract socket,
+// which needs no file, and which the kernel frees when its holder dies.
 absl::StatusOr<Descriptor> TakeTurn(const Heartbeat& heartbeat) {
   Descriptor lock(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address = {.sun_family = AF_UNIX};

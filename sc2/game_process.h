@@ -9,15 +9,17 @@
 
 namespace springbok::sc2 {
 
-// A game that we started, on a free loopback port. It goes with this object, as Process says.
+// A game that we started, on a free loopback port. Destroying this object ends it, as with Process.
 class GameProcess {
  public:
-  // Launches on one machine take turns. This one's lasts until it has listened, or for two seconds.
+  // Games on one machine launch one at a time. The next may start once this one listens, or after
+  // two seconds.
   static absl::StatusOr<std::unique_ptr<GameProcess>> Launch(const Install& install,
                                                              const Heartbeat& heartbeat);
 
   int port() const { return port_; }
-  // Reads its output, which it would otherwise wait for. kUnavailable once it has ended.
+  // Drains the game's output, so that it does not block on a full pipe. Returns kUnavailable once
+  // the game has ended.
   absl::Status Check();
   void EndTurn() { turn_ = Descriptor(); }
 

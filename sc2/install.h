@@ -17,7 +17,7 @@ struct Install {
 absl::StatusOr<Install> FindInstall(const std::string& path);
 
 struct Map {
-  std::string path;  // As the game should look for it.
+  std::string path;  // The path to send to the game.
   fs::path file;     // Empty if it is not on this machine.
 };
 

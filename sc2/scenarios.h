@@ -30,27 +30,27 @@ struct Function {
   uint32_t product = 0;  // What it builds or trains, if anything.
   uint32_t minerals = 0;
   uint32_t supply = 0;
-  uint32_t needs = 0;  // A type that we must have, finished.
+  uint32_t needs = 0;  // A type of which we must own a finished unit.
 };
 
 struct Scenario {
   std::string map;
   bool general = false;  // For any map that is not one of the seven mini-games.
   int rows = 64;
-  int loops = 0;             // Of a whole game.
-  std::optional<Area> area;  // Where the map's script keeps the play.
+  int loops = 0;             // Game loops in a whole game.
+  std::optional<Area> area;  // The area to which the map's script confines play.
   std::vector<Function> functions;
 };
 
 inline constexpr int kGrid = 32;
 
 std::span<const Scenario> MiniGames();
-// Null for any other map.
+// The scenario of one of the seven mini-games, or null for any other map.
 const Scenario* FindMiniGame(std::string_view map);
-// A mini-game, in whatever folder, or else the general scenario.
+// The scenario of the mini-game that `map` names, in whatever folder, or else the general one.
 Scenario ScenarioOf(const std::string& map, Sc2Race race);
 
-// Of those that a scenario's functions can give us.
+// Whether a unit type is a structure. Knows only the types that a scenario's functions can give us.
 bool IsStructure(uint32_t type);
 
 }  // namespace springbok::sc2

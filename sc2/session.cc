@@ -27,8 +27,9 @@ std::string Reason(const Reply& reply) {
 
 api::Race RaceOf(Sc2Race race) { return static_cast<api::Race>(static_cast<int>(race) + 1); }
 
-// On Linux the game looks for a relative path under maps/, though it comes with Maps/. Its error
-// quotes where it looked, which shows where that other folder is. Empty if it does not.
+// On Linux the game looks for a relative path under maps/, though its folder is called Maps/.
+// Returns the map's path under Maps/, worked out from the path that the game's error quotes. Empty
+// if the error quotes none.
 std::string UnderCapitalMaps(const api::ResponseCreateGame& refusal, const std::string& path) {
   const std::string& details = refusal.error_details();
   const size_t start = details.find("'/");
@@ -74,7 +75,9 @@ void Session::Disconnect() {
 
 absl::StatusOr<std::unique_ptr<WebSocket>> Session::Open() {
   const auto watch = [this] {
-    opening_.Seconds();  // Or a long attempt would pass for a time in which we were stopped.
+    // Read the clock often, or it would take a long attempt for a pause of this process and not
+    // count it.
+    opening_.Seconds();
     SB_RETURN_IF_ERROR(heartbeat_());
     return process_ ? process_->Check() : absl::OkStatus();
   };
@@ -121,7 +124,7 @@ std::string Session::Name() const {
 
 absl::Status Session::Explain(const absl::Status& error) {
   if (!absl::IsUnavailable(error) && !absl::IsFailedPrecondition(error)) return error;
-  // A crash closes the connection a moment before it can be seen as one.
+  // Wait briefly, since a crash closes the connection a moment before the process is seen to exit.
   if (process_) SB_RETURN_IF_ERROR(Pause(kPollSeconds / 2));
   const absl::Status alive = process_ ? process_->Check() : absl::OkStatus();
   return absl::UnavailableError(absl::StrCat(Name(), " ", (alive.ok() ? error : alive).message()));
@@ -151,11 +154,11 @@ absl::StatusOr<bool> Session::TakesBot(const Map& map, uint32_t seed) {
 }
 
 absl::StatusOr<uint32_t> Session::Begin(const Map& map, bool with_bot, uint32_t seed) {
-  // A game that an earlier client created and never joined allows nothing else.
+  // Join a game that an earlier client created and never joined, as it refuses all other requests.
   if (client_->status() == api::init_game) SB_RETURN_IF_ERROR(Join().status());
   absl::Status created = Create(map, with_bot, seed);
   if (absl::IsFailedPrecondition(created)) {
-    // So does one with two players, until it is left.
+    // A game with two players refuses to create another until it is left, so leave and try again.
     api::Request leave;
     leave.mutable_leave_game();
     if (client_->Call(leave).ok()) created = Create(map, with_bot, seed);

@@ -18,7 +18,7 @@ bool HasOwnScore(const api::Observation& observation);
 // One game process, ours or the user's, and the conversation with it.
 class Session {
  public:
-  // Without a `port`, launches its own. Does nothing until Connect.
+  // Without a `port`, the session launches a game of its own. Does nothing until Connect.
   Session(Sc2Options options, std::optional<int> port)
       : options_(std::move(options)), port_(port), players_(options_.players) {}
 
@@ -28,20 +28,20 @@ class Session {
   // Says what is missing for playing `map`, without touching a game.
   absl::Status CheckFiles(const std::string& map) const;
 
-  // Reaches the game and pings it. Failing to attach the first time is bad input.
+  // Connects to the game and pings it. A first failure to attach to the user's game is bad input.
   absl::Status Connect();
-  // Also ends a game that we launched.
+  // Closes the connection, and ends the game if we launched it.
   void Disconnect();
   bool connected() const { return client_.has_value(); }
   bool launches() const { return !port_; }
   const api::ResponsePing& version() const { return version_; }
 
-  // These need a connection, and their errors need Explain.
+  // The next calls need a connection. Pass their errors through Explain.
   Client& client() { return *client_; }
-  // Creates a game and joins it, whatever the status. Returns our player's id. Unless
+  // Creates a game and joins it, whatever state the process is in. Returns our player's id. Unless
   // --sc2_players says, the first call finds out whether the map is played against the bot.
   absl::StatusOr<uint32_t> CreateAndJoin(const std::string& map, uint32_t seed);
-  // Of that game.
+  // Whether the game that CreateAndJoin made is against the bot.
   bool with_bot() const { return players_ == 2; }
 
   // Names the game in a client's error, and makes a refusal kUnavailable.
@@ -58,7 +58,7 @@ class Session {
 
   Sc2Options options_;
   std::optional<int> port_;
-  int players_;  // 0 until it is known.
+  int players_;  // How many players the map is played with; 0 until that is known.
   Heartbeat heartbeat_ = CheckNotStopped;
   bool reached_before_ = false;
   WaitClock opening_;

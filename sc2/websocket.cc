@@ -92,7 +92,7 @@ absl::Status WebSocket::Open(const std::string& host, int port, double seconds) 
   }));
   if (error) return absl::NotFoundError(error.message());
   error = tcp.set_option(Tcp::no_delay(true), error);
-  // Or another game, started later, would keep this connection open.
+  // Close on exec, or a game that is launched later would inherit this connection and keep it open.
   fcntl(tcp.native_handle(), F_SETFD, FD_CLOEXEC);
 
   websocket::response_type response;

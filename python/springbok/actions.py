@@ -16,7 +16,7 @@ Decoder = Callable[[Sequence[Any]], Any]
 
 
 def choice_sizes(space: Space[Any]) -> list[int]:
-    """The sizes of its categorical heads."""
+    """The sizes of the categorical heads that `space` becomes."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return [size for part in parts_of(space).values() for size in choice_sizes(part)]
     if isinstance(space, spaces.Discrete):
@@ -88,14 +88,14 @@ def _chooser(space: Space[Any], places: slice) -> Decoder:
 
 
 def _scaler(space: spaces.Box, places: slice) -> Decoder:
-    """A bounded range is where -1 to 1 goes. Values beyond a bound are clipped."""
+    """Maps -1 to 1 onto each bounded range. Values beyond a bound are clipped."""
     whole = space.low.dtype.kind != "f"
     least, most = space.low.astype(float), space.high.astype(float)
     bounded = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
     bounded &= space.bounded_below & space.bounded_above
     low, high = np.where(bounded, least, -1), np.where(bounded, most, 1)
     middle, reach = (high + low) / 2, (high - low) / 2
-    if whole:  # The largest int64 is no float64.
+    if whole:  # The largest int64 would round up as a float64, and overflow when cast back.
         most = np.minimum(most, 2.0**63 - 1024)
 
     def decode(row: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ from springbok.actions import describe_actions
 from springbok.observations import Frames, Reading
 from springbok.policy import Policy, input_name
 
-# How runs that lack these settings read their observations.
+# The defaults for a run whose saved settings lack these flags.
 UNSTATED = Reading(image_layout="guess", text_tokens="words", action_mask="at_reset")
 
 

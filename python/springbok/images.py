@@ -54,7 +54,7 @@ class Layouts:
 
 
 def channels_last(pixels: Any, layout: str) -> Any:
-    """As [height, width, channels]. A stack's frames follow each other in the channels."""
+    """Returns [height, width, channels]. A stack's frames follow each other in the channels."""
     if pixels.ndim == 2:
         return pixels[..., None]
     if layout == FIRST:
@@ -68,7 +68,7 @@ def _may_be_image(space: Space[Any]) -> bool:
         return False
     if space.dtype == np.uint8 or len(shape) > 2:
         return True
-    # A table of features has two dimensions too, but seldom the bounds of brightness.
+    # A table of features is 2-D too, so require the bounds of pixels: 0 to 1, or 0 to 255.
     low, high = getattr(space, "low", 0), getattr(space, "high", 1)
     return bool(np.all(low == 0) and (np.all(high == 1) or np.all(high == 255)))
 

@@ -11,22 +11,22 @@ NATIVE = Path(__file__).parent / "native"
 
 
 class CannotRun(Exception):
-    """Its text is one sentence for the user."""
+    """The program cannot start here. The message is one sentence for the user."""
 
 
 def package_folder(name: str) -> Path | None:
-    """Without importing it."""
+    """Finds a package's folder without importing the package."""
     spec = find_spec(name)
     return Path(spec.origin).parent if spec and spec.origin else None
 
 
 def torch_version(folder: Path) -> str:
-    """Without the suffix that tells its builds for the CPU and for each CUDA apart."""
+    """The version of the torch in `folder`, without a suffix such as +cpu or +cu130."""
     return str(runpy.run_path(str(folder / "version.py"))["__version__"]).partition("+")[0]
 
 
 def is_from_conda(folder: Path) -> bool:
-    """That build keeps LibTorch elsewhere, and its protobuf would clash with ours."""
+    """Whether this torch is conda's, which keeps LibTorch elsewhere and has a clashing protobuf."""
     library = folder / "lib/libtorch_cpu.so"
     return library.is_symlink() and library.resolve().parent.parent.joinpath("conda-meta").exists()
 
@@ -36,7 +36,7 @@ def environment() -> dict[str, str]:
     if not NATIVE.is_dir():
         raise CannotRun("this is only the Python package; the program comes with the wheel")
     wanted = (NATIVE / "share/torch-version").read_text().strip()
-    # The program looks there first by itself.
+    # Prefer the torch beside this package, which the program finds without LD_LIBRARY_PATH.
     beside = NATIVE.parent.parent / "torch"
     torch = beside if (beside / "version.py").exists() else package_folder("torch")
     if torch is None or torch_version(torch) != wanted:
@@ -71,7 +71,7 @@ def main() -> None:
         sys.exit(2)
     if os.access(sys.argv[0], os.X_OK):
         variables["SPRINGBOK_COMMAND"] = os.path.abspath(sys.argv[0])
-    # Python ignores these, and a program would inherit that.
+    # Restore the signals that Python ignores, or the program would ignore them too.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = str(NATIVE / "bin/springbok")

@@ -123,7 +123,7 @@ class Reader(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         state = self.embedding.new_zeros(tokens.shape[0], 2 * self.lstm.units)
         reading, outputs = tokens[:, :1] != 0, []
-        # A graph must have every step, whatever its example's length.
+        # A traced or compiled graph must have every step, however short its example text is.
         recorded = torch.compiler.is_compiling() or torch._C._get_tracing_state() is not None
         for i in range(tokens.shape[1]):
             reading = reading & (tokens[:, i : i + 1] != 0)

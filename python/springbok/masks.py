@@ -75,7 +75,7 @@ def _flatten(space: Space[Any], mask: Any, choices: int) -> Any:
 
 
 def _by_part(space: "spaces.Dict | spaces.Tuple[Any]", mask: Any) -> list[tuple[Space[Any], Any]]:
-    """Empty if the mask is not laid out as the space is."""
+    """Pairs each part of the space with its mask. Empty if the mask is not split into parts."""
     parts = parts_of(space)
     if isinstance(mask, Mapping):
         if not mask.keys() <= parts.keys():
@@ -95,7 +95,7 @@ def _end_to_end(mask: Any) -> Any:
 
 
 def _switches(space: Space[Any], flags: Any) -> Any:
-    """From one value for each switch, whether it may be off and whether it may be on."""
+    """Turns a MultiBinary's mask into two flags for each switch: may be off, and may be on."""
     if flags.dtype == bool:
         return np.stack([np.ones_like(flags), flags], 1).ravel()
     if flags.dtype != np.int8 or flags.min() < 0 or flags.max() > 2:

@@ -27,7 +27,7 @@ Writer = Callable[[Any], None]
 
 
 class Reading(NamedTuple):
-    """The flags of these names."""
+    """How observations are read. Each field is the flag of the same name."""
 
     image_layout: str = "auto"
     text_tokens: str = "bytes"

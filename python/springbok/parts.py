@@ -34,7 +34,7 @@ class Part:
     kind = VECTOR
     vocabulary = 0
     shape: list[int]
-    becomes: str  # In words.
+    becomes: str  # What the part becomes, in words for the user.
     out: Any  # Where to write; set once all parts are known.
 
     def __init__(self, name: str, space: Space[Any]):
@@ -45,7 +45,7 @@ class Part:
         raise NotImplementedError
 
     def _convert(self, value: Any) -> Any:
-        """In the space's shape. It may differ from that only by dimensions of 1."""
+        """Checks `value` and reshapes it to the space. Only dimensions of 1 may differ."""
         try:
             array = np.asarray(value)
         except ValueError:

@@ -7,7 +7,7 @@ IMAGES = (IMAGE, FLOAT_IMAGE)
 CATEGORICAL, GAUSSIAN = 1, 2
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
-# For an error that another Python might not have.
+# Added to errors that may come from running under the wrong Python.
 WHICH_PYTHON = f"the Python was {sys.executable}; --python names another"
 
 
