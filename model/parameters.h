@@ -18,16 +18,16 @@ class Parameters {
   // The same weights for the same seed.
   void Initialize(uint64_t seed);
 
-  // Float32. Call Commit after changing it.
+  // All weights in float32. Call Commit after changing them.
   const at::Tensor& master() const { return master_; }
   // Rounds the master's matrices to the compute precision, and counts a new version.
   void Commit();
   // Changes whenever the weights do.
   int64_t version() const { return version_; }
 
-  // As the network uses it: a matrix is in the compute precision.
+  // One parameter as the network uses it: a torso's matrix is in the compute precision.
   const at::Tensor& Weight(int index) const { return weights_[index]; }
-  // Allocated at first use, so that an actor has none.
+  // All gradients. They are allocated at first use, so that an actor has none.
   const at::Tensor& gradients();
   at::Tensor Gradient(int index) { return View(gradients(), index); }
   // Overwrites the gradients of y = x W' + b.
