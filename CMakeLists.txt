@@ -37,8 +37,8 @@ include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 include(cmake/sanitize.cmake)
 
 # Each folder is a library that links only what it may use.
-foreach(folder common proto kernels gpu envs sc2 levels model actors learner launch results check
-               app)
+foreach(folder common proto kernels gpu envs sc2 levels config model actors learner launch results
+               check app)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,6 +5,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "app/options.h"
+#include "app/output.h"
 #include "app/verbs.h"
 #include "check/check.h"
 #include "common/clock.h"
@@ -59,7 +60,7 @@ class CheckReport {
   absl::Status Finish() {
     report_["passed"] = failures_ == 0;
     report_["checks"] = checks_;
-    if (json_) LOG(INFO) << report_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    if (json_) PrintLine(report_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     if (failures_ > 0) return Failure(failures_, " of ", checks_.size(), " checks failed");
     if (!json_) LOG(INFO) << "\nAll " << checks_.size() << " checks passed.";
     return absl::OkStatus();
@@ -81,17 +82,13 @@ class CheckReport {
 }  // namespace
 
 absl::Status RunCheck(const Invocation& call) {
-  for (const auto& [name, value] : call.given) {
-    if (name != "device" && name != "json" && name != "rom_path")
-      return BadInput("springbok check takes --device, --json and --rom_path, not --", name);
-  }
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(call.given));
-  CheckReport report(options.json);
+  CheckReport report(options.config.json);
   report.AddFact("springbok", SPRINGBOK_VERSION ", on LibTorch " + TorchVersion());
   report.AddFact("machine", absl::StrCat(ProcessorName(), ", ", Plural(UsableCores(), "core"), ", ",
                                          HumanBytes(UsableMemoryBytes())));
   report.AddFact("gpu", DescribeGpus());
-  absl::StatusOr<Compute> compute = ChooseCompute(options.device, PrecisionChoice::kAuto);
+  absl::StatusOr<Compute> compute = ChooseCompute(options.config.device, PrecisionChoice::kAuto);
   if (!compute.ok()) {
     report.Add("finds the device", compute.status(), 0);
     return report.Finish();

@@ -8,13 +8,13 @@ namespace springbok {
 
 absl::Status RunKeygen(const Invocation& call) {
   SB_ASSIGN_OR_RETURN(const Keys keys, NewKeys());
-  const auto path = call.given.find("key_file");
-  if (path == call.given.end()) {
+  const std::optional<std::string>& path = call.given.key_file;
+  if (!path) {
     std::fputs(KeyFileText(keys).c_str(), stdout);
     return absl::OkStatus();
   }
-  SB_RETURN_IF_ERROR(WriteKeyFile(path->second, KeyFileText(keys)));
-  LOG(INFO) << "wrote " << path->second
+  SB_RETURN_IF_ERROR(WriteKeyFile(*path, KeyFileText(keys)));
+  LOG(INFO) << "wrote " << *path
             << "; give it to every learner and actor as --key_file, and to nobody else";
   return absl::OkStatus();
 }

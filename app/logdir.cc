@@ -1,13 +1,18 @@
 #include "app/logdir.h"
 
-#include "app/flags.h"
-#include "app/settings.h"
 #include "common/text.h"
+#include "config/arguments.h"
+#include "config/compare.h"
+#include "config/inherit.h"
+#include "config/stored.h"
+#include "config/usage.h"
 #include "levels/suites.h"
 
 namespace springbok {
 
 namespace {
+
+constexpr const char* kNewest = "newest";
 
 // `which` is best, or a number of frames.
 fs::path CheckpointIn(const fs::path& logdir, const std::string& which) {
@@ -23,10 +28,15 @@ bool IsSamePlace(const std::string& a, const std::string& b) {
   return !a.empty() && !b.empty() && resolve(a) == resolve(b);
 }
 
+absl::StatusOr<Chosen> WithSettings(Chosen chosen) {
+  SB_ASSIGN_OR_RETURN(chosen.settings, ReadStoredSettings(chosen.checkpoint.settings));
+  return chosen;
+}
+
 }  // namespace
 
 absl::StatusOr<fs::path> ChooseLogdir(const Options& options) {
-  if (!options.logdir.empty()) return fs::path(options.logdir);
+  if (!options.config.logdir.empty()) return fs::path(options.config.logdir);
   const Suite& suite = options.learner.suite;
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(suite.levels[0].name));
   std::string label =
@@ -35,53 +45,56 @@ absl::StatusOr<fs::path> ChooseLogdir(const Options& options) {
 }
 
 absl::StatusOr<fs::path> FindRun(const Settings& given, std::string_view command) {
-  if (given.contains("logdir") && !given.at("logdir").empty()) return fs::path(given.at("logdir"));
+  if (IsSet(given.logdir)) return fs::path(*given.logdir);
   if (const std::optional<fs::path> newest = NewestRunUnder(kRunsFolder)) return *newest;
   return BadInput(command, " found no checkpoint under ", kRunsFolder,
                   "/; train first, or name a run with --logdir");
 }
 
+bool NamesCheckpoint(const Settings& given) {
+  return given.checkpoint.value_or(kNewest) != kNewest;
+}
+
 absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command) {
-  const std::string which = given.contains("checkpoint") ? given.at("checkpoint") : "newest";
+  const std::string which = given.checkpoint.value_or(kNewest);
   Chosen chosen;
-  if (NamesFile(which) && !given.contains("logdir")) {
+  if (NamesFile(which) && !given.logdir) {
     chosen.logdir = (fs::path(".") / which).parent_path();
     if (chosen.logdir.filename() == "checkpoints") chosen.logdir = chosen.logdir.parent_path();
   } else {
     SB_ASSIGN_OR_RETURN(chosen.logdir, FindRun(given, command));
   }
-  if (which == "newest") {
+  if (which == kNewest) {
     SB_ASSIGN_OR_RETURN(std::optional<Checkpoint> newest, LoadNewestCheckpoint(chosen.logdir));
     if (!newest)
       return BadInput(command, " found no checkpoint in --logdir=", chosen.logdir.string());
-    return Chosen{chosen.logdir, CheckpointPath(chosen.logdir, newest->counters.frames),
-                  *std::move(newest)};
+    return WithSettings({chosen.logdir, CheckpointPath(chosen.logdir, newest->counters.frames),
+                         *std::move(newest)});
   }
   const fs::path file = NamesFile(which) ? fs::path(which) : CheckpointIn(chosen.logdir, which);
   absl::StatusOr<Checkpoint> checkpoint = ReadCheckpoint(file);
   if (!checkpoint.ok())
     return BadInput(command, " has no such checkpoint: ", checkpoint.status().message());
-  return Chosen{chosen.logdir, file, *std::move(checkpoint)};
+  return WithSettings({chosen.logdir, file, *std::move(checkpoint)});
 }
 
-Settings LatestSettings(const fs::path& logdir, const Settings& stored) {
+Settings LatestSettings(const fs::path& logdir, const Flags& stored) {
   if (const std::vector<Start> starts = ReadStarts(logdir); !starts.empty())
-    return starts.back().settings;
+    return FromFlags(starts.back().settings, kInConfig).value_or(Settings());
   // The first release kept no record of starts.
-  Settings settings = stored;
-  settings.merge(ParseArguments(std::array{"--flagfile=" + (logdir / "config.flags").string()})
-                     .value_or(Settings()));
-  return settings;
+  const std::array flagfile = {"--flagfile=" + (logdir / "config.flags").string()};
+  return Merge(FromFlags(stored, kInConfig).value_or(Settings()),
+               ParseArguments(flagfile).value_or(Settings()));
 }
 
 std::string OriginIn(const Settings& given) {
-  const std::string& from = given.at("init_from");
-  return IsSet(given, "checkpoint") ? CheckpointIn(from, given.at("checkpoint")).string() : from;
+  const std::string& from = *given.init_from;
+  return NamesCheckpoint(given) ? CheckpointIn(from, *given.checkpoint).string() : from;
 }
 
 absl::Status CheckOrigin(const Settings& given, const fs::path& logdir) {
-  if (!IsSet(given, "init_from")) return absl::OkStatus();
-  const std::string origin = LatestSettings(logdir)["init_from"];
+  if (!IsSet(given.init_from)) return absl::OkStatus();
+  const std::string origin = LatestSettings(logdir).init_from.value_or("");
   if (IsSamePlace(OriginIn(given), origin)) return absl::OkStatus();
   return BadInput("--init_from=", OriginIn(given), " conflicts with the run in ", logdir.string(),
                   ", which began from ", origin.empty() ? "scratch" : origin,
@@ -90,17 +103,16 @@ absl::Status CheckOrigin(const Settings& given, const fs::path& logdir) {
 
 absl::StatusOr<Chosen> ChooseToPlay(const Settings& given, std::string_view command) {
   SB_ASSIGN_OR_RETURN(Chosen chosen, ChooseCheckpoint(given, command));
-  if (given.contains("init_from"))
-    SB_RETURN_IF_ERROR(CheckOrigin({*given.find("init_from")}, chosen.logdir));
+  SB_RETURN_IF_ERROR(CheckOrigin({.init_from = given.init_from}, chosen.logdir));
   return chosen;
 }
 
-absl::StatusOr<Options> OptionsToPlay(const Settings& given, Settings stored) {
-  SB_ASSIGN_OR_RETURN(const Suite trained, FindSuite(stored["level_name"]));
-  SB_ASSIGN_OR_RETURN(stored, Inherit(given, stored));
-  SB_RETURN_IF_ERROR(CheckSame(given, stored, kUnchanging, "the checkpoint"));
-  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, stored));
-  SB_RETURN_IF_ERROR(CheckApplies(given, stored, options.family));
+absl::StatusOr<Options> OptionsToPlay(const Settings& given, const Settings& stored) {
+  SB_ASSIGN_OR_RETURN(const Suite trained, FindSuite(stored.level_name.value_or("")));
+  SB_ASSIGN_OR_RETURN(const Settings inherited, Inherit(given, stored));
+  SB_RETURN_IF_ERROR(CheckSame(given, inherited, kUnchanging, "the checkpoint"));
+  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, inherited));
+  SB_RETURN_IF_ERROR(CheckApplies(given, inherited, options.family));
   options.acting.model.tasks = static_cast<int>(trained.levels.size());
   return options;
 }

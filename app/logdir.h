@@ -19,13 +19,17 @@ struct Chosen {
   fs::path logdir;
   fs::path file;
   Checkpoint checkpoint;
+  Settings settings;  // The checkpoint's.
 };
+
+// Whether --checkpoint asks for one other than the newest.
+bool NamesCheckpoint(const Settings& given);
 
 // By --logdir and --checkpoint.
 absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command);
 
 // Those of the run's last start. `stored` are those of its newest checkpoint.
-Settings LatestSettings(const fs::path& logdir, const Settings& stored = {});
+Settings LatestSettings(const fs::path& logdir, const Flags& stored = {});
 
 // What --init_from and --checkpoint name together, as a value for --init_from alone.
 std::string OriginIn(const Settings& given);
@@ -38,6 +42,6 @@ absl::StatusOr<Chosen> ChooseToPlay(const Settings& given, std::string_view comm
 
 // To play with a checkpoint. The level may be another, as when testing with sticky actions. The
 // model may not.
-absl::StatusOr<Options> OptionsToPlay(const Settings& given, Settings stored);
+absl::StatusOr<Options> OptionsToPlay(const Settings& given, const Settings& stored);
 
 }  // namespace springbok

@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <string>
 
-#include "app/settings.h"
 #include "common/console.h"
 #include "common/keys.h"
 #include "learner/run_directory.h"
@@ -41,16 +40,15 @@ std::string ObjectionTo(const fs::path& path, const Settings& given) {
   if (!fs::is_regular_file(path, ignored)) return "it is not a plain file";
   if (ReadCheckpoint(path).ok()) return "it is a checkpoint";
   if (ReadKeyFile(path).ok()) return "it is a key";
-  if (given.contains("model") && fs::equivalent(given.at("model"), path, ignored))
-    return "it is the --model";
+  if (given.model && fs::equivalent(given.model->file, path, ignored)) return "it is the --model";
   return "";
 }
 
 }  // namespace
 
 absl::StatusOr<fs::path> ChooseOutput(const Settings& given, const fs::path& usual) {
-  const bool named = IsSet(given, "output");
-  const fs::path path = named ? fs::path(given.at("output")) : usual;
+  const bool named = IsSet(given.output);
+  const fs::path path = named ? fs::path(*given.output) : usual;
   std::error_code error;
   const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
   const std::string objection = error ? error.message() : ObjectionTo(real, given);

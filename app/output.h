@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "app/arguments.h"
 #include "common/files.h"
+#include "config/settings.h"
 
 namespace springbok {
 

@@ -11,7 +11,7 @@ namespace {
 // node.
 std::vector<std::string> GpusGiven(const Options& options) {
   std::vector<std::string> gpus;
-  if (options.device == DeviceChoice::kCpu) return gpus;
+  if (options.config.device == DeviceChoice::kCpu) return gpus;
   if (const std::optional<std::string> list = OwnVariable("CUDA_VISIBLE_DEVICES")) {
     if (*list != "-1") gpus = absl::StrSplit(*list, ',', absl::SkipWhitespace());
     return gpus;
@@ -23,26 +23,27 @@ std::vector<std::string> GpusGiven(const Options& options) {
 }  // namespace
 
 absl::StatusOr<Place> PlaceOf(const Settings& given, const Options& options) {
-  const ClusterOptions& cluster = options.cluster;
+  const Config& config = options.config;
   std::optional<HostPort> rendezvous;
-  if (given.contains("rendezvous_address")) rendezvous = HostPort::Of(cluster.rendezvous_address);
-  SB_ASSIGN_OR_RETURN(Place place, FindPlace(cluster.num_learners, options.task, rendezvous));
-  place.group.interface = cluster.sync_interface;
-  place.group.insecure = cluster.insecure;
+  if (given.rendezvous_address) rendezvous = HostPort::Of(config.rendezvous_address);
+  SB_ASSIGN_OR_RETURN(Place place, FindPlace(config.num_learners, options.config.task, rendezvous));
+  place.group.interface = config.sync_interface;
+  place.group.insecure = config.insecure;
   place.group.join_seconds = options.learner.timeout_seconds;
-  place.group.timeout_seconds = cluster.sync_timeout_seconds;
+  place.group.timeout_seconds = config.sync_timeout_secs;
   return place;
 }
 
-std::vector<int> TasksOf(const Options& options, int rank) {
-  std::vector<int> tasks;
-  for (int task = rank; task < options.learner.num_actors; task += options.cluster.num_learners)
-    tasks.push_back(task);
-  return tasks;
+std::vector<int> ActorIdsOf(const Options& options, int rank) {
+  std::vector<int> ids;
+  for (int id = rank; id < options.config.num_actors; id += options.config.num_learners)
+    ids.push_back(id);
+  return ids;
 }
 
 absl::StatusOr<Compute> ComputeOf(const Options& options, const Place& place) {
-  SB_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(options.device, options.acting.precision));
+  SB_ASSIGN_OR_RETURN(Compute compute,
+                      ChooseCompute(options.config.device, options.acting.precision));
   if (!compute.cuda) return compute;
   SB_ASSIGN_OR_RETURN(compute.gpu, ChooseGpu(place, CountGpus()));
   if (options.learner.deterministic) AskForRepeatableGpu();
@@ -52,17 +53,17 @@ absl::StatusOr<Compute> ComputeOf(const Options& options, const Place& place) {
 
 HostPort ListeningAddress(const Settings& given, const Options& options, int rank,
                           const std::string& own_host) {
-  const bool named = given.contains("learner_address");
-  if (options.task < 0 && !named) return {"127.0.0.1", 0};
-  HostPort address = HostPort::Of(options.learner_address);
+  const bool named = given.learner_address.has_value();
+  if (options.config.task < 0 && !named) return {"127.0.0.1", 0};
+  HostPort address = HostPort::Of(options.config.learner_address);
   // Unless it was told its own rank and address, it was told the first learner's.
-  if (address.port != 0 && !(named && options.task == rank)) address.port += rank;
+  if (address.port != 0 && !(named && options.config.task == rank)) address.port += rank;
   if (rank > 0 && !IsThisMachine(address.host)) address.host = own_host;
   return address;
 }
 
 absl::Status CheckGuarded(const Options& options, std::string_view flag, const HostPort& address) {
-  if (!options.cluster.key_file.empty() || options.cluster.insecure || IsLoopback(address.host))
+  if (!options.config.key_file.empty() || options.config.insecure || IsLoopback(address.host))
     return absl::OkStatus();
   return BadInput("--", flag, "=", Printable(address.ToString()),
                   " would let other machines in; give every process a --key_file from springbok "
@@ -81,9 +82,9 @@ absl::Status DescribeProcesses(const Options& options, Place place) {
       device = absl::StrCat("cuda:", gpu, ", which is GPU ", Printable(gpus[gpu]));
     }
     lines.push_back(absl::StrCat("learner ", group.rank, ": on ", device));
-    if (options.task >= 0) continue;
-    for (const int task : TasksOf(options, group.rank)) {
-      lines.push_back(absl::StrCat("actor ", task, ": for learner ", group.rank, ", ",
+    if (options.config.task >= 0) continue;
+    for (const int actor : ActorIdsOf(options, group.rank)) {
+      lines.push_back(absl::StrCat("actor ", actor, ": for learner ", group.rank, ", ",
                                    Plural(options.acting.environments, "environment"),
                                    ", CUDA_VISIBLE_DEVICES=''"));
     }

@@ -12,7 +12,7 @@ namespace springbok {
 absl::StatusOr<Place> PlaceOf(const Settings& given, const Options& options);
 
 // Actor i serves learner i mod N.
-std::vector<int> TasksOf(const Options& options, int rank);
+std::vector<int> ActorIdsOf(const Options& options, int rank);
 
 // Also makes a GPU the calling thread's own.
 absl::StatusOr<Compute> ComputeOf(const Options& options, const Place& place);

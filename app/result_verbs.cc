@@ -2,11 +2,10 @@
 #include <ranges>
 
 #include "absl/log/log.h"
-#include "app/flags.h"
 #include "app/logdir.h"
 #include "app/output.h"
-#include "app/settings.h"
 #include "app/verbs.h"
+#include "config/arguments.h"
 #include "results/export.h"
 #include "results/report.h"
 
@@ -20,16 +19,18 @@ absl::Status Write(const fs::path& path, std::string_view bytes) {
 }
 
 // Without paths and addresses, and with the defaults of flags that are newer than the run.
-absl::StatusOr<Settings> SettingsOf(const fs::path& logdir) {
+absl::StatusOr<Flags> ReportedFlags(const fs::path& logdir) {
   const fs::path config = logdir / "config.flags";
   if (std::error_code ignored; !fs::exists(config, ignored))
     return BadInput(logdir.string(), " is not a run's folder: it has no config.flags");
   SB_ASSIGN_OR_RETURN(Settings all, ParseArguments(std::array{"--flagfile=" + config.string()}));
-  for (const FlagInfo& flag : AllFlags()) all.emplace(flag.name, flag.default_value());
-  Settings settings = Select(all, kInCheckpoint);
-  for (const char* name : {"num_learners", "init_from", "device", "learner_threads"})
-    settings[name] = all[name];
-  return settings;
+  all = WithPlainDefaults(std::move(all));
+  Settings shown = Select(all, kInCheckpoint);
+  shown.num_learners = all.num_learners;
+  shown.init_from = all.init_from;
+  shown.device = all.device;
+  shown.learner_threads = all.learner_threads;
+  return ToFlags(shown);
 }
 
 // A setting that a resume changed is shown with each value that it has had, so that the run is not
@@ -54,7 +55,7 @@ absl::Status RunReport(const Invocation& call) {
     if (std::ranges::any_of(
             runs, [&](const History& run) { return fs::equivalent(run.name, logdir, ignored); }))
       continue;
-    SB_ASSIGN_OR_RETURN(Settings settings, SettingsOf(logdir));
+    SB_ASSIGN_OR_RETURN(Flags settings, ReportedFlags(logdir));
     SB_ASSIGN_OR_RETURN(runs.emplace_back(), ReadHistory(logdir));
     runs.back().settings = std::move(settings);
     AddEarlierValues(runs.back());
@@ -67,7 +68,7 @@ absl::Status RunExport(const Invocation& call) {
   SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(call.given, "export"));
   SB_ASSIGN_OR_RETURN(const fs::path output,
                       ChooseOutput(call.given, chosen.logdir / "policy.safetensors"));
-  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(call.given, chosen.checkpoint.settings));
+  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(call.given, chosen.settings));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(chosen.checkpoint.spec, options.acting.model));
   SB_ASSIGN_OR_RETURN(const std::string bytes, ExportPolicy(plan, chosen.checkpoint));
   return Write(output, bytes);

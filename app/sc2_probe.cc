@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "app/options.h"
+#include "app/output.h"
 #include "common/text.h"
 #include "sc2/probe.h"
 
@@ -26,7 +27,7 @@ void PrintJson(const sc2::Sighting& seen) {
       {"map_size", seen.map_size},         {"playable_area", seen.playable_area},
       {"game_loop", seen.game_loop}};
   for (const auto& [side, counts] : seen.units) line["units"][side] = Total(counts);
-  LOG(INFO) << line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  PrintLine(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 void PrintText(const sc2::Sighting& seen) {
@@ -51,11 +52,11 @@ void PrintText(const sc2::Sighting& seen) {
 
 absl::Status RunSc2Probe(const Invocation& call) {
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(call.given));
-  const std::string& map = options.settings.at("sc2_map");
+  const std::string& map = options.config.sc2_map;
   SB_ASSIGN_OR_RETURN(
       const sc2::Sighting seen,
       sc2::Probe(options.environment.sc2, std::string(absl::StripPrefix(map, "sc2:"))));
-  options.json ? PrintJson(seen) : PrintText(seen);
+  options.config.json ? PrintJson(seen) : PrintText(seen);
   return absl::OkStatus();
 }
 

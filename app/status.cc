@@ -17,9 +17,8 @@ constexpr double kPatienceSeconds = 3;
 
 absl::StatusOr<Json> AskLearner(const Settings& given, const Options& options) {
   SB_ASSIGN_OR_RETURN(const std::optional<Keys> keys, KeysOf(options));
-  const double patience =
-      given.contains("peer_timeout_secs") ? options.learner.timeout_seconds : kPatienceSeconds;
-  SB_ASSIGN_OR_RETURN(Link link, Link::Connect(options.learner_address, patience, keys));
+  const double patience = given.peer_timeout_secs.value_or(kPatienceSeconds);
+  SB_ASSIGN_OR_RETURN(Link link, Link::Connect(options.config.learner_address, patience, keys));
   SB_ASSIGN_OR_RETURN(const std::string text, link.AskStatus());
   Json status = Json::parse(text);
   status["running"] = true;
@@ -75,13 +74,13 @@ absl::Status RunStatus(const Invocation& call) try {
   const Settings& given = call.given;
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
   const absl::StatusOr<fs::path> logdir = FindRun(given, "status");
-  const bool by_folder = !given.contains("learner_address") && logdir.ok();
+  const bool by_folder = !given.learner_address && logdir.ok();
   SB_ASSIGN_OR_RETURN(const Json status,
                       by_folder ? ReadFolder(*logdir) : AskLearner(given, options));
-  if (options.json) {
+  if (options.config.json) {
     PrintLine(status.dump());
   } else {
-    LOG(INFO) << (by_folder ? logdir->string() : options.learner_address);
+    LOG(INFO) << (by_folder ? logdir->string() : options.config.learner_address);
     PrintStatus(status);
   }
   return absl::OkStatus();

@@ -1,26 +1,47 @@
 #include "app/verbs.h"
 
 #include <algorithm>
+#include <cstdio>
+#include <map>
 
 #include "absl/strings/str_join.h"
-#include "app/usage.h"
+#include "app/flag_warning.h"
 #include "common/text.h"
+#include "config/arguments.h"
+#include "config/completion.h"
+#include "config/table.h"
+#include "config/usage.h"
 
 namespace springbok {
+namespace {
 
-std::span<const Verb> AllVerbs() {
-  static const std::vector<Verb> kVerbs = {
-      {"status", "[RUN]", "logdir", "shows a running job's actors, rates and lag", RunStatus},
-      {"report", "[RUN...]", "logdir", "writes report.html, with curves and a comparison",
-       RunReport},
-      {"export", "[RUN]", "logdir", "writes the policy for PyTorch and ONNX", RunExport},
-      {"keygen", "[FILE]", "key_file", "makes a --key_file", RunKeygen},
-      {"check", "", "", "tests this installation on this machine", RunCheck},
-      {"bench", "", "", "measures each stage, the floor and the whole", RunBench},
-      {"sc2-probe", "", "", "reaches StarCraft II and says what it sees", RunSc2Probe},
-      {"completion", "[bash|zsh]", "", "prints a script for the shell", RunCompletion}};
-  return kVerbs;
+absl::Status RunCompletion(const Invocation& call) {
+  SB_ASSIGN_OR_RETURN(const std::string script,
+                      CompletionScript(call.operands.empty() ? "bash" : call.operands[0]));
+  std::fputs(script.c_str(), stdout);
+  return absl::OkStatus();
 }
+
+absl::Status RunCommand(command::Id id, const Invocation& call) {
+  static const std::map<command::Id, absl::Status (*)(const Invocation&)> kFunctions = {
+      {command::kStatus, RunStatus},     {command::kReport, RunReport},
+      {command::kExport, RunExport},     {command::kKeygen, RunKeygen},
+      {command::kCheck, RunCheck},       {command::kBench, RunBench},
+      {command::kSc2Probe, RunSc2Probe}, {command::kCompletion, RunCompletion}};
+  return kFunctions.at(id)(call);
+}
+
+// Lets the first operand stand for the verb's flag.
+absl::Status TakeOperand(const Verb& verb, Invocation& call) {
+  if (call.operands.empty() || verb.setting == nullptr) return absl::OkStatus();
+  std::optional<std::string>& value = call.given.*verb.setting;
+  if (!value) value = call.operands[0];
+  if (*value == call.operands[0]) return absl::OkStatus();
+  return BadInput("'", Printable(call.operands[0]), "' conflicts with --",
+                  SettingAt(call.given, &value).name, "=", Printable(*value));
+}
+
+}  // namespace
 
 absl::Status RunVerb(const std::string& name, std::span<const std::string> arguments) {
   const auto verb = std::ranges::find(AllVerbs(), name, &Verb::name);
@@ -36,14 +57,14 @@ absl::Status RunVerb(const std::string& name, std::span<const std::string> argum
     return BadInput("'", Printable(call.operands[1]), "' is one word too many for springbok ", name,
                     " ", verb->operands);
   }
-  if (!call.operands.empty() && !verb->flag.empty()) {
-    const std::string& value = call.given.emplace(verb->flag, call.operands[0]).first->second;
-    if (value != call.operands[0])
-      return BadInput("'", Printable(call.operands[0]), "' conflicts with --", verb->flag, "=",
-                      Printable(value));
+  SB_RETURN_IF_ERROR(TakeOperand(*verb, call));
+  SB_RETURN_IF_ERROR(CheckUsed(call.given, verb->id));
+  if (verb->id == command::kBench) {
+    WarnBeforeLaunch(call.given, verb->id);
+  } else {
+    WarnOfUnusedFlags(call.given, verb->id, /*run=*/nullptr);
   }
-  SB_RETURN_IF_ERROR(CheckUsed(call.given, name));
-  return verb->run(call);
+  return RunCommand(verb->id, call);
 }
 
 }  // namespace springbok

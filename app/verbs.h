@@ -3,10 +3,9 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "app/arguments.h"
+#include "config/settings.h"
 
 namespace springbok {
 
@@ -15,21 +14,10 @@ struct Invocation {
   std::vector<std::string> operands;
 };
 
-struct Verb {
-  std::string_view name;
-  std::string_view operands;  // As the help shows them. Only with "..." may there be several.
-  std::string_view flag;      // That the first operand stands for.
-  std::string_view summary;
-  absl::Status (*run)(const Invocation&);
-};
-
-std::span<const Verb> AllVerbs();
-
 absl::Status RunVerb(const std::string& name, std::span<const std::string> arguments);
 
 absl::Status RunBench(const Invocation& call);
 absl::Status RunCheck(const Invocation& call);
-absl::Status RunCompletion(const Invocation& call);
 absl::Status RunExport(const Invocation& call);
 absl::Status RunReport(const Invocation& call);
 absl::Status RunKeygen(const Invocation& call);

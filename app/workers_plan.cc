@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "app/settings.h"
+#include "app/flag_warning.h"
 #include "app/trial.h"
 #include "launch/ranks.h"
 #include "launch/supervisor.h"
@@ -53,17 +53,20 @@ class Hosts {
   std::string outside_;
 };
 
+absl::Status TakeCount(std::string_view flag, const std::vector<WorkerRow>& rows,
+                       std::optional<int>& count) {
+  if (!count) count = static_cast<int>(rows.size());
+  if (*count == std::ssize(rows)) return absl::OkStatus();
+  return BadInput("--", flag, "=", *count, " conflicts with --workers_csv_path, which has ",
+                  rows.size());
+}
+
 absl::Status TakeCounts(const WorkersFile& file, Settings& given) {
-  for (const auto& [flag, rows] :
-       {std::pair("num_learners", &file.learners), std::pair("num_actors", &file.actors)}) {
-    const std::string count = absl::StrCat(rows->size());
-    if (given.try_emplace(flag, count).first->second == count) continue;
-    return BadInput("--", flag, "=", given[flag], " conflicts with --workers_csv_path, which has ",
-                    count);
-  }
-  for (const char* flag : {"job_name", "task", "learner_address"}) {
-    if (given.contains(flag))
-      return BadInput("--", flag, " conflicts with --workers_csv_path, whose rows say that");
+  SB_RETURN_IF_ERROR(TakeCount("num_learners", file.learners, given.num_learners));
+  SB_RETURN_IF_ERROR(TakeCount("num_actors", file.actors, given.num_actors));
+  if (given.job_name || given.task || given.learner_address) {
+    const char* flag = given.job_name ? "job_name" : given.task ? "task" : "learner_address";
+    return BadInput("--", flag, " conflicts with --workers_csv_path, whose rows say that");
   }
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
   return CheckEnoughActors(options);
@@ -88,36 +91,35 @@ std::map<std::string, std::string> LearnerVariables(const WorkersFile& file, con
 
 absl::StatusOr<WorkersPlan> PlanWorkers(const WorkersFile& file, Settings given) {
   SB_RETURN_IF_ERROR(TakeCounts(file, given));
-  for (const char* flag :
-       {"workers_csv_path", "dry_run", "remote_program", "ssh_config", "key_file"})
-    given.erase(flag);
+  WarnBeforeLaunch(given, command::kWorkers);
+  given.workers_csv_path = given.remote_program = given.ssh_config = given.key_file = std::nullopt;
+  given.dry_run.reset();
   const Hosts hosts(file);
   // On our own machine a free port is better than the usual one.
   const auto address_of = [&](const WorkerRow& row, int port, int usual) {
     if (port == 0) port = hosts.IsOurs(row) ? FreePort().value_or(usual) : usual;
     return HostPort{hosts.PublicName(row), port}.ToString();
   };
-  if (file.learners.size() > 1)
-    given.try_emplace("rendezvous_address",
-                      address_of(file.learners[0], 0, GroupOptions().rendezvous.port));
+  if (file.learners.size() > 1 && !given.rendezvous_address)
+    given.rendezvous_address = address_of(file.learners[0], 0, GroupOptions().rendezvous.port);
   WorkersPlan plan = {.on_loopback = hosts.all_loopback()};
   std::vector<std::string> addresses;
   for (const WorkerRow& row : file.learners) {
     const int rank = static_cast<int>(addresses.size());
     Settings flags = given;
-    flags["job_name"] = "learner";
-    flags["task"] = absl::StrCat(rank);
-    flags["learner_address"] = addresses.emplace_back(address_of(row, row.port, 8000 + rank));
+    flags.job_name = Job::kLearner;
+    flags.task = rank;
+    flags.learner_address = addresses.emplace_back(address_of(row, row.port, 8000 + rank));
     plan.learners.push_back({absl::StrCat("learner ", rank),
-                             OwnProgram(flags, LearnerVariables(file, hosts, rank)),
+                             OwnProgram(ToFlags(flags), LearnerVariables(file, hosts, rank)),
                              hosts.LoginFor(row)});
   }
-  Settings flags = FlagsForOwnActors(given);
+  Settings flags = Select(given, kToOwnActors);
   for (const WorkerRow& row : file.actors) {
-    const int task = static_cast<int>(plan.actors.size());
-    flags["learner_address"] = addresses[task % addresses.size()];
+    const int actor = static_cast<int>(plan.actors.size());
+    flags.learner_address = addresses[actor % addresses.size()];
     plan.actors.push_back(
-        {absl::StrCat("actor ", task), ActorCommand(task, flags), hosts.LoginFor(row)});
+        {absl::StrCat("actor ", actor), ActorCommand(actor, ToFlags(flags)), hosts.LoginFor(row)});
   }
   return plan;
 }

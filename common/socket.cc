@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/machine.h"
 #include "common/network.h"
+#include "common/shares.h"
 
 namespace springbok {
 namespace {
@@ -22,8 +23,6 @@ constexpr int kUnacknowledgedMilliseconds = 15000;
 constexpr int kConnectMilliseconds = 3000;
 constexpr const char* kEvents = "inproc://events";
 constexpr int kLingerMilliseconds = 500;
-// A listening socket gets a thread for so many cores, as it sends weights to an actor on each.
-constexpr int kCoresPerThread = 16;
 constexpr int kHangUpsToJudge = 5;
 // Hang-ups further apart are handshakes that timed out, with a learner that is not ready.
 constexpr double kQuickSuccessionSeconds = 10;
@@ -91,7 +90,8 @@ Frames FramesOf(std::initializer_list<std::string_view> parts) {
 }
 
 Socket::Socket(zmq::socket_type type, const std::string& address, const SocketUse& use)
-    : context_(type == zmq::socket_type::router ? 1 + (UsableCores() - 1) / kCoresPerThread : 1),
+    : context_(type == zmq::socket_type::router ? 1 + (UsableCores() - 1) / kActorsPerSocketThread
+                                                : 1),
       socket_(context_, type),
       events_(context_, zmq::socket_type::pair),
       doorman_(context_, zmq::socket_type::rep) {

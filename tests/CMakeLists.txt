@@ -38,6 +38,8 @@ springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
+springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
+               LIBRARIES springbok_config)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
 

@@ -1,16 +1,20 @@
+#include "config/inherit.h"
 #include "app/logdir.h"
-#include "app/settings.h"
+#include "config/stored.h"
 #include "tests/support/checks.h"
 
 namespace springbok {
 namespace {
 
 // As a checkpoint of a run with these flags has them.
-Settings StoredBy(const Settings& given) { return Must(MakeOptions(given)).learner.stored_flags; }
+Settings StoredBy(const Flags& given) {
+  const Options options = Must(MakeOptions(Must(FromFlags(given, kInConfig))));
+  return Must(ReadStoredSettings(options.learner.stored_flags));
+}
 
 TEST(InheritTest, ATestOnAnotherLevelKeepsStickyActionsThatTheRunChose) {
-  const auto tested_with = [](const Settings& run, const std::string& level) {
-    return Must(OptionsToPlay({{"level_name", level}}, StoredBy(run)))
+  const auto tested_with = [](const Flags& run, const std::string& level) {
+    return Must(OptionsToPlay({.level_name = level}, StoredBy(run)))
         .environment.sticky_action_probability;
   };
   EXPECT_EQ(tested_with({{"sticky_action_probability", "0.1"}}, "boxing"), 0.1);
@@ -27,11 +31,11 @@ TEST(InheritTest, AnotherLevelOrOptimizerChangesOnlyWhatItImplies) {
                                     {"full_action_space", "true"},
                                     {"num_actors", "2"},
                                     {"envs_per_actor", "1"}});
-  const Settings given = {{"level_name", "atari57"}, {"optimizer", "adam"}};
+  const Settings given = {.level_name = "atari57", .optimizer = kernels::Optimizer::kAdam};
   const Options options = Must(MakeOptions(given, Must(Inherit(given, stored))));
   EXPECT_THAT(
-      options.settings,
-      testing::IsSupersetOf(Settings{
+      ToFlags(options.config, kInCheckpoint),
+      testing::IsSupersetOf(Flags{
           {"entropy_cost", "0.07"}, {"noop_max", "3"}, {"momentum", "0.9"}, {"epsilon", "1e-08"}}));
   EXPECT_GE(options.learner.num_actors * options.acting.environments, 57);
 }

@@ -10,7 +10,7 @@
 #include "absl/log/check.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "app/arguments.h"
+#include "config/arguments.h"
 #include "launch/workers_file.h"
 #include "learner/checkpoint.h"
 #include "proto/spec_codec.h"
@@ -90,7 +90,7 @@ bool FuzzFlagfile(std::string_view bytes) {
   if (!settings.ok()) return false;
   const absl::StatusOr<Settings> again = ParseFlagfile(ToFlagfile(*settings));
   CHECK_OK(again.status());
-  CHECK(*again == *settings);
+  CHECK(ToFlags(*again) == ToFlags(*settings));
   return true;
 }
 

@@ -1,13 +1,13 @@
-#include "app/help.h"
+#include "config/help.h"
 
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "app/flags.h"
-#include "app/settings.h"
-#include "app/verbs.h"
+#include "config/table.h"
 
 namespace springbok {
 namespace {
@@ -49,6 +49,13 @@ Those in `configs/` are found from any folder.
 
 A resumed run may not change the flags marked *fixed*. Those marked *local* describe a machine, so
 they are never taken from a checkpoint or the learner.
+
+A flag that would change another family's levels, such as `--frame_stack` for a `gym:` level, is
+refused, and so is another command's, such as `--output` in training. Any other flag that has no effect
+on the level, the role or the mode is named in a warning at the start, with the reason. A flagfile may
+serve several commands and machines, so of its flags only those are named that are stored with the run,
+differ from the default, and are left unused by the level or by another setting. Those of a run's
+`config.flags` are never named.
 )";
 
 std::string Wrapped(std::string_view text) {
@@ -63,6 +70,16 @@ std::string Wrapped(std::string_view text) {
   return out + line + "\n";
 }
 
+// Empty if it has none.
+std::string DescribeDefaults(const Setting& setting) {
+  std::vector<std::string> parts = {setting.plain_default};
+  for (const ConditionalValue& value : setting.defaults) {
+    if (!value.when.test) parts.clear();  // It always holds, so no earlier one is ever taken.
+    parts.push_back(value.words);
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
 }  // namespace
 
 std::string HelpText() {
@@ -73,13 +90,14 @@ std::string HelpText() {
   }
   text += kExamples;
   std::string_view group;
-  for (const FlagInfo& flag : AllFlags()) {
-    if (std::exchange(group, flag.group) != flag.group) absl::StrAppend(&text, "\n", group, ":\n");
-    absl::StrAppend(&text, "  --", flag.name);
-    if (!flag.rule.choices.empty()) absl::StrAppend(&text, "=", flag.rule.choices);
-    const std::string usual = DescribeDefault(std::string(flag.name));
+  for (const Setting* flag : AllSettings()) {
+    if (std::exchange(group, flag->group) != flag->group)
+      absl::StrAppend(&text, "\n", group, ":\n");
+    absl::StrAppend(&text, "  --", flag->name);
+    if (!flag->choices.empty()) absl::StrAppend(&text, "=", flag->choices);
+    const std::string usual = DescribeDefaults(*flag);
     absl::StrAppend(&text, usual.empty() ? "" : "  (default: " + usual + ")", "\n",
-                    Wrapped(flag.help()));
+                    Wrapped(flag->help));
   }
   return text;
 }
@@ -87,17 +105,16 @@ std::string HelpText() {
 std::string HelpMarkdown() {
   std::string text(kMarkdownHead);
   std::string_view group;
-  for (const FlagInfo& flag : AllFlags()) {
-    if (std::exchange(group, flag.group) != flag.group) {
+  for (const Setting* flag : AllSettings()) {
+    if (std::exchange(group, flag->group) != flag->group) {
       absl::StrAppend(&text, "\n## ", group,
                       "\n\n| Flag | Default | Values | Meaning |\n|---|---|---|---|\n");
     }
     const std::string values = absl::StrReplaceAll(
-        flag.Allowed(), {{"a whole number from ", ""}, {"a number from ", ""}, {"one of ", ""}});
-    absl::StrAppend(&text, "| `--", flag.name, "` | ", DescribeDefault(std::string(flag.name)),
-                    " | ", values, " | ", flag.help(),
-                    (flag.scope & kUnchanging) != 0 ? " *Fixed.*" : "",
-                    (flag.scope & kStored) == kLocal ? " *Local.*" : "", " |\n");
+        flag->allowed, {{"a whole number from ", ""}, {"a number from ", ""}, {"one of ", ""}});
+    absl::StrAppend(&text, "| `--", flag->name, "` | ", DescribeDefaults(*flag), " | ", values,
+                    " | ", flag->help, flag->HasScope(kUnchanging) ? " *Fixed.*" : "",
+                    (flag->scope & kStored) == kLocal ? " *Local.*" : "", " |\n");
   }
   return text;
 }

@@ -1,22 +1,21 @@
-#include "app/upgrade.h"
+#include "config/stored.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
 #include <map>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "levels/suites.h"
-#include "sc2/scenarios.h"
+#include "config/run_facts.h"
 
 namespace springbok {
 namespace {
 
-// Whether the value means now what it meant when all but JSON and a few words was text.
+// The first release read a value of --env_options as text, unless it was JSON or one of a few
+// words. Whether this one still means the same.
 bool MeansTheSame(const std::string& value, Family family) {
   constexpr std::array kValues = {"True", "False", "None", "NaN", "Infinity", "-Infinity"};
   constexpr std::array kWords = {"true", "false", "null", "none",     "inf", "nan",
@@ -28,7 +27,8 @@ bool MeansTheSame(const std::string& value, Family family) {
          std::ranges::count(kWords, absl::AsciiStrToLower(value)) == 0;
 }
 
-// Such a text was split at every comma that a name followed.
+// Rewrites such an --env_options in today's syntax. It was split at every comma that a name
+// followed.
 std::string QuoteTexts(const std::string& text, Family family) {
   std::map<std::string, std::string> options;
   std::string* last = nullptr;
@@ -53,23 +53,16 @@ std::string QuoteTexts(const std::string& text, Family family) {
 
 }  // namespace
 
-Settings Upgrade(Settings stored) {
-  // All of the flags below came with this one.
-  if (stored.empty() || !stored.emplace("widen_input_scale", "false").second) return stored;
-  // Without its level, as when another takes its place, a run may have been of any family.
-  std::vector<Level> levels = {{Family::kGym}};
-  if (stored.contains("level_name")) levels = FindLevels(stored["level_name"]).value_or(levels);
-  const Level& first = levels[0];
-  if (first.family == Family::kGym) {
-    stored.insert(
-        {{"image_layout", "guess"}, {"text_tokens", "words"}, {"action_mask", "at_reset"}});
+absl::StatusOr<Settings> ReadStoredSettings(const Flags& flags) {
+  SB_ASSIGN_OR_RETURN(Settings stored, FromFlags(flags, kInCheckpoint));
+  if (flags.empty()) return stored;
+  SB_ASSIGN_OR_RETURN(RunFacts facts, RunFacts::Of(stored));
+  // The syntax of --env_options changed in the release that brought --widen_input_scale.
+  if (stored.env_options && !stored.widen_input_scale.has_value())
+    stored.env_options = QuoteTexts(*stored.env_options, facts.family());
+  for (const Setting* setting : AllSettings()) {
+    if (!setting->IsIn(stored)) facts.SetLastThatHolds(setting->if_not_stored, stored);
   }
-  if (stored.contains("env_options"))
-    stored["env_options"] = QuoteTexts(stored["env_options"], first.family);
-  if (std::ranges::any_of(levels, &Level::frame_skip))
-    stored.emplace("frame_skip_from_id", "false");
-  if (first.family == Family::kSc2 && sc2::ScenarioOf(first.game, Sc2Race::kTerran).general)
-    stored.insert({{"sc2_players", "2"}, {"sc2_reward", "outcome"}});
   return stored;
 }
 

@@ -1,10 +1,9 @@
-#include <cstdio>
+#include "config/completion.h"
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "app/flags.h"
-#include "app/verbs.h"
 #include "common/text.h"
+#include "config/table.h"
 
 namespace springbok {
 namespace {
@@ -29,18 +28,18 @@ constexpr const char* kBash = R"(_springbok() {
 complete -o default -F _springbok springbok
 )";
 
-std::string ChoicesOf(const FlagInfo& flag) {
-  return absl::StrReplaceAll(flag.rule.choices, {{"|", " "}});
+std::string ChoicesOf(const Setting& flag) {
+  return absl::StrReplaceAll(flag.choices, {{"|", " "}});
 }
 
 std::string BashScript() {
   std::string cases;
   std::string flags = "--help --version";
   std::string verbs;
-  for (const FlagInfo& flag : AllFlags()) {
-    absl::StrAppend(&flags, " --", flag.name, flag.is_switch() ? "" : "=");
-    if (!flag.rule.choices.empty())
-      absl::StrAppendFormat(&cases, "    --%s) choices=\"%s\" ;;\n", flag.name, ChoicesOf(flag));
+  for (const Setting* flag : AllSettings()) {
+    absl::StrAppend(&flags, " --", flag->name, flag->is_switch ? "" : "=");
+    if (!flag->choices.empty())
+      absl::StrAppendFormat(&cases, "    --%s) choices=\"%s\" ;;\n", flag->name, ChoicesOf(*flag));
   }
   for (const Verb& verb : AllVerbs()) absl::StrAppend(&verbs, verb.name, " ");
   return absl::StrFormat(kBash, cases, flags, verbs);
@@ -48,15 +47,13 @@ std::string BashScript() {
 
 }  // namespace
 
-absl::Status RunCompletion(const Invocation& call) {
-  const std::string shell = call.operands.empty() ? "bash" : call.operands[0];
-  if (shell != "bash" && shell != "zsh")
+absl::StatusOr<std::string> CompletionScript(std::string_view shell) {
+  if (shell == "bash") return BashScript();
+  if (shell != "zsh")
     return BadInput("there is completion for bash and zsh, not for ", Printable(shell));
-  if (shell == "zsh") std::puts("autoload -U +X bashcompinit && bashcompinit");
-  std::fputs(BashScript().c_str(), stdout);
-  // There a function cannot choose, and a space after --name= would be wrong.
-  if (shell == "zsh") std::puts("complete -o default -o nospace -F _springbok springbok");
-  return absl::OkStatus();
+  // In zsh the function cannot turn the space off, and one after --name= would be wrong.
+  return absl::StrCat("autoload -U +X bashcompinit && bashcompinit\n", BashScript(),
+                      "complete -o default -o nospace -F _springbok springbok\n");
 }
 
 }  // namespace springbok

@@ -1,16 +1,13 @@
 // The command line and flagfiles.
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "common/status.h"
+#include "config/settings.h"
 
 namespace springbok {
-
-// Flag names and their values, checked and in canonical spelling.
-using Settings = std::map<std::string, std::string>;
 
 // Takes --name=value, --name value, --name and --noname, with one dash or two, and reads each
 // --flagfile in its place. The result has only the flags that were given. Other words go to

@@ -1,4 +1,4 @@
-#include "app/arguments.h"
+#include "config/arguments.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,9 +12,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "app/flags.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "config/table.h"
 
 namespace springbok {
 namespace {
@@ -24,13 +24,13 @@ constexpr int kMaxFlagfileDepth = 16;
 constexpr int kMaxFlagfiles = 256;
 
 struct Assignment {
-  const FlagInfo* flag = nullptr;
+  const Setting* flag = nullptr;
   std::optional<std::string> value;
 };
 
 absl::Status UnknownFlag(std::string_view name) {
   std::vector<std::string> names;
-  for (const FlagInfo& flag : AllFlags()) names.emplace_back(flag.name);
+  for (const Setting* setting : AllSettings()) names.emplace_back(setting->name);
   const std::string nearest = Nearest(name, names);
   return BadInput("--", Printable(name), " is not a known flag; ",
                   nearest.empty() ? "--help lists them" : "did you mean --" + nearest + "?");
@@ -42,12 +42,12 @@ absl::StatusOr<Assignment> Identify(std::string_view word, std::optional<std::st
   if (!absl::ConsumePrefix(&name, "--") && !absl::ConsumePrefix(&name, "-")) {
     return BadInput("'", Printable(word), "' is not a flag; flags look like --name=value");
   }
-  if (const FlagInfo* flag = FindFlag(name)) {
-    if (flag->is_switch() && !value) value = "true";
+  if (const Setting* flag = FindSetting(name)) {
+    if (flag->is_switch && !value) value = "true";
     return Assignment{flag, std::move(value)};
   }
-  const FlagInfo* negated = name.starts_with("no") ? FindFlag(name.substr(2)) : nullptr;
-  if (negated != nullptr && negated->is_switch() && !value) return Assignment{negated, "false"};
+  const Setting* negated = name.starts_with("no") ? FindSetting(name.substr(2)) : nullptr;
+  if (negated != nullptr && negated->is_switch && !value) return Assignment{negated, "false"};
   return UnknownFlag(name);
 }
 
@@ -92,22 +92,33 @@ std::string ExpandHome(const std::string& value) {
   return in_home ? home + value.substr(1) : value;
 }
 
+FlagSource SourceOf(const fs::path& file) {
+  if (file.empty()) return FlagSource::kCommandLine;
+  std::error_code ignored;
+  const bool in_run = fs::exists(file.parent_path() / "metrics.jsonl", ignored) ||
+                      fs::exists(file.parent_path() / "checkpoints", ignored);
+  return in_run && file.filename() == "config.flags" ? FlagSource::kRunConfig
+                                                     : FlagSource::kFlagfile;
+}
+
 class Parser {
  public:
-  // A flagfile that another names is looked for beside that one first, and any among ours last.
-  absl::Status Assign(const Assignment& assignment, const fs::path& folder, int depth) {
-    const FlagInfo& flag = *assignment.flag;
+  // `file` holds the assignment, and is empty for the command line. A flagfile that it names is
+  // looked for beside it first, and among the installed ones last.
+  absl::Status Assign(const Assignment& assignment, const fs::path& file, int depth) {
+    const Setting& flag = *assignment.flag;
     if (!assignment.value) return BadInput("--", flag.name, " needs a value");
     const std::string value = ExpandHome(*assignment.value);
     if (flag.name == "flagfile") {
-      for (const fs::path& base : {folder, fs::path(), InstallPrefix() / "share" / "springbok"}) {
+      for (const fs::path& base :
+           {file.parent_path(), fs::path(), InstallPrefix() / "share" / "springbok"}) {
         if (std::error_code ignored; fs::exists(base / value, ignored))
           return ReadFlagfile(base / value, depth + 1);
       }
       return ReadFlagfile(value, depth + 1);
     }
-    SB_ASSIGN_OR_RETURN(settings_[std::string(flag.name)], SetFlag(flag, value));
-    return absl::OkStatus();
+    settings_.sources[flag.name] = SourceOf(file);
+    return flag.Parse(value, settings_);
   }
 
   const Settings& settings() const { return settings_; }
@@ -129,7 +140,7 @@ class Parser {
       if (line.empty() || line[0] == '#') continue;
       const absl::StatusOr<Assignment> assignment = ParseLine(line);
       absl::Status status =
-          assignment.ok() ? Assign(*assignment, path.parent_path(), depth) : assignment.status();
+          assignment.ok() ? Assign(*assignment, path, depth) : assignment.status();
       if (status.ok()) continue;
       if (std::exchange(located_, true)) return status;
       return BadInput(path.string(), ":", number, ": ", status.message());
@@ -181,13 +192,12 @@ absl::StatusOr<Settings> ParseArguments(std::span<const std::string> arguments,
 std::string ToFlagfile(const Settings& settings) {
   std::string text;
   std::string_view group;
-  for (const FlagInfo& flag : AllFlags()) {
-    const auto found = settings.find(std::string(flag.name));
-    if (found == settings.end()) continue;
-    if (std::exchange(group, flag.group) != flag.group) {
+  for (const Setting* setting : AllSettings()) {
+    if (!setting->IsIn(settings)) continue;
+    if (std::exchange(group, setting->group) != setting->group) {
       absl::StrAppend(&text, text.empty() ? "" : "\n", "# ", group, "\n");
     }
-    absl::StrAppend(&text, "--", flag.name, "=", Quote(found->second), "\n");
+    absl::StrAppend(&text, "--", setting->name, "=", Quote(setting->Format(settings)), "\n");
   }
   return text;
 }

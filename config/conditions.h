@@ -1,0 +1,57 @@
+// The conditions and computed defaults that config/table.inc uses.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "config/run_facts.h"
+
+namespace springbok {
+
+inline Condition Always() { return {}; }
+Condition Either(Condition first, Condition second);
+
+// That another setting has `value`. `words` say so, after "for".
+template <typename T>
+Condition When(std::optional<T> Settings::* field, const std::type_identity_t<T>& value,
+               std::string words) {
+  return {std::move(words), [=](RunFacts& facts) { return facts.Get(field) == value; },
+          [=](const Settings& given, const Settings& stored) {
+            return (given.*field).has_value() && given.*field != stored.*field;
+          }};
+}
+
+// That it has any other value.
+template <typename T>
+Condition Unless(std::optional<T> Settings::* field, const std::type_identity_t<T>& value,
+                 std::string words) {
+  Condition condition = When(field, value, std::move(words));
+  condition.test = std::not_fn(std::move(condition.test));
+  return condition;
+}
+
+Condition On(const std::vector<Family>& families);
+inline Condition OnUsersLevels() { return On({Family::kGym, Family::kPlugin}); }
+
+Condition SeveralLevels();
+Condition SeveralAtariGames();
+Condition IdAsksForStickyActions();
+Condition IdHasFrameSkip();
+Condition NoFrameSkipFromId();
+Condition ImageIsResizable();
+Condition MayHaveContinuousActions();
+Condition NoMiniGame();
+Condition MayHaveBot();
+Condition ModelIsFile();
+Condition TrainsOrTestsUsersLevel();
+Condition SeveralLearners();
+// Several learners, for flags that a launch script passes with any number of them, even 1.
+Condition NumLearnersGiven();
+
+int CatchWidth(RunFacts& facts);
+int CatchHeight(RunFacts& facts);
+
+}  // namespace springbok

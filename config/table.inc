@@ -1,0 +1,480 @@
+// Every setting, as SB_SETTING(type, name, fields of Row), under SB_GROUP(title). config/row.h
+// describes the fields, and config/conditions.h has the conditions.
+//
+// Plain defaults are Atari's, from the paper. DeepMind Lab's are scalable_agent's. Those for users'
+// levels assume nothing about scales, and that a step may be slow.
+
+SB_GROUP("Run")
+SB_SETTING(std::string, flagfile, .scope = kProcess, .used_by = kAnyCommand,
+           .help = "Reads flags from this file, one to a line. Later flags override earlier ones.")
+SB_SETTING(std::string, logdir, .scope = kProcess,
+           .used_by = kTrainers | kTest | kExport | kReport | kStatus,
+           .help = "The run's folder. If it holds a checkpoint, the run resumes with its settings. "
+                   "Without it: a new folder under runs/, or with --mode=test the newest there.")
+SB_SETTING(Mode, mode, .value = Mode::kTrain, .choices = "train|test", .scope = kProcess,
+           .used_by = kRunning,
+           .help = "Trains, or plays whole games with a checkpoint.")
+SB_SETTING(std::string, checkpoint, .value = "newest", .scope = kProcess,
+           .used_by = kLearning | kTest | kExport, .only_for = {kTest, kExport},
+           .help = "Which one --mode=test, export and --init_from take: newest, best, its number "
+                   "of frames, or a file.")
+SB_SETTING(std::string, record, .scope = kProcess, .only_for = {kTest},
+           .help = "With --mode=test, writes the first game to this .gif, or through ffmpeg to "
+                   "this .mp4.")
+SB_SETTING(std::string, init_from, .scope = kLocal, .used_by = kLearning | kTest | kExport,
+           .only_for = {kTrain, kBench, kTest, kExport},
+           .help = "A checkpoint, or a run, whose weights a new run starts from. A resume refuses "
+                   "any but its own.")
+SB_SETTING(int, test_num_episodes, .value = 10, .range = {1, 1e7}, .scope = kProcess,
+           .used_by = kTest,
+           .help = "Games of each level to play with --mode=test.")
+SB_SETTING(int64_t, total_environment_frames, .value = 1'000'000'000,
+           .defaults = {{On({kSc2}), 10'000'000},
+                        {On({kToy}), 1'000'000},
+                        {OnUsersLevels(), 400'000}},
+           .range = {1, 1e15}, .scope = kStored, .used_by = kTrainers,
+           .help = "Emulator frames to learn from: agent steps times --num_action_repeats.")
+SB_SETTING(int64_t, seed, .value = 1, .range = {0, 9e18}, .scope = kStored,
+           .used_by = kLearning | kTest,
+           .help = "Decides the first weights and every environment's random stream.")
+SB_SETTING(bool, deterministic, .value = false, .scope = kStored,
+           .help = "The same flags and seed give the same weights, bit for bit, with one build and "
+                   "one instruction set.")
+SB_SETTING(double, checkpoint_secs, .value = 60, .range = {0, 1e9}, .scope = kStored,
+           .used_by = kTrainers,
+           .help = "Seconds between checkpoints.")
+SB_SETTING(int, keep_checkpoints, .value = 3, .range = {1, 1e9}, .scope = kStored,
+           .used_by = kTrainers,
+           .help = "How many of the newest are kept, beside the best.")
+
+SB_GROUP("Environment")
+SB_SETTING(std::string, level_name, .value = "PongNoFrameskip-v4", .scope = kFixed | kToOwnActors,
+           .used_by = kRunning | kExport,
+           .help = "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a "
+                   "DeepMind Lab level, sc2:MAP, gym:ID, gym:MODULE:ID, plugin:PATH, several with "
+                   "commas between them, atari57 or dmlab30.")
+SB_SETTING(bool, partial_suite, .value = false, .scope = kAgreed | kShapesTask,
+           .needs = SeveralLevels(),
+           .used_by = kRunning,
+           .help = "Of several levels, leaves out those that cannot load, and marks the score as "
+                   "partial.")
+SB_SETTING(int64_t, max_episode_steps, .value = 0, .range = {0, 1e15},
+           .scope = kAgreed | kShapesTask, .used_by = kRunning,
+           .help = "Agent steps after which a game is truncated, in training and in tests; 0 is "
+                   "never.")
+SB_SETTING(int, num_action_repeats, .value = 4,
+           .defaults = {{On({kSc2}), 8}, {On({kToy}), 1}, {OnUsersLevels(), 1}},
+           .range = {1, 1000}, .scope = kFixed,
+           .needs = NoFrameSkipFromId(),
+           .used_by = kRunning,
+           .help = "Frames that each action is held for.")
+SB_SETTING(int, width, .value = 84,
+           .defaults = {{On({kDmlab}), 96},
+                        {.when = On({kToy}), .compute = CatchWidth,
+                         .words = "for catch 5, or 40 with a convolutional model"}},
+           .range = {1, 4096}, .scope = kFixed | kShapesInput,
+           .families = {kAtari, kDmlab, kToy, kPlugin},
+           .needs = ImageIsResizable(),
+           .used_by = kRunning,
+           .help = "Of an image observation.")
+SB_SETTING(int, height, .value = 84,
+           .defaults = {{On({kDmlab}), 72},
+                        {.when = On({kToy}), .compute = CatchHeight,
+                         .words = "for catch 10, or 40 with a convolutional model"}},
+           .range = {1, 4096}, .scope = kFixed | kShapesInput,
+           .families = {kAtari, kDmlab, kToy, kPlugin},
+           .needs = ImageIsResizable(),
+           .used_by = kRunning,
+           .help = "Of an image observation.")
+SB_SETTING(std::string, env_options, .scope = kAgreed | kShapesTask, .families = {kGym, kPlugin},
+           .used_by = kRunning,
+           .help = "For gymnasium.make or a plug-in, as in gravity=5,wind=True,size=(4,4).")
+SB_SETTING(std::string, python, .scope = kHandedOn, .families = {kGym}, .used_by = kPlaying,
+           .help = "The Python that runs gym: levels. Without it: the one that pip installed "
+                   "Springbok into, or the one from scripts/build, or else python3.")
+
+SB_GROUP("Gymnasium")
+SB_SETTING(std::string, image_layout, .value = "auto",
+           .if_not_stored = {{On({kGym}), "guess"}},
+           .scope = kFixed, .families = {kGym}, .used_by = kRunning,
+           .help = "Which Boxes are images: auto, channels_first, channels_last, flat or guess; or "
+                   "by observation, as in map=channels_first,depth=flat.")
+SB_SETTING(std::string, text_tokens, .value = "bytes",
+           .if_not_stored = {{On({kGym}), "words"}},
+           .choices = "bytes|words", .scope = kFixed, .families = {kGym}, .used_by = kRunning,
+           .help = "bytes keeps all texts apart. words hashes the first 16, without case or "
+                   "punctuation.")
+SB_SETTING(std::string, action_mask, .value = "auto",
+           .if_not_stored = {{On({kGym}), "at_reset"}},
+           .choices = "auto|always|none|at_reset", .scope = kFixed, .families = {kGym},
+           .used_by = kRunning,
+           .help = "auto uses masks if the first reset shows one, and refuses one that comes only "
+                   "later, which always uses and at_reset ignores.")
+
+SB_GROUP("Atari")
+SB_SETTING(int, frame_stack, .value = 4, .range = {1, 64}, .scope = kFixed | kShapesInput,
+           .families = {kAtari}, .used_by = kRunning,
+           .help = "Latest observations that the policy sees.")
+SB_SETTING(int, noop_max, .value = 30, .range = {0, 1e4}, .scope = kAgreed | kShapesTask,
+           .families = {kAtari}, .used_by = kRunning,
+           .help = "A game starts with 1 to this many frames of no action.")
+SB_SETTING(double, sticky_action_probability, .value = 0,
+           .defaults = {{IdAsksForStickyActions(), 0.25}},
+           .range = {0, 1}, .scope = kAgreed | kShapesTask, .families = {kAtari},
+           .used_by = kRunning,
+           .help = "The chance, on each frame, that the action before is repeated instead.")
+SB_SETTING(bool, frame_skip_from_id, .value = true,
+           .if_not_stored = {{IdHasFrameSkip(), false}},
+           .scope = kAgreed | kShapesTask, .families = {kAtari},
+           .needs = IdHasFrameSkip(),
+           .used_by = kRunning,
+           .help = "An id such as Pong-v4 has Gymnasium's frame skip, 2 to 4 at random. Giving a "
+                   "new run --num_action_repeats turns this off.")
+SB_SETTING(bool, life_loss_ends_episode, .value = true, .scope = kAgreed, .families = {kAtari},
+           .used_by = kRunning,
+           .help = "A lost life ends an episode for learning. Reported returns are always of whole "
+                   "games.")
+SB_SETTING(bool, full_action_space, .value = false,
+           .defaults = {{SeveralAtariGames(), true}},
+           .scope = kFixed, .families = {kAtari}, .used_by = kRunning,
+           .help = "All 18 actions, not the game's minimal set.")
+SB_SETTING(int, max_episode_frames, .value = 108000, .range = {1, 2e9},
+           .scope = kAgreed | kShapesTask, .families = {kAtari}, .used_by = kRunning,
+           .help = "Emulator frames after which a game is truncated.")
+SB_SETTING(std::string, rom_path, .scope = kHandedOn, .families = {kAtari},
+           .used_by = kPlaying | kCheck,
+           .help = "A folder of ROMs named like pong.bin, or one ROM. Without it: $ALE_ROMS_DIR, "
+                   "or else the ROMs that scripts/build fetched, or those of an installed ale-py.")
+
+SB_GROUP("DeepMind Lab")
+SB_SETTING(std::string, dmlab_path, .scope = kHandedOn, .families = {kDmlab}, .used_by = kPlaying,
+           .help = "An installed deepmind_lab package, or a runfiles folder. Without it: "
+                   "$DMLAB_PATH, or else the package of a Python on PATH.")
+SB_SETTING(std::string, dataset_path, .scope = kHandedOn, .families = {kDmlab}, .used_by = kPlaying,
+           .help = "The folder of images that two psychlab levels need; dummy runs them on plain "
+                   "colours.")
+SB_SETTING(int, dmlab_action_set, .value = 9, .choices = "9|15", .scope = kFixed,
+           .families = {kDmlab}, .used_by = kRunning,
+           .help = "The paper's 9 actions, or 15 with finer turns and looking up and down.")
+SB_SETTING(std::string, dmlab_cache, .scope = kHandedOn, .families = {kDmlab}, .used_by = kPlaying,
+           .help = "Where compiled maps are kept. Without it: ~/.cache/springbok/dmlab_levels.")
+SB_SETTING(int, dmlab_episode_seeds, .value = 0, .range = {0, 2e9}, .scope = kAgreed | kShapesTask,
+           .families = {kDmlab}, .used_by = kLearning | kActor,
+           .help = "Training draws its episodes from only this many seeds, so that their maps come "
+                   "from the cache; 0 is no limit.")
+
+SB_GROUP("StarCraft II")
+SB_SETTING(std::string, sc2_path, .scope = kHandedOn, .families = {kSc2},
+           .used_by = kPlaying | kSc2Probe,
+           .help = "The game's folder, from which each environment launches its own. Without it: "
+                   "$SC2PATH, or else ~/StarCraftII.")
+SB_SETTING(std::string, sc2_port, .scope = kHandedOn, .families = {kSc2},
+           .used_by = kRunning | kSc2Probe,
+           .help = "Attaches to games that are already running, one for each environment, as in "
+                   "5000 or 5000,5002-5005.")
+SB_SETTING(std::string, sc2_host, .value = "127.0.0.1", .scope = kHandedOn, .families = {kSc2},
+           .needs = Unless(&Settings::sc2_port, "", "games at a --sc2_port"),
+           .used_by = kPlaying | kSc2Probe,
+           .help = "Where those games are.")
+SB_SETTING(double, sc2_timeout_secs, .value = 120, .range = {0.1, 1e6}, .scope = kHandedOn,
+           .families = {kSc2}, .used_by = kPlaying | kSc2Probe,
+           .help = "How long a game may take to start, or to answer, before it is given up.")
+SB_SETTING(Sc2Players, sc2_players, .value = Sc2Players::kAuto,
+           .if_not_stored = {{NoMiniGame(), Sc2Players::kTwo}},
+           .choices = "auto|1|2", .scope = kAgreed | kShapesTask, .families = {kSc2},
+           .used_by = kRunning | kSc2Probe,
+           .help = "1 plays alone, and 2 against the bot. auto is 1 for a map that is in "
+                   "mini_games, keeps its own score, or has no place for a bot.")
+SB_SETTING(Sc2Reward, sc2_reward, .value = Sc2Reward::kAuto,
+           .if_not_stored = {{NoMiniGame(), Sc2Reward::kOutcome}},
+           .choices = "auto|score|outcome", .scope = kAgreed | kShapesTask, .families = {kSc2},
+           .used_by = kRunning,
+           .help = "The score's change, or 1, -1 or 0 at the end. auto is the score when alone, or "
+                   "if the map keeps its own.")
+SB_SETTING(Sc2Race, sc2_race, .value = Sc2Race::kTerran, .choices = "terran|zerg|protoss",
+           .scope = kFixed, .families = {kSc2},
+           .needs = NoMiniGame(),
+           .used_by = kRunning | kSc2Probe,
+           .help = "Ours, but for the seven mini-games.")
+SB_SETTING(Sc2Race, sc2_bot_race, .value = Sc2Race::kRandom,
+           .choices = "terran|zerg|protoss|random", .scope = kAgreed | kShapesTask,
+           .families = {kSc2},
+           .needs = MayHaveBot(),
+           .used_by = kRunning | kSc2Probe,
+           .help = "The bot's.")
+SB_SETTING(Sc2Difficulty, sc2_difficulty, .value = Sc2Difficulty::kVeryEasy,
+           .choices = "very_easy|easy|medium|medium_hard|hard|harder|very_hard|cheat_vision|"
+                      "cheat_money|cheat_insane",
+           .scope = kAgreed | kShapesTask, .families = {kSc2},
+           .needs = MayHaveBot(),
+           .used_by = kRunning | kSc2Probe,
+           .help = "The bot's.")
+SB_SETTING(int, sc2_max_episode_loops, .value = 0, .range = {0, 524000},
+           .scope = kAgreed | kShapesTask, .families = {kSc2}, .used_by = kRunning,
+           .help = "Game loops after which an episode is truncated; 0 is twice the time of one of "
+                   "the seven mini-games, or else 28800.")
+SB_SETTING(int, sc2_relaunch_episodes, .value = 200, .range = {0, 1e9}, .scope = kSuggested,
+           .families = {kSc2},
+           .needs = When(&Settings::sc2_port, "", "launched games, not those at a --sc2_port"),
+           .used_by = kRunning,
+           .help = "A launched game is replaced after this many episodes, to free what it leaks; 0 "
+                   "is never.")
+SB_SETTING(std::string, sc2_replay_dir, .scope = kHandedOn, .families = {kSc2}, .used_by = kPlaying,
+           .help = "Saves replays in this folder.")
+SB_SETTING(int, sc2_replay_every, .value = 1, .range = {1, 1e9}, .scope = kSuggested,
+           .families = {kSc2},
+           .needs = Unless(&Settings::sc2_replay_dir, "", "a --sc2_replay_dir"),
+           .used_by = kRunning,
+           .help = "Of each environment's episodes, one in this many is saved.")
+SB_SETTING(std::string, sc2_map, .value = "MoveToBeacon", .scope = kProcess,
+           .only_for = {kSc2Probe},
+           .help = "The map, or map file, on which sc2-probe creates a game.")
+
+SB_GROUP("Model")
+SB_SETTING(ModelChoice, model, .value = {Architecture::kNature},
+           .defaults = {{On({kDmlab}), {Architecture::kDeep}},
+                        {On({kSc2}), {Architecture::kMlp}},
+                        {On({kToy}), {Architecture::kMlp}},
+                        {OnUsersLevels(), {Architecture::kAuto}}},
+           .choices = "shallow|nature|deep|mlp|auto", .scope = kFixed | kToOwnActors,
+           .used_by = kRunning | kExport,
+           .help = "The network's torso. auto is shallow for images, and mlp with tanh for the "
+                   "rest. A file is from springbok.save_torso.")
+SB_SETTING(std::string, model_checksum, .scope = kFixed,
+           .needs = ModelIsFile(),
+           .used_by = kRunning | kExport,
+           .help = "Taken from that file, so that all of a run's processes and starts have the "
+                   "same one.")
+SB_SETTING(bool, use_lstm, .value = false,
+           .defaults = {{On({kDmlab}), true}},
+           .scope = kFixed, .used_by = kRunning | kExport,
+           .help = "Adds an LSTM of 256 units.")
+SB_SETTING(bool, use_last_action_reward, .value = true,
+           .defaults = {{On({kSc2}), false}, {OnUsersLevels(), false}},
+           .scope = kFixed, .used_by = kRunning | kExport,
+           .help = "Shows the network its last action, and its last reward clipped to 1.")
+SB_SETTING(bool, normalize_input, .value = false,
+           .defaults = {{OnUsersLevels(), true}},
+           .scope = kFixed, .used_by = kRunning | kExport,
+           .help = "Standardises each pixel or vector element by its own mean and variance.")
+SB_SETTING(int64_t, normalize_frames, .value = 1'300'000,
+           .defaults = {{OnUsersLevels(), 50'000}},
+           .range = {0, 1e15}, .scope = kStored,
+           .needs = When(&Settings::normalize_input, true, "--normalize_input"),
+           .help = "Frames over which those statistics are gathered.")
+SB_SETTING(bool, widen_input_scale, .value = true,
+           .if_not_stored = {{Always(), false}},
+           .scope = kSuggested,
+           .needs = When(&Settings::normalize_input, true, "--normalize_input"),
+           .help = "After those, an element that outgrows its statistics has its variance raised "
+                   "until it is no longer clamped.")
+
+SB_GROUP("Loss")
+SB_SETTING(int, batch_size, .value = 32,
+           .defaults = {{On({kDmlab}), 2},
+                        {On({kSc2}), 8},
+                        {On({kToy}), 16},
+                        {OnUsersLevels(), 16}},
+           .range = {1, 1e7}, .scope = kStored,
+           .help = "Unrolls in one update.")
+SB_SETTING(int, unroll_length, .value = 20,
+           .defaults = {{On({kDmlab}), 100},
+                        {On({kSc2}), 16},
+                        {On({kToy}), 10},
+                        {OnUsersLevels(), 16}},
+           .range = {1, 1e6}, .scope = kAgreed, .used_by = kLearning | kActor,
+           .help = "Agent steps in one unroll.")
+SB_SETTING(double, replay_fraction, .value = 0,
+           .defaults = {{OnUsersLevels(), 0.5}},
+           .range = {0, 0.99}, .scope = kStored,
+           .help = "The share of each batch that is drawn from the latest unrolls. Their frames "
+                   "are not counted again.")
+SB_SETTING(int64_t, replay_capacity, .value = 1000,
+           .defaults = {{OnUsersLevels(), 200}},
+           .range = {1, 1e9}, .scope = kStored,
+           .needs = Unless(&Settings::replay_fraction, 0, "a --replay_fraction above 0"),
+           .help = "How many unrolls those are drawn from.")
+SB_SETTING(double, discounting, .value = 0.99, .range = {0, 1}, .scope = kStored,
+           .help = "The discount of one agent step.")
+SB_SETTING(kernels::RewardClipping, reward_clipping, .value = kernels::RewardClipping::kAbsOne,
+           .defaults = {{On({kSc2}), kernels::RewardClipping::kNone},
+                        {OnUsersLevels(), kernels::RewardClipping::kNone}},
+           .choices = "abs_one|soft_asymmetric|none", .scope = kStored,
+           .help = "How rewards are squashed for learning.")
+SB_SETTING(double, baseline_cost, .value = 0.5, .range = {0, 1e6}, .scope = kStored,
+           .help = "The weight of the value loss.")
+SB_SETTING(double, entropy_cost, .value = 0.01,
+           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003}, {OnUsersLevels(), 0.003}},
+           .range = {0, 1e6}, .scope = kStored,
+           .help = "The weight of the entropy bonus.")
+SB_SETTING(double, action_bound_cost, .value = 1, .range = {0, 1e6}, .scope = kStored,
+           .needs = MayHaveContinuousActions(),
+           .help = "Keeps a continuous action's mean inside its bounds. Use 0 for actions that "
+                   "have none.")
+SB_SETTING(double, vtrace_lambda, .value = 1,
+           .defaults = {{On({kSc2}), 0.9}, {OnUsersLevels(), 0.9}},
+           .range = {0, 1}, .scope = kStored,
+           .help = "Below 1, trades variance for bias.")
+SB_SETTING(double, vtrace_clip_rho, .value = 1, .range = {1e-6, 1e30}, .scope = kStored,
+           .help = "Caps the importance ratio in the value targets.")
+SB_SETTING(double, vtrace_clip_pg_rho, .value = 1, .range = {1e-6, 1e30}, .scope = kStored,
+           .help = "Caps it in the policy gradient.")
+SB_SETTING(double, vtrace_clip_c, .value = 1, .range = {0, 1e30}, .scope = kStored,
+           .help = "Caps it in the trace.")
+SB_SETTING(bool, popart, .value = false,
+           .defaults = {{On({kSc2}), true}, {OnUsersLevels(), true}},
+           .scope = kFixed, .used_by = kRunning | kExport,
+           .help = "Normalises each level's values by their own mean and spread, so that all "
+                   "levels weigh alike whatever their rewards.")
+SB_SETTING(double, popart_rate, .value = 0.0003, .range = {0, 0.999}, .scope = kStored,
+           .needs = When(&Settings::popart, true, "--popart"),
+           .help = "How far one unroll moves those statistics.")
+
+SB_GROUP("Optimizer")
+SB_SETTING(kernels::Optimizer, optimizer, .value = kRmsProp,
+           .defaults = {{On({kSc2}), kAdam}, {OnUsersLevels(), kAdam}},
+           .choices = "rmsprop|rmsprop_centered|rmsprop_torch|adam", .scope = kStored | kUnchanging,
+           .help = "rmsprop is TensorFlow's form, as in the paper; rmsprop_torch is PyTorch's.")
+SB_SETTING(double, learning_rate, .value = 0.0006,
+           .defaults = {{On({kDmlab}), 0.00048},
+                        {On({kSc2}), 0.001},
+                        {On({kToy}), 0.002},
+                        {OnUsersLevels(), 0.001}},
+           .range = {0, 10}, .scope = kStored,
+           .help = "At the start. It falls linearly, to 0 at --total_environment_frames.")
+SB_SETTING(double, decay, .value = 0.99,
+           .defaults = {{When(&Settings::optimizer, kAdam, "adam"), 0.999},
+                        {When(&Settings::optimizer, kRmsPropCentered, "rmsprop_centered"), 0.95}},
+           .range = {0, 0.999999}, .scope = kStored,
+           .help = "Of the mean square; Adam's beta 2.")
+SB_SETTING(double, momentum, .value = 0,
+           .defaults = {{When(&Settings::optimizer, kAdam, "adam"), 0.9}},
+           .range = {0, 0.999999}, .scope = kStored,
+           .help = "Also Adam's beta 1.")
+SB_SETTING(double, epsilon, .value = 0.01,
+           .defaults = {{On({kDmlab}), 0.1},
+                        {When(&Settings::optimizer, kAdam, "adam"), 1e-8},
+                        {When(&Settings::optimizer, kRmsPropCentered, "rmsprop_centered"), 0.0001}},
+           .range = {1e-20, 1e6}, .scope = kStored,
+           .help = "Keeps the step's divisor above 0.")
+SB_SETTING(double, max_grad_norm, .value = 40,
+           .defaults = {{On({kDmlab}), 0}},
+           .range = {0, 1e30}, .scope = kStored,
+           .help = "A longer gradient is scaled down to this norm; 0 turns that off.")
+
+SB_GROUP("Processes and hardware")
+SB_SETTING(Job, job_name, .value = Job::kLearner, .choices = "learner|actor", .scope = kProcess,
+           .used_by = kLearning | kActor,
+           .help = "This process's role.")
+SB_SETTING(int, task, .value = -1, .range = {-1, 1e6}, .scope = kProcess,
+           .used_by = kLearning | kActor,
+           .help = "This process's number within its role. With -1 a learner starts its actors "
+                   "here, and an actor is given a number by the learner.")
+SB_SETTING(std::string, learner_address, .value = "127.0.0.1:8000", .scope = kProcess,
+           .used_by = kLearning | kActor | kStatus,
+           .help = "Where the learner listens and actors connect. With --task=-1, a free loopback "
+                   "port is used unless this is given.")
+SB_SETTING(int, num_actors, .value = 4,
+           .defaults = {{.compute = DefaultActors,
+                         .words = "one for each core, while their environments make at most 64 "
+                                  "batches of fresh unrolls for Atari, 2 for StarCraft II and 8 "
+                                  "for the rest"},
+                        {On({kDmlab}), 4}},
+           .range = {1, 1e5}, .scope = kStored,
+           .help = "Actor processes, of all learners together.")
+SB_SETTING(int, envs_per_actor, .value = 16,
+           .defaults = {{.compute = DefaultEnvironments,
+                         .words = "4 to 32, from 1 for more than 4 actors of Gymnasium or a "
+                                  "plug-in, 1 to 8 for DeepMind Lab or 1 to 2 for StarCraft II, "
+                                  "for about two batches of fresh unrolls in all; more if a level "
+                                  "would have none, or if sending weights would bound an Atari "
+                                  "run; with --sc2_port, its games shared out"}},
+           .range = {1, 65536}, .scope = kSuggested, .used_by = kLearning | kActor,
+           .help = "Environments that an actor steps together.")
+SB_SETTING(DeviceChoice, device, .value = DeviceChoice::kAuto, .choices = "auto|cpu|cuda",
+           .scope = kLocal, .used_by = kLearning | kCheck,
+           .help = "Where the learner computes. Actors never use a GPU.")
+SB_SETTING(PrecisionChoice, precision, .value = PrecisionChoice::kAuto,
+           .choices = "auto|float32|bfloat16", .scope = kSuggested, .used_by = kRunning,
+           .help = "Of the torso; auto is bfloat16 where the hardware has it.")
+SB_SETTING(InferencePlace, inference, .value = InferencePlace::kActor, .choices = "actor|learner",
+           .scope = kAgreed, .used_by = kLearning | kActor,
+           .help = "Where the policy runs for acting. With learner, actors send their "
+                   "observations, and the learner batches them on its device.")
+SB_SETTING(int, inference_batch_size, .value = 256, .range = {1, 1e5}, .scope = kStored,
+           .needs = When(&Settings::inference, InferencePlace::kLearner, "--inference=learner"),
+           .help = "The most observations in such a batch.")
+SB_SETTING(double, inference_timeout_ms, .value = 2, .range = {0, 1e4}, .scope = kStored,
+           .needs = When(&Settings::inference, InferencePlace::kLearner, "--inference=learner"),
+           .help = "The longest that the learner waits for one to fill.")
+SB_SETTING(int, learner_threads, .value = 0, .range = {0, 1024}, .scope = kLocal,
+           .help = "CPU threads of the learner; 0 chooses them from the model and the cores.")
+SB_SETTING(double, peer_timeout_secs, .value = 300, .range = {0.5, 1e9}, .scope = kHandedOn,
+           .used_by = kLearning | kActor | kStatus,
+           .help = "How long an actor waits for a silent learner, and a learner for a sign of "
+                   "work, before failing.")
+SB_SETTING(double, actor_timeout_secs, .value = 240, .range = {0.5, 1e9}, .scope = kLocal,
+           .needs = TrainsOrTestsUsersLevel(),
+           .used_by = kRunning,
+           .help = "An actor that is silent for this long is warned of, and replaced if its "
+                   "learner or a workers file started it. A test, and a run's start, wait this "
+                   "long for a gym: or plugin: level.")
+SB_SETTING(int64_t, max_policy_lag, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .help = "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the "
+                   "usual lag and at least 200, or no limit for several levels.")
+
+SB_GROUP("Cluster")
+SB_SETTING(int, num_learners, .value = 1, .range = {1, 4096}, .scope = kLocal,
+           .help = "Learner processes. Each takes a batch from its own actors, and their gradients "
+                   "are summed.")
+SB_SETTING(int, sync_every, .value = 1, .range = {1, 1e6}, .scope = kStored,
+           .help = "Batches between two exchanges among the learners.")
+SB_SETTING(SyncChoice, sync_mode, .value = SyncChoice::kGlobal, .choices = "global|local",
+           .scope = kStored,
+           .needs = Either(SeveralLearners(),
+                           Unless(&Settings::sync_every, 1, "a --sync_every above 1")),
+           .help = "In between, global adds the gradients up for one shared update; with local "
+                   "each learner updates its own weights, and these are averaged.")
+SB_SETTING(double, sync_timeout_secs, .value = 60, .range = {1, 1e6}, .scope = kLocal,
+           .needs = SeveralLearners(),
+           .help = "How long a learner waits for another that has gone silent, before it saves and "
+                   "fails.")
+SB_SETTING(std::string, rendezvous_address, .value = "127.0.0.1:29500", .scope = kProcess,
+           .needs = NumLearnersGiven(),
+           .help = "Where the learners meet: an address of the first. Without it: $MASTER_ADDR and "
+                   "$MASTER_PORT, or a free port if the first starts the others.")
+SB_SETTING(std::string, sync_interface, .scope = kLocal,
+           .needs = NumLearnersGiven(),
+           .help = "The network interface for gradients. Without it: the one that leads to the "
+                   "rendezvous.")
+SB_SETTING(std::string, key_file, .scope = kToOwnActors,
+           .used_by = kLearning | kActor | kStatus | kKeygen,
+           .help = "A file from springbok keygen. Only actors and learners with the same file get "
+                   "in, and their traffic is encrypted.")
+SB_SETTING(bool, insecure, .value = false, .scope = kProcess,
+           .needs = Either(SeveralLearners(),
+                           When(&Settings::key_file, "", "a run without a --key_file")),
+           .used_by = kLearning | kActor,
+           .help = "Lets traffic that no key protects leave loopback: that of a learner without a "
+                   "--key_file, and NCCL's between machines.")
+SB_SETTING(std::string, http_address, .scope = kProcess,
+           .help = "Serves /healthz, /readyz, /status and Prometheus's /metrics at this HOST:PORT.")
+SB_SETTING(std::string, workers_csv_path, .scope = kProcess, .used_by = kWorkers,
+           .help = "A table with a row for each process. They are started here or through ssh.")
+SB_SETTING(std::string, remote_program, .scope = kProcess, .used_by = kWorkers,
+           .help = "Springbok's path on those machines. Without it: the same as here, or else on "
+                   "their PATH.")
+SB_SETTING(std::string, ssh_config, .scope = kProcess, .used_by = kWorkers,
+           .help = "A file for ssh to read in place of ~/.ssh/config.")
+SB_SETTING(bool, dry_run, .value = false, .scope = kProcess, .only_for = {kTrain},
+           .help = "Says which processes would run where, and starts none.")
+
+SB_GROUP("Commands")
+SB_SETTING(double, bench_secs, .value = 15, .range = {0.1, 1e5}, .scope = kProcess,
+           .only_for = {kBench},
+           .help = "How long bench times a whole run.")
+SB_SETTING(std::string, output, .scope = kProcess, .only_for = {kTest, kReport, kExport},
+           .help = "Where a test, report or export writes, instead of into the run.")
+SB_SETTING(bool, json, .value = false, .scope = kProcess,
+           .only_for = {kTest, kStatus, kCheck, kBench, kSc2Probe},
+           .help = "Prints one line of JSON instead of text.")
