@@ -2,11 +2,11 @@
 #include <cstdlib>
 
 #include "absl/log/log.h"
-#include "app/flags.h"
+#include "app/flag_warning.h"
 #include "app/roles.h"
-#include "app/settings.h"
 #include "app/trial.h"
 #include "common/signals.h"
+#include "config/compare.h"
 #include "launch/supervisor.h"
 
 namespace springbok {
@@ -15,23 +15,26 @@ absl::Status RunActorRole(const Settings& given) {
   setenv("CUDA_VISIBLE_DEVICES", "", 1);  // An actor starts no learner, so this reaches none.
   SB_ASSIGN_OR_RETURN(const Options own, MakeOptions(given));
   SB_ASSIGN_OR_RETURN(const std::optional<Keys> keys, KeysOf(own));
-  if (own.cluster.dry_run) {
-    LOG(INFO) << "one actor: for the learner at " << own.learner_address
+  Settings unwarned = WarnOfUnusedFlags(given, command::kActor, /*run=*/nullptr);
+  if (own.config.dry_run) {
+    LOG(INFO) << "one actor: for the learner at " << own.config.learner_address
               << ", CUDA_VISIBLE_DEVICES=''";
     return absl::OkStatus();
   }
   std::optional<int> supervised_task;
-  const auto configure = [&](int task, const Settings& sent) -> absl::StatusOr<ActingOptions> {
+  const auto configure = [&](int task, const Flags& flags) -> absl::StatusOr<ActingOptions> {
+    SB_ASSIGN_OR_RETURN(const Settings sent, FromFlags(flags, kToActors));
     SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
-    SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
+    SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, sent));
+    unwarned = WarnOfUnusedFlags(unwarned, command::kActor, &options.config);
     // DeepMind Lab can abort its process, so it gets another.
     if (options.family == Family::kDmlab && !IsChild()) supervised_task = task;
     if (supervised_task) return absl::CancelledError();
     SB_RETURN_IF_ERROR(TryActing(options));
     return options.acting;
   };
-  ActorOptions actor = {own.task, own.learner_address, own.learner.timeout_seconds, configure,
-                        keys};
+  ActorOptions actor = {own.config.task, own.config.learner_address, own.learner.timeout_seconds,
+                        configure, keys};
   absl::Status status = RunActor(actor);
   if (IsLocalActor() && absl::IsCancelled(status)) {
     // Its environments are closed and its learner is waiting. Unloading LibTorch would take longer.
@@ -40,7 +43,7 @@ absl::Status RunActorRole(const Settings& given) {
   }
   if (!supervised_task) return status;
   actor.task = *supervised_task;
-  status = SuperviseActor(actor.task, given);
+  status = SuperviseActor(actor.task, ToFlags(given));
   if (absl::IsInternal(status)) GiveUp(actor, status);
   return status;
 }

@@ -12,6 +12,7 @@
 
 #include "common/console.h"
 #include "common/machine.h"
+#include "config/table.h"
 
 namespace springbok {
 namespace {
@@ -36,15 +37,15 @@ void AddAdvice(const Stages& stages, const Stages& on_cpu, bool cuda, int cores,
 
 absl::StatusOr<Json> Measure(const Settings& given) {
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
-  if (options.task >= 0 || options.mode != Mode::kTrain) {
+  if (options.config.task >= 0 || options.config.mode != Mode::kTrain) {
     return BadInput("bench runs everything on this machine, so it takes no --task or --mode");
   }
   if (options.acting.levels.size() > 1) return BadInput("bench takes one level as --level_name");
   SB_ASSIGN_OR_RETURN(const Compute learner,
-                      ChooseCompute(options.device, options.acting.precision));
+                      ChooseCompute(options.config.device, options.acting.precision));
   const Compute actor = ActingCompute(options.acting.precision);
   SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options, learner));
-  const double seconds = options.bench_seconds;
+  const double seconds = options.config.bench_secs;
   SB_ASSIGN_OR_RETURN(const Stages stages, MeasureStages(options, plan, learner, seconds / 4));
   Stages on_cpu = stages;
   if (learner.cuda) {
@@ -65,11 +66,11 @@ absl::StatusOr<Json> Measure(const Settings& given) {
       acting_flops + (learner.cuda ? 0 : uses * (cost.forward_flops + cost.backward_flops));
   const double floor = cores * repeats / (emulator + flops / rate);
   Json result = {{"level", options.environment.level_name},
-                 {"model", options.settings.at("model")},
+                 {"model", ValueText(options.config, &Settings::model)},
                  {"use_lstm", options.learner.model.use_lstm},
                  {"batch_size", options.learner.update.batch_size},
                  {"unroll_length", options.learner.update.unroll_length},
-                 {"inference", options.settings.at("inference")},
+                 {"inference", ValueText(options.config, &Settings::inference)},
                  {"num_actors", options.learner.num_actors},
                  {"envs_per_actor", options.acting.environments},
                  {"processor", ProcessorName()},
@@ -137,7 +138,7 @@ absl::Status RunBench(const Invocation& call) {
   const Settings& given = call.given;
   ShowLiveLine("measuring...");
   SB_ASSIGN_OR_RETURN(const Json result, Measure(given));
-  if (given.contains("json") && given.at("json") == "true") {
+  if (given.json.value_or(false)) {
     LOG(INFO) << result.dump(-1, ' ', false, Json::error_handler_t::replace);
   } else {
     PrintTable(result);

@@ -26,7 +26,7 @@ class Stopwatch {
         bfloat16_(bfloat16),
         environments_(int64_t{options.learner.num_actors} * options.acting.environments),
         fresh_(options.learner.replay.FreshUnrolls(options.learner.update.batch_size)),
-        rounds_(static_cast<int>(std::ceil(options.bench_seconds / kRoundSeconds))),
+        rounds_(static_cast<int>(std::ceil(options.config.bench_secs / kRoundSeconds))),
         settled_at_(SettlingUpdates()) {}
 
   // Ends the run with kOutOfRange.
@@ -40,7 +40,7 @@ class Stopwatch {
     // Actors deliver in bursts, so a round ends only when each could have had equally many turns.
     const bool whole =
         (now.updates - start_->updates) % std::max<int64_t>(environments_ / fresh_, 1) == 0;
-    if (!whole || now.seconds - start_->seconds < options_.bench_seconds / rounds_)
+    if (!whole || now.seconds - start_->seconds < options_.config.bench_secs / rounds_)
       return absl::OkStatus();
     seconds_ += now.seconds - start_->seconds;
     frames_ += now.frames - start_->frames;
@@ -69,7 +69,7 @@ class Stopwatch {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     SB_ASSIGN_OR_RETURN(const Floor floor, MeasureFloor(options_, bfloat16_, UsableCores(),
-                                                        options_.bench_seconds / rounds_ / 3));
+                                                        options_.config.bench_secs / rounds_ / 3));
     floor_.emulator_seconds += floor.emulator_seconds / rounds_;
     floor_.matrix_rate += floor.matrix_rate / rounds_;
     return absl::OkStatus();
@@ -93,9 +93,9 @@ class Stopwatch {
 
 absl::StatusOr<TimedRun> TimeRun(Settings given, const Options& options, bool bfloat16) {
   SB_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Make());
-  given["logdir"] = folder.path().string();
-  given["total_environment_frames"] = "1e12";
-  given["checkpoint_secs"] = "1e9";
+  given.logdir = folder.path().string();
+  given.total_environment_frames = 1'000'000'000'000;
+  given.checkpoint_secs = 1e9;
   Stopwatch stopwatch(options, bfloat16);
   const absl::Status status =
       RunLearnerRole(given, [&](const Counters& counters, const Inbox& inbox) {

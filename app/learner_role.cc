@@ -1,13 +1,15 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
-#include "app/flags.h"
-#include "app/past.h"
+#include "app/flag_warning.h"
 #include "app/placement.h"
 #include "app/roles.h"
-#include "app/settings.h"
+#include "app/starting_point.h"
 #include "app/trial.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "config/compare.h"
+#include "config/table.h"
+#include "config/usage.h"
 #include "launch/supervisor.h"
 #include "learner/council.h"
 #include "learner/http.h"
@@ -18,7 +20,6 @@ namespace {
 constexpr double kLeavingSeconds = 6;
 
 void Announce(const Options& options, const LearnerSetup& setup) {
-  const Settings& settings = options.settings;
   const LearnerOptions& learner = options.learner;
   const bool resuming = setup.counters.starts > 0;
   LOG(INFO) << (resuming ? "resuming " : "training ") << options.environment.level_name << " in "
@@ -31,15 +32,16 @@ void Announce(const Options& options, const LearnerSetup& setup) {
     LOG(INFO) << "changed: --" << name << "=" << Printable(change.to) << ", from "
               << (change.from.empty() ? "nothing" : Printable(change.from));
   }
-  LOG(INFO) << absl::StrFormat("model: %s%s, %s, batch %d x unroll %d, %s frames",
-                               settings.at("model"), learner.model.use_lstm ? " with LSTM" : "",
-                               settings.at("optimizer"), learner.update.batch_size,
-                               learner.update.unroll_length, HumanCount(learner.total_frames));
+  LOG(INFO) << absl::StrFormat(
+      "model: %s%s, %s, batch %d x unroll %d, %s frames",
+      ValueText(options.config, &Settings::model), learner.model.use_lstm ? " with LSTM" : "",
+      ValueText(options.config, &Settings::optimizer), learner.update.batch_size,
+      learner.update.unroll_length, HumanCount(learner.total_frames));
   if (setup.group != nullptr) {
     LOG(INFO) << "learners: " << setup.group->size() << ", this one at "
               << setup.group->own_address() << "; gradients go " << setup.group->DescribeSums();
   }
-  if (options.task < 0) {
+  if (options.config.task < 0) {
     LOG(INFO) << "actors: " << learner.num_actors << (setup.group ? " beside them" : " here")
               << ", each with " << Plural(options.acting.environments, "environment");
   } else {
@@ -106,15 +108,16 @@ class LearnerRole {
     SB_RETURN_IF_ERROR(Meet());
     const Charter charter = ShareCharter(*group_, {options_.learner.stored_flags, setup_.counters});
     if (rank() == 0) return absl::OkStatus();
-    SB_RETURN_IF_ERROR(CheckSame(given_, charter.settings, kInCheckpoint, "the first learner"));
+    SB_ASSIGN_OR_RETURN(const Settings shared, FromFlags(charter.settings, kInCheckpoint));
+    SB_RETURN_IF_ERROR(CheckSame(given_, shared, kInCheckpoint, "the first learner"));
     setup_.counters = charter.counters;
-    SB_RETURN_IF_ERROR(Adopt(charter.settings));
+    SB_RETURN_IF_ERROR(Adopt(shared));
     return Listen();
   }
 
   absl::Status ServeHttp() {
-    if (options_.cluster.http_address.empty()) return absl::OkStatus();
-    HostPort address = HostPort::Of(options_.cluster.http_address);
+    if (options_.config.http_address.empty()) return absl::OkStatus();
+    HostPort address = HostPort::Of(options_.config.http_address);
     if (address.port != 0 && place_.group.local_size > 1)
       address.port += rank() % place_.group.local_size;
     SB_ASSIGN_OR_RETURN(http_, HttpServer::Start(address, monitor_));
@@ -124,26 +127,27 @@ class LearnerRole {
   }
 
   absl::Status SettleRun() {
-    SB_ASSIGN_OR_RETURN(Past past, OpenPast(given_, quiet_));
-    given_.erase("checkpoint");
-    given_["init_from"] = past.origin;
-    SB_RETURN_IF_ERROR(Adopt(past.checkpoint ? past.checkpoint->settings : Settings()));
-    SB_RETURN_IF_ERROR(CheckApplies(given_, past.settings, options_.family));
-    if (options_.task < 0) {
+    SB_ASSIGN_OR_RETURN(StartingPoint start, FindStartingPoint(given_, quiet_));
+    given_.checkpoint.reset();
+    given_.init_from = start.origin;
+    SB_RETURN_IF_ERROR(Adopt(start.inherited));
+    SB_RETURN_IF_ERROR(CheckApplies(given_, start.latest, options_.family));
+    if (options_.config.task < 0) {
       SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute, &notes_));
-      if (past.checkpoint) SB_RETURN_IF_ERROR(past.checkpoint->StateFor(plan).status());
+      if (start.checkpoint) SB_RETURN_IF_ERROR(start.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
     }
     SB_RETURN_IF_ERROR(Listen());
-    return TakeUp(std::move(past), options_.settings, setup_);
+    if (!quiet_) WarnOfUnusedFlags(given_, CommandOf(options_.config), &options_.config);
+    return StartFrom(std::move(start), options_.config, setup_);
   }
 
   absl::Status Adopt(const Settings& inherited) {
     SB_ASSIGN_OR_RETURN(options_, MakeOptions(given_, inherited, place_.sharers));
     SB_RETURN_IF_ERROR(CheckEnoughActors(options_));
     LearnerOptions& learner = options_.learner;
-    learner.own_actors = static_cast<int>(TasksOf(options_, rank()).size());
-    if (options_.task < 0) learner.local_actors.count = learner.own_actors;
+    learner.own_actors = static_cast<int>(ActorIdsOf(options_, rank()).size());
+    if (options_.config.task < 0) learner.local_actors.count = learner.own_actors;
     SB_ASSIGN_OR_RETURN(setup_.compute, ComputeOf(options_, place_));
     return absl::OkStatus();
   }
@@ -181,13 +185,13 @@ class LearnerRole {
 
   absl::Status StartOthers() {
     Settings flags = given_;
-    flags["rendezvous_address"] = place_.group.rendezvous.ToString();
+    flags.rendezvous_address = place_.group.rendezvous.ToString();
     for (GroupOptions other = place_.group; ++other.rank < other.size;) {
       other.local_rank = other.rank;
-      SB_RETURN_IF_ERROR(
-          others_
-              .Add({absl::StrCat("learner ", other.rank), OwnProgram(flags, VariablesFor(other))})
-              .status());
+      SB_RETURN_IF_ERROR(others_
+                             .Add({absl::StrCat("learner ", other.rank),
+                                   OwnProgram(ToFlags(flags), VariablesFor(other))})
+                             .status());
     }
     return absl::OkStatus();
   }
@@ -197,12 +201,12 @@ class LearnerRole {
       SB_ASSIGN_OR_RETURN(setup_.directory, OpenNewRun(options_));
     }
     if (group_) group_->OfferNccl(NcclFor(setup_.compute));
-    Settings flags = FlagsForOwnActors(given_);
+    Settings flags = Select(given_, kToOwnActors);
     HostPort address = HostPort::Of(setup_.socket->address());
     if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
-    flags["learner_address"] = address.ToString();
-    OwnActors actors(options_.task < 0 ? TasksOf(options_, rank()) : std::vector<int>(), flags,
-                     options_.cluster.actor_timeout_seconds);
+    flags.learner_address = address.ToString();
+    OwnActors actors(options_.config.task < 0 ? ActorIdsOf(options_, rank()) : std::vector<int>(),
+                     ToFlags(flags), options_.config.actor_timeout_secs);
     setup_.monitor = &monitor_;
     setup_.group = group_.get();
     setup_.watch = [&](const Inbox& inbox, const Counters& counters) {
@@ -234,10 +238,10 @@ class LearnerRole {
 absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
   SB_ASSIGN_OR_RETURN(Options own, MakeOptions(given));
   SB_ASSIGN_OR_RETURN(Place place, PlaceOf(given, own));
-  if (!own.cluster.dry_run)
-    return LearnerRole(given, std::move(own), std::move(place)).Run(observe);
+  if (!own.config.dry_run) return LearnerRole(given, std::move(own), std::move(place)).Run(observe);
   SB_ASSIGN_OR_RETURN(own, MakeOptions(given, {}, place.sharers));
   SB_RETURN_IF_ERROR(CheckEnoughActors(own));
+  WarnBeforeLaunch(given, CommandOf(own.config));
   return DescribeProcesses(own, place);
 }
 

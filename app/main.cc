@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "absl/log/log.h"
-#include "app/help.h"
 #include "app/roles.h"
-#include "app/usage.h"
 #include "app/verbs.h"
 #include "common/console.h"
 #include "common/signals.h"
+#include "config/arguments.h"
+#include "config/help.h"
+#include "config/usage.h"
 #include "launch/remote.h"
 #include "levels/registry.h"
 
@@ -35,10 +36,11 @@ absl::Status Dispatch(std::span<const std::string> arguments) {
   }
   SB_ASSIGN_OR_RETURN(const Settings given, ParseArguments(arguments));
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
-  SB_RETURN_IF_ERROR(CheckUsed(given, options.settings.at("mode")));
-  if (options.mode == Mode::kTest) return RunTestMode(given);
-  if (!options.cluster.workers_csv_path.empty()) return RunWorkers(given);
-  return options.job == Job::kActor ? RunActorRole(given) : RunLearnerRole(given);
+  const command::Id id = CommandOf(options.config);
+  SB_RETURN_IF_ERROR(CheckUsed(given, id));
+  if (id == command::kTest) return RunTestMode(given);
+  if (id == command::kWorkers) return RunWorkers(given);
+  return id == command::kActor ? RunActorRole(given) : RunLearnerRole(given);
 }
 
 // The exit status.

@@ -6,15 +6,15 @@
 #include "absl/log/globals.h"
 #include "absl/log/log.h"
 #include "actors/evaluate.h"
-#include "app/flags.h"
+#include "app/flag_warning.h"
 #include "app/logdir.h"
 #include "app/output.h"
 #include "app/roles.h"
-#include "app/settings.h"
 #include "app/trial.h"
 #include "common/console.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "config/compare.h"
 #include "levels/registry.h"
 #include "results/evaluation.h"
 #include "results/recorder.h"
@@ -58,7 +58,7 @@ class Tester {
   }
 
   absl::Status Play(const LevelFactory& level, Policy& policy, LevelResult& result) {
-    const int count = options_.test_num_episodes;
+    const int count = options_.config.test_num_episodes;
     const int most = IsHeavy(options_.family) ? 1 : kMostPlayers;
     absl::StatusOr<std::vector<Player>> players = MakePlayers(
         level.make, std::min(count, most), MixSeed({kTestStream, options_.learner.seed}));
@@ -68,12 +68,12 @@ class Tester {
     }
     SB_RETURN_IF_ERROR(players.status());
     for (const std::string& note : NotesOn(*players->front().environment, options_.family))
-      LOG_IF(INFO, !options_.json && &result == results_.data()) << note;
+      LOG_IF(INFO, !options_.config.json && &result == results_.data()) << note;
     if (const Spec& spec = players->front().environment->spec(); spec != plan_.spec) {
       return BadInput("--level_name=", level.name, " has [", Describe(spec),
                       "] but the checkpoint is for [", Describe(plan_.spec), "]");
     }
-    if (const std::string& film = options_.settings.at("record");
+    if (const std::string& film = options_.config.record;
         !film.empty() && &result == results_.data()) {
       std::unique_ptr<Environment>& first = players->front().environment;
       SB_ASSIGN_OR_RETURN(first,
@@ -103,25 +103,25 @@ TestSubject SubjectOf(const Chosen& chosen, const Options& options) {
   std::error_code ignored;
   const fs::path inside = fs::relative(chosen.file, chosen.logdir, ignored);
   const bool own = !inside.empty() && *inside.begin() != "..";
-  TestSubject subject = {own ? inside : chosen.file, chosen.checkpoint.counters.frames,
-                         options.environment.level_name,
-                         TaskSettings(options.settings, options.family)};
-  subject.options["seed"] = options.settings.at("seed");
-  if (options.environment.dataset_path == "dummy") subject.options["dataset_path"] = "dummy";
-  return subject;
+  Settings shown = TaskSettings(options.config, options.family);
+  shown.seed = options.config.seed;
+  if (options.config.dataset_path == "dummy") shown.dataset_path = "dummy";
+  return {own ? inside : chosen.file, chosen.checkpoint.counters.frames, options.config.level_name,
+          ToFlags(shown)};
 }
 
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
   SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(given, "--mode=test"));
-  const auto& [logdir, file, checkpoint] = chosen;
+  const auto& [logdir, file, checkpoint, stored] = chosen;
   fs::path output;
-  if (IsSet(given, "output")) {
+  if (IsSet(given.output)) {
     SB_ASSIGN_OR_RETURN(output, ChooseOutput(given, {}));
   }
-  if (IsSet(given, "json")) absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
-  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(given, checkpoint.settings));
+  if (given.json.value_or(false)) absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
+  SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(given, stored));
+  WarnOfUnusedFlags(given, command::kTest, &options.config);
   const std::string& level = options.environment.level_name;
   LOG(INFO) << "testing " << logdir.string() << " after " << HumanCount(checkpoint.counters.frames)
             << " frames, on " << level;
@@ -137,7 +137,7 @@ absl::Status RunTestMode(const Settings& given) {
     if (is_left_out(results[i])) WarnLeftOut(suite.levels[i], results[i].left_out);
   }
   const std::string json = ReportTest(suite, results, SubjectOf(chosen, options));
-  if (options.json) PrintLine(json);
+  if (options.config.json) PrintLine(json);
   return output.empty() ? KeepTest(logdir, Indented(json))
                         : WriteFileAtomically(output, Indented(json));
 }

@@ -84,9 +84,9 @@ absl::Status TryActing(const Options& options) {
 
 absl::Status CheckEnoughActors(const Options& options) {
   const int actors = options.learner.num_actors;
-  if (actors < options.cluster.num_learners) {
+  if (actors < options.config.num_learners) {
     return BadInput("--num_actors=", actors,
-                    " is too few for --num_learners=", options.cluster.num_learners,
+                    " is too few for --num_learners=", options.config.num_learners,
                     ": each needs one");
   }
   const int64_t levels = std::ssize(options.acting.levels);

@@ -36,8 +36,8 @@ void PrintCommand(const PlannedProcess& process) {
 class Launcher {
  public:
   Launcher(const Options& options, fs::path logs, std::string key_text, ScratchFolder secrets)
-      : ssh_{options.cluster.ssh_config, options.cluster.remote_program},
-        silence_seconds_(options.cluster.actor_timeout_seconds),
+      : ssh_{options.config.ssh_config, options.config.remote_program},
+        silence_seconds_(options.config.actor_timeout_secs),
         logs_(std::move(logs)),
         key_text_(std::move(key_text)),
         secrets_(std::move(secrets)) {}
@@ -143,20 +143,20 @@ absl::StatusOr<WorkersFile> ReadWorkersFile(const std::string& path) {
 
 absl::Status RunWorkers(const Settings& given) {
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
-  SB_ASSIGN_OR_RETURN(const WorkersFile file, ReadWorkersFile(options.cluster.workers_csv_path));
+  SB_ASSIGN_OR_RETURN(const WorkersFile file, ReadWorkersFile(options.config.workers_csv_path));
   SB_ASSIGN_OR_RETURN(std::optional<Keys> keys, KeysOf(options));
   SB_ASSIGN_OR_RETURN(WorkersPlan plan, PlanWorkers(file, given));
-  if (options.cluster.dry_run) {
+  if (options.config.dry_run) {
     std::ranges::for_each(plan.learners, PrintCommand);
     std::ranges::for_each(plan.actors, PrintCommand);
     return absl::OkStatus();
   }
-  if (!keys && !plan.on_loopback && !options.cluster.insecure) {
+  if (!keys && !plan.on_loopback && !options.config.insecure) {
     SB_ASSIGN_OR_RETURN(keys, NewKeys());
   }
   SB_ASSIGN_OR_RETURN(const fs::path logdir, ChooseLogdir(options));
   if (IsRunning(logdir)) return BadInput("--logdir=", logdir.string(), " is in use by another run");
-  if (options.logdir.empty())
+  if (options.config.logdir.empty())
     plan.learners[0].command.arguments.push_back("--logdir=" + logdir.string());
   std::error_code error;
   fs::create_directories(logdir / "logs", error);
