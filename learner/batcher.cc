@@ -6,12 +6,13 @@
 
 #include "absl/log/check.h"
 #include "common/clock.h"
+#include "common/shares.h"
 #include "proto/unroll_codec.h"
 
 namespace springbok {
 
 int ReplayOptions::FreshUnrolls(int batch_size) const {
-  return std::max(batch_size - static_cast<int>(std::lround(fraction * batch_size)), 1);
+  return FreshUnrollsPerBatch(batch_size, fraction);
 }
 
 bool Batcher::Fill(Batch& batch, double seconds) {
