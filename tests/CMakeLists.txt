@@ -43,6 +43,8 @@ springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatc
                                     intake_test.cc level_balancer_test.cc metrics_test.cc
                                     schedule_test.cc trainer_test.cc
                LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
+springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
+               LIBRARIES springbok_config)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
 
