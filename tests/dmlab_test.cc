@@ -226,12 +226,14 @@ TEST(LevelCacheTest, AReaderSeesAWholeMapWhileOthersWriteIt) {
 }
 
 // FNV-1a's published values for "a" and "foobar" end in 996 and 968, in decimal.
-TEST(InstructionTest, WordsAreHashedInOrderAndCutToLength) {
+TEST(InstructionTest, WordsAreHashedInOrderAndNoneIsDropped) {
   std::array<int32_t, 3> ids;
-  HashWords(" a\n foobar", ids);
+  Must(HashWords(" a\n foobar", ids));
   EXPECT_THAT(ids, ElementsAre(997, 969, 0));
-  HashWords("foobar a a foobar", ids);
+  Must(HashWords("foobar a a ", ids));
   EXPECT_THAT(ids, ElementsAre(969, 997, 997));
+  EXPECT_THAT(ErrorOf(HashWords("a b c d", ids)),
+              IsBadInput("up to 3 words, but this DeepMind Lab level gave: a b c d"));
 }
 
 TEST(DmlabNameTest, AnyScriptButNoPath) {

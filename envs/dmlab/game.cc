@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_split.h"
 #include "common/random.h"
+#include "common/text.h"
 #include "envs/dmlab/level_cache.h"
 
 namespace springbok::dmlab {
@@ -75,7 +76,7 @@ class Game final : public Environment {
       text = {static_cast<const char*>(seen.payload), static_cast<size_t>(seen.shape[0])};
     }
     std::array<int32_t, kInstructionWords> ids;
-    HashWords(text, ids);
+    SB_RETURN_IF_ERROR(HashWords(text, ids));
     std::memcpy(out[1], ids.data(), sizeof(ids));
     return absl::OkStatus();
   }
@@ -94,16 +95,20 @@ class Game final : public Environment {
 }  // namespace
 
 // With 64-bit FNV-1a. Checkpoints depend on it.
-void HashWords(std::string_view text, std::span<int32_t> ids) {
+absl::Status HashWords(std::string_view text, std::span<int32_t> ids) {
   std::ranges::fill(ids, 0);
   auto id = ids.begin();
   for (const std::string_view word :
        absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
-    if (id == ids.end()) return;
+    if (id == ids.end()) {
+      return BadInput("the model reads instructions of up to ", ids.size(),
+                      " words, but this DeepMind Lab level gave: ", Printable(text));
+    }
     uint64_t hash = 0xCBF29CE484222325;
     for (const unsigned char c : word) hash = (hash ^ c) * 0x100000001B3;
     *id++ = static_cast<int32_t>(1 + hash % kWordBuckets);
   }
+  return absl::OkStatus();
 }
 
 std::span<const Controls> ActionSet(int size) {

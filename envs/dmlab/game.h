@@ -16,7 +16,8 @@ inline constexpr int kInstructionWords = 16;
 inline constexpr int kWordBuckets = 1000;
 
 // Splits at white space, and hashes each word to 1 to kWordBuckets. The rest of `ids` is 0.
-void HashWords(std::string_view text, std::span<int32_t> ids);
+// More words than `ids` holds are bad input.
+absl::Status HashWords(std::string_view text, std::span<int32_t> ids);
 
 // Yaw, pitch, strafe, move, fire, jump and crouch.
 using Controls = std::array<int, 7>;
