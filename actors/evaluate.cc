@@ -8,19 +8,19 @@
 namespace springbok {
 namespace {
 
-constexpr double kFirstNewsSeconds = 10;
+constexpr double kFirstNoticeSeconds = 10;
 
 }  // namespace
 
-absl::StatusOr<std::vector<Episode>> PlayEpisodes(std::vector<Player> players, Policy& policy,
-                                                  int state_size, int count,
+absl::StatusOr<std::vector<Episode>> PlayEpisodes(Players players, Policy& policy, int state_size,
+                                                  int count,
                                                   const std::function<void(int)>& progress) {
-  std::vector<int> owed(players.size());
+  std::vector<int> owed(players.columns.size());
   for (int i = 0; i < count; ++i) ++owed[i % owed.size()];
   Rollout rollout(std::move(players), /*steps=*/16, state_size);
   std::vector<Episode> episodes;
   double ended_at = Now();
-  for (double patience = kFirstNewsSeconds; std::ssize(episodes) < count;) {
+  for (double patience = kFirstNoticeSeconds; std::ssize(episodes) < count;) {
     SB_RETURN_IF_ERROR(rollout.Run(policy));
     if (Now() - ended_at > patience) {
       LOG(INFO) << "no game has ended for " << patience << " seconds, and one is at step "

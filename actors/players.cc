@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "envs/vector_adapter.h"
+
 namespace springbok {
 namespace {
 
@@ -12,53 +14,75 @@ absl::Status CheckOneSpec(const LevelFactory& first, const Spec& first_spec,
                   Describe(first_spec), "] and ", other.name, " has [", Describe(other_spec), "]");
 }
 
+absl::StatusOr<GameInfo> LoadGame(VectorEnvironment& environment, int column,
+                                  const LevelFactory& level, const Player& player) {
+  absl::StatusOr<GameInfo> game =
+      environment.Load(column, {level.name, player.seed, player.number});
+  if (game.ok() || level.optional || !level.one_of_several) return game;
+  return CannotLoad(level.name, game.status());
+}
+
 }  // namespace
 
-absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t first, int count,
-                                  uint64_t seed, const Heartbeat& heartbeat) {
-  Roster roster;
-  for (int64_t turn = first; std::ssize(roster.players) < count; ++turn) {
-    const int task = static_cast<int>(turn % std::ssize(levels));
-    if (roster.left_out.size() == levels.size()) return BadInput(roster.left_out.begin()->second);
-    if (roster.left_out.contains(task)) continue;
+absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_t first, int count,
+                                    uint64_t seed, const Heartbeat& heartbeat) {
+  Players players = {.heartbeat = heartbeat};
+  SB_ASSIGN_OR_RETURN(players.environment, levels[0].make(heartbeat));
+  for (int64_t turn = first; std::ssize(players.columns) < count; ++turn) {
+    const int level_id = static_cast<int>(turn % std::ssize(levels));
+    if (players.left_out.size() == levels.size()) return BadInput(players.left_out.begin()->second);
+    if (players.left_out.contains(level_id)) continue;
     SB_RETURN_IF_ERROR(heartbeat());
-    const uint64_t own = MixSeed({seed, roster.players.size()});
-    const int64_t number = first + std::ssize(roster.players);
-    absl::StatusOr<std::unique_ptr<Environment>> made = levels[task].make(own, number);
-    if (levels[task].optional && absl::IsInvalidArgument(made.status())) {
-      roster.left_out[task] = made.status().message();
+    const LevelFactory& level = levels[level_id];
+    const int column = static_cast<int>(players.columns.size());
+    const uint64_t own = MixSeed({seed, players.columns.size()});
+    const Player player = {level_id, own, first + column, Random(MixSeed({own}))};
+    const absl::StatusOr<GameInfo> game = LoadGame(*players.environment, column, level, player);
+    if (level.optional && absl::IsInvalidArgument(game.status())) {
+      players.left_out[level_id] = game.status().message();
       continue;
     }
-    SB_RETURN_IF_ERROR(made.status());
-    roster.players.push_back({*std::move(made), task, own, Random(MixSeed({own})), number});
-    const Player& model = roster.players[0];
-    SB_RETURN_IF_ERROR(CheckOneSpec(levels[model.task], model.environment->spec(), levels[task],
-                                    roster.players.back().environment->spec()));
+    SB_RETURN_IF_ERROR(game.status());
+    players.columns.push_back(player);
+    if (column == 0) {
+      players.spec = game->spec;
+      players.notes = game->notes;
+    }
+    SB_RETURN_IF_ERROR(
+        CheckOneSpec(levels[players.columns[0].level_id], players.spec, level, game->spec));
   }
-  return roster;
+  return players;
 }
 
-absl::Status ChangeLevel(std::span<const LevelFactory> levels, int task, Player& player,
-                         std::map<int, std::string>& left_out) {
-  const Spec spec = player.environment->spec();
-  player.environment.reset();  // The new one may need its memory, or the game that it attached to.
-  player.seed = MixSeed({player.seed, static_cast<uint64_t>(task)});
-  absl::StatusOr<std::unique_ptr<Environment>> made = levels[task].make(player.seed, player.number);
-  if (levels[task].optional && absl::IsInvalidArgument(made.status())) {
-    left_out[task] = made.status().message();
-    task = player.task;
-    made = levels[task].make(player.seed, player.number);
-  }
-  SB_ASSIGN_OR_RETURN(player.environment, std::move(made));
-  return CheckOneSpec(levels[std::exchange(player.task, task)], spec, levels[task],
-                      player.environment->spec());
+absl::StatusOr<Players> MakePlayers(const EnvironmentFactory& make, int count, uint64_t seed) {
+  const auto adapt = [&](const Heartbeat& heartbeat) {
+    return std::make_unique<VectorAdapter>(
+        [make](const GameSetup& game) { return make(game.seed, game.number); }, heartbeat);
+  };
+  const LevelFactory level = {"the level", adapt};
+  return MakePlayers({&level, 1}, 0, count, seed);
 }
 
-absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
-                                                uint64_t seed) {
-  const LevelFactory level = {"the level", make};
-  SB_ASSIGN_OR_RETURN(Roster roster, MakeRoster({&level, 1}, 0, count, seed));
-  return std::move(roster.players);
+absl::Status ChangeLevel(Players& players, int column, std::span<const LevelFactory> levels,
+                         int level_id, LeftOutLevels& left_out) {
+  SB_RETURN_IF_ERROR(players.heartbeat());
+  Player& player = players.columns[column];
+  player.seed = MixSeed({player.seed, static_cast<uint64_t>(level_id)});
+  absl::StatusOr<GameInfo> game = LoadGame(*players.environment, column, levels[level_id], player);
+  if (levels[level_id].optional && absl::IsInvalidArgument(game.status())) {
+    left_out[level_id] = game.status().message();
+    level_id = player.level_id;
+    game = LoadGame(*players.environment, column, levels[level_id], player);
+  }
+  SB_RETURN_IF_ERROR(game.status());
+  const int before = std::exchange(player.level_id, level_id);
+  return CheckOneSpec(levels[before], players.spec, levels[level_id], game->spec);
+}
+
+absl::Status CannotLoad(const std::string& level, const absl::Status& cause) {
+  if (!absl::IsInvalidArgument(cause)) return cause;
+  return BadInput(level,
+                  " cannot load, and only --partial_suite leaves a level out: ", cause.message());
 }
 
 }  // namespace springbok

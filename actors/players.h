@@ -1,4 +1,4 @@
-// Making an actor's environments.
+// Making an actor's games, and giving them their levels and seeds.
 #pragma once
 
 #include <cstdint>
@@ -11,46 +11,56 @@
 
 #include "common/random.h"
 #include "common/signals.h"
-#include "envs/environment.h"
+#include "envs/vector_environment.h"
 
 namespace springbok {
 
-// `number` is the environment's among all those of the run.
+struct LevelFactory {
+  std::string name;
+  // Makes an environment with no games yet, which can load this level and the others of its run.
+  std::function<absl::StatusOr<std::unique_ptr<VectorEnvironment>>(const Heartbeat&)> make;
+  bool optional = false;        // If it cannot load, it is left out.
+  bool one_of_several = false;  // If it is not optional, its bad input goes through CannotLoad.
+};
+
+// One column's game, and the random stream that its actions are drawn from.
+struct Player {
+  int level_id = 0;
+  uint64_t seed = 0;
+  int64_t number = 0;  // Among all the games of the run.
+  Random random{0};
+};
+
+// By level id: why that level cannot load.
+using LeftOutLevels = std::map<int, std::string>;
+
+struct Players {
+  std::unique_ptr<VectorEnvironment> environment;
+  Heartbeat heartbeat;
+  std::vector<Player> columns;
+  Spec spec;
+  std::vector<std::string> notes;  // Of the first game.
+  LeftOutLevels left_out;
+};
+
+// Gives out the levels in turn, from number `first` on, passing over optional ones that cannot
+// load. Fails if none can. Each player has its own seed, derived from `seed`. `heartbeat` is kept,
+// and called whenever games are made or played.
+absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_t first, int count,
+                                    uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
+
 using EnvironmentFactory =
     std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed, int64_t number)>;
 
-struct LevelFactory {
-  std::string name;
-  EnvironmentFactory make;
-  bool optional = false;  // If it cannot load, it is left out.
-};
+// The same, for an environment that has no level name.
+absl::StatusOr<Players> MakePlayers(const EnvironmentFactory& make, int count, uint64_t seed);
 
-// One environment, and the random stream that its actions are drawn from.
-struct Player {
-  std::unique_ptr<Environment> environment;
-  int task = 0;
-  uint64_t seed = 0;
-  Random random{0};
-  int64_t number = 0;  // Among all those of the run.
-};
+// Gives a column a new game, of that level. If the level is optional and cannot load, it is noted
+// in `left_out`, and the new game is of the column's old level.
+absl::Status ChangeLevel(Players& players, int column, std::span<const LevelFactory> levels,
+                         int level_id, LeftOutLevels& left_out);
 
-struct Roster {
-  std::vector<Player> players;
-  std::map<int, std::string> left_out;  // By task id: why that level cannot load.
-};
-
-// Deals the levels out in turn, from number `first` on, passing over optional ones that cannot
-// load. Fails if none can. Each player has its own seed, derived from `seed`.
-absl::StatusOr<Roster> MakeRoster(std::span<const LevelFactory> levels, int64_t first, int count,
-                                  uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
-
-// Gives the player a new environment, of level `task`. If that is optional and cannot load, it is
-// noted in `left_out`, and the new environment is of the player's old level.
-absl::Status ChangeLevel(std::span<const LevelFactory> levels, int task, Player& player,
-                         std::map<int, std::string>& left_out);
-
-// As MakeRoster, for one level.
-absl::StatusOr<std::vector<Player>> MakePlayers(const EnvironmentFactory& make, int count,
-                                                uint64_t seed);
+// Adds to the bad input of one of several levels its name, and how to go on without it.
+absl::Status CannotLoad(const std::string& level, const absl::Status& cause);
 
 }  // namespace springbok

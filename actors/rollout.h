@@ -13,27 +13,26 @@ namespace springbok {
 // A whole game, over all its lives.
 struct Episode {
   int player = 0;
-  int task = 0;
+  int level_id = 0;
   uint64_t seed = 0;
   double score = 0;  // Unclipped.
   int64_t steps = 0;
 };
 
-// Steps several environments together, with one pass of the policy a step.
+// Fills a batch with T steps of all the players' games, with one pass of the policy a step.
 class Rollout {
  public:
-  Rollout(std::vector<Player> players, int steps, int state_size,
-          Heartbeat heartbeat = CheckNotStopped);
+  Rollout(Players players, int steps, int state_size);
 
   // Plays the next T steps, going on from the last call's last observation. After any error
   // the rollout is of no more use.
   absl::Status Run(Policy& policy);
 
-  // Between two Runs, lets `change` give that column's player another environment. Its game so far
-  // is forgotten.
-  absl::Status Replace(int column, const std::function<absl::Status(Player&)>& change);
-  // The task id of each column.
-  std::span<const int32_t> levels() const { return {batch_.view().tasks, players_.size()}; }
+  // Between two Runs, gives a column a new game, as ChangeLevel does. Its game so far is forgotten.
+  absl::Status Replace(int column, std::span<const LevelFactory> factories, int level_id,
+                       LeftOutLevels& left_out);
+  // The level id of each column.
+  std::span<const int32_t> levels() const { return {batch_.view().tasks, columns_.size()}; }
 
   // Of the last Run: a column for each player, and the games that ended.
   const Batch& batch() const { return batch_; }
@@ -41,38 +40,29 @@ class Rollout {
   const CommandCounts& counts() const { return counts_; }
   // The steps so far of the longest game in progress.
   int64_t LongestGame() const;
-  // Whether that column's game was lost on the way. Its unroll then tells of steps that never were.
-  bool broken(int column) const { return health_[column].broken; }
+  // Whether that column's game was lost on the way. Its unroll must then not be learnt from.
+  bool broken(int column) const { return columns_[column].broken; }
 
  private:
-  struct Health {
+  struct Column {
+    Episode game;  // In progress.
     bool started = false;
     bool broken = false;
-    int losses = 0;  // Since its last whole unroll.
   };
 
-  absl::Status Play(Policy& policy);
-  absl::Status BeatForGame();
-  absl::Status BeginColumn(int column);
-  absl::Status Choose(int t, int column);
-  absl::Status StepColumn(int t, int column);
-  absl::Status EndEpisode(int t, int column, const StepResult& result);
-  absl::Status Reset(int t, int column);
-  // Waits longer each time, and fails once that column has lost too many games.
-  absl::Status CountLoss(int column, const absl::Status& cause);
-  ActionView ActionAt(int t, int column) const;
-  ObservationView Slot(int t, int column);
+  void ClearColumn(int column);
+  absl::Status BeginUnroll();
+  absl::Status SampleActions(int t);
+  void FinishStep(int t);
+  Episode NewGame(int column) const;
   std::span<float> RunningState(int column);
 
-  std::vector<Player> players_;
-  Heartbeat heartbeat_;
-  absl::Status interruption_;  // The error of a heartbeat that a game called.
+  Players players_;
   Batch batch_;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
   std::vector<float> logits_;
-  std::vector<Health> health_;
-  std::vector<std::byte*> slot_;
-  std::vector<Episode> games_;  // In progress.
+  std::vector<GameState> game_states_;
+  std::vector<Column> columns_;
   std::vector<Episode> episodes_;
   CommandCounts counts_;
 };

@@ -6,7 +6,8 @@
 #include "absl/log/check.h"
 #include "common/clock.h"
 #include "common/process.h"
-#include "envs/gym/game.h"
+#include "common/signals.h"
+#include "envs/gym/vector.h"
 #include "envs/python.h"
 
 namespace springbok {
@@ -15,16 +16,12 @@ namespace {
 constexpr int kSteps = 4800;
 constexpr int kRounds = 9;
 
-double SecondsThroughBridge(const std::vector<std::unique_ptr<Environment>>& games,
-                            ObservationView out) {
-  const std::array<int32_t, 1> choice = {1};
+double SecondsThroughBridge(VectorEnvironment& games, Batch& batch) {
+  std::vector<GameState> states(batch.shape().columns);
   const double start = Now();
-  for (size_t step = 0; step < kSteps; step += games.size()) {
-    for (const auto& game : games) game->Foretell({choice});
-    for (const auto& game : games) {
-      if (game->Step({choice}, out).value().outcome != Outcome::kRunning)
-        CHECK_OK(game->Reset(out));
-    }
+  for (int step = 0; step < kSteps; step += batch.shape().columns) {
+    batch.finals().clear();
+    CHECK_OK(games.Step(batch, 0, states));
   }
   return (Now() - start) / kSteps;
 }
@@ -32,16 +29,20 @@ double SecondsThroughBridge(const std::vector<std::unique_ptr<Environment>>& gam
 void Run(int count) {
   setenv("PYTHONPATH", SPRINGBOK_SOURCE_DIR "/bench", 1);
   const fs::path python = FindPython("").value();
-  std::array<float, 16> frame = {};
-  const std::array out = {reinterpret_cast<std::byte*>(frame.data())};
-  std::vector<std::unique_ptr<Environment>> games;
-  while (std::ssize(games) < count)
-    CHECK_OK(games.emplace_back(gym::MakeGame("busy_env:Busy-v0", {}, 1).value())->Reset(out));
+  const std::unique_ptr<VectorEnvironment> games = gym::MakeVector({}, CheckNotStopped);
+  Spec spec;
+  for (int column = 0; column < count; ++column)
+    spec = games->Load(column, {"gym:busy_env:Busy-v0", 1}).value().spec;
+  Batch batch(spec, {1, count});
+  for (int column = 0; column < count; ++column) {
+    CHECK_OK(games->Reset(batch, 0, column));
+    batch.Choices(1, column)[0] = 1;
+  }
   std::vector<std::pair<double, double>> rounds;
   while (rounds.size() < kRounds) {
     const double alone =
         std::stod(RunToEnd({python, {python, "-m", "busy_env", std::to_string(kSteps)}}).value());
-    rounds.emplace_back(SecondsThroughBridge(games, out) / alone, alone);
+    rounds.emplace_back(SecondsThroughBridge(*games, batch) / alone, alone);
   }
   std::ranges::sort(rounds);
   const auto [ratio, alone] = rounds[kRounds / 2];

@@ -14,13 +14,18 @@ namespace springbok {
 void ConfigureEnvironments() {
   // Actors are one to a core, so Mesa's threads would only be in the way.
   setenv("LP_NUM_THREADS", "0", 0);
-  // A game's last words must reach a pipe in order, and before an abort.
+  // Line buffering gets a game's output into the pipe in order, and before any abort.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   // Each instance of DeepMind Lab leaves a few descriptors behind.
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
     setrlimit(RLIMIT_NOFILE, &files);
   }
+}
+
+absl::Status CheckReward(float reward) {
+  if (std::isfinite(reward)) return absl::OkStatus();
+  return Failure("an environment gave a reward of ", reward);
 }
 
 absl::Status Environment::Reset(ObservationView out) {
@@ -38,8 +43,7 @@ absl::StatusOr<StepResult> Environment::Step(ActionView action, ObservationView 
   }
   running_ = false;
   SB_ASSIGN_OR_RETURN(const StepResult result, Advance(action, out));
-  if (!std::isfinite(result.reward))
-    return Failure("an environment gave a reward of ", result.reward);
+  SB_RETURN_IF_ERROR(CheckReward(result.reward));
   running_ = result.outcome == Outcome::kRunning;
   return result;
 }

@@ -39,7 +39,7 @@ struct Picture {
 using Heartbeat = std::function<absl::Status()>;
 
 // One game instance, driven by one thread at a time. Its seed, given at creation, decides all its
-// episodes.
+// episodes. An actor steps it through a VectorAdapter.
 class Environment {
  public:
   virtual ~Environment() = default;
@@ -54,9 +54,6 @@ class Environment {
   // last observation.
   absl::StatusOr<StepResult> Step(ActionView action, ObservationView out);
 
-  // Says what action the next Step will take, so that a game in another process can get to work
-  // while others are told theirs. It need not be called.
-  virtual void Foretell(ActionView /*action*/) {}
   // How the game looks to a person, if it has more to show than its observation.
   virtual absl::StatusOr<Picture> Show() { return Picture(); }
   // For a game that has timeouts of its own, to call while it waits. Its errors are kCancelled.
@@ -78,6 +75,9 @@ class Environment {
   Spec spec_;
   bool running_ = false;
 };
+
+// Fails unless it is finite.
+absl::Status CheckReward(float reward);
 
 // Call before there are other threads.
 void ConfigureEnvironments();

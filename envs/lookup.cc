@@ -9,7 +9,7 @@ namespace {
 constexpr int kDigits = 4;
 constexpr int kQuestions = 10;
 
-// Shows which of the two tasks it is, and two digits.
+// Shows which of the two levels it is, and two digits.
 class Lookup final : public ToyEnvironment {
  public:
   Lookup(bool large, const EnvironmentOptions& options, uint64_t seed)

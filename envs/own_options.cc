@@ -84,4 +84,12 @@ absl::StatusOr<std::string> Unquote(const std::string& value) {
   return BadInput("--env_options: ", Printable(value), " is not one quoted text with C's escapes");
 }
 
+absl::Status CheckMayLoadCode(const EnvironmentOptions& options, const std::string& level) {
+  if (options.named_here) return absl::OkStatus();
+  return BadInput(
+      "this run's level is code, which is loaded only if this command names it; if you trust it, "
+      "add --level_name=",
+      Printable(level));
+}
+
 }  // namespace springbok

@@ -1,4 +1,4 @@
-// The text of --env_options.
+// The options of a user's own environment.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/status.h"
+#include "envs/options.h"
 
 namespace springbok {
 
@@ -15,5 +16,8 @@ absl::StatusOr<std::map<std::string, std::string>> ParseOwnOptions(std::string_v
 
 // Such a value without its quotes, if it has any.
 absl::StatusOr<std::string> Unquote(const std::string& value);
+
+// For a level that is a module or a library. Fails unless this process's own flags name it.
+absl::Status CheckMayLoadCode(const EnvironmentOptions& options, const std::string& level);
 
 }  // namespace springbok

@@ -1,4 +1,4 @@
-// Built-in tasks, for tests and first tries.
+// Built-in levels, for tests and first tries.
 #pragma once
 
 #include <memory>
@@ -36,7 +36,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeLargeLookup(const EnvironmentOp
 absl::StatusOr<std::unique_ptr<Environment>> MakeReach(const EnvironmentOptions& options,
                                                        uint64_t seed);
 
-// A task with one observation and one head. Does the action repeats.
+// A level with one observation and one head. Does the action repeats.
 class ToyEnvironment : public Environment {
  protected:
   ToyEnvironment(ObservationSpec observation, HeadSpec head, int repeats, uint64_t seed)

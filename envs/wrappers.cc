@@ -1,5 +1,8 @@
 #include "envs/wrappers.h"
 
+#include <string>
+#include <vector>
+
 #include "envs/patience.h"
 
 namespace springbok {
@@ -7,78 +10,128 @@ namespace {
 
 constexpr int64_t kEndlessSteps = 100'000;
 
-// At the limit a game is truncated, or fails with `error` if that is one.
-class Limited final : public Wrapper {
+// Counts each game's steps, and calls AtLimit after a step that reaches the limit within an
+// episode.
+class StepCounter : public VectorWrapper {
  public:
-  Limited(std::unique_ptr<Environment> game, int64_t limit, absl::Status error)
-      : Wrapper(std::move(game)), limit_(limit), error_(std::move(error)) {}
+  absl::Status Reset(Batch& batch, int t, int column) final {
+    steps_.resize(batch.shape().columns);
+    steps_[column] = 0;
+    return VectorWrapper::Reset(batch, t, column);
+  }
+
+  absl::Status Step(Batch& batch, int t, std::span<GameState> states) final {
+    SB_RETURN_IF_ERROR(VectorWrapper::Step(batch, t, states));
+    const BatchView& view = batch.view();
+    for (int column = 0; column < view.columns; ++column) {
+      steps_[column] = states[column] == GameState::kPlaying ? steps_[column] + 1 : 0;
+      if (steps_[column] >= limit_ && view.outcomes[view.row(t + 1, column)] == Outcome::kRunning)
+        SB_RETURN_IF_ERROR(AtLimit(batch, t, column, states[column]));
+    }
+    return absl::OkStatus();
+  }
+
+ protected:
+  StepCounter(std::unique_ptr<VectorEnvironment> inner, int64_t limit)
+      : VectorWrapper(std::move(inner)), limit_(limit) {}
 
  private:
-  absl::Status Begin(ObservationView out) override {
-    if (!std::exchange(game_continues_, false)) steps_ = 0;
-    return inner()->Reset(out);
-  }
-
-  absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    SB_ASSIGN_OR_RETURN(StepResult result, inner()->Step(action, out));
-    game_continues_ = result.game_continues;
-    if (++steps_ < limit_ || result.outcome != Outcome::kRunning) return result;
-    SB_RETURN_IF_ERROR(error_);
-    result.outcome = Outcome::kTruncated;
-    return result;
-  }
+  virtual absl::Status AtLimit(Batch& batch, int t, int column, GameState& state) = 0;
 
   int64_t limit_;
-  absl::Status error_;
-  int64_t steps_ = 0;
-  bool game_continues_ = false;
+  std::vector<int64_t> steps_;
 };
 
-class Watched final : public Wrapper {
+class StepLimit final : public StepCounter {
  public:
-  Watched(std::unique_ptr<Environment> game, std::shared_ptr<Watchdog> watchdog)
-      : Wrapper(std::move(game)), watchdog_(std::move(watchdog)) {}
+  StepLimit(std::unique_ptr<VectorEnvironment> inner, int64_t limit)
+      : StepCounter(std::move(inner), limit) {}
+
+ private:
+  absl::Status AtLimit(Batch& batch, int t, int column, GameState& state) override {
+    batch.view().outcomes[batch.view().row(t + 1, column)] = Outcome::kTruncated;
+    state = GameState::kOver;
+    KeepFinalObservation(batch, t, column);
+    return Reset(batch, t + 1, column);
+  }
+};
+
+class EndCheck final : public StepCounter {
+ public:
+  explicit EndCheck(std::unique_ptr<VectorEnvironment> inner)
+      : StepCounter(std::move(inner), kEndlessSteps) {}
+
+  absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override {
+    SB_ASSIGN_OR_RETURN(GameInfo info, VectorWrapper::Load(column, game));
+    if (column == std::ssize(games_)) games_.emplace_back();
+    games_[column] = {game.level, info.has_time_limit};
+    return info;
+  }
+
+ private:
+  struct Checked {
+    std::string level;
+    bool has_time_limit = false;
+  };
+
+  absl::Status AtLimit(Batch& /*batch*/, int /*t*/, int column, GameState& /*state*/) override {
+    if (games_[column].has_time_limit) return absl::OkStatus();
+    return BadInput(
+        games_[column].level, ": a game has not ended after ", kEndlessSteps,
+        " steps; say with --max_episode_steps where to cut the games off and score them");
+  }
+
+  std::vector<Checked> games_;
+};
+
+class Watched final : public Environment {
+ public:
+  Watched(std::unique_ptr<Environment> inner, std::shared_ptr<Watchdog> watchdog)
+      : Environment(inner->spec()), inner_(std::move(inner)), watchdog_(std::move(watchdog)) {}
   ~Watched() override {
     watchdog_->Guard(Watchdog::Task::kClose, [&] {
-      inner().reset();
+      inner_.reset();
       return true;
     });
   }
 
+  absl::StatusOr<Picture> Show() override { return inner_->Show(); }
+  void SetHeartbeat(const Heartbeat& heartbeat) override { inner_->SetHeartbeat(heartbeat); }
+  CommandCounts TakeCounts() override { return inner_->TakeCounts(); }
+  std::vector<std::string> Notes() const override { return inner_->Notes(); }
+  bool HasTimeLimit() const override { return inner_->HasTimeLimit(); }
+
  private:
   absl::Status Begin(ObservationView out) override {
-    return watchdog_->Guard(Watchdog::Task::kReset, [&] { return inner()->Reset(out); });
+    return watchdog_->Guard(Watchdog::Task::kReset, [&] { return inner_->Reset(out); });
   }
 
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    return watchdog_->Guard(Watchdog::Task::kStep, [&] { return inner()->Step(action, out); });
+    return watchdog_->Guard(Watchdog::Task::kStep, [&] { return inner_->Step(action, out); });
   }
 
+  std::unique_ptr<Environment> inner_;
   std::shared_ptr<Watchdog> watchdog_;
 };
 
 }  // namespace
 
-std::unique_ptr<Environment> WithStepLimit(std::unique_ptr<Environment> inner, int64_t steps) {
-  return std::make_unique<Limited>(std::move(inner), steps, absl::OkStatus());
+std::unique_ptr<VectorEnvironment> WithStepLimit(std::unique_ptr<VectorEnvironment> inner,
+                                                 int64_t steps) {
+  return std::make_unique<StepLimit>(std::move(inner), steps);
 }
 
-std::unique_ptr<Environment> WithEndCheck(std::unique_ptr<Environment> inner, std::string level) {
-  if (inner->HasTimeLimit()) return inner;
-  absl::StrAppend(&level, ": a game has not ended after ", kEndlessSteps,
-                  " steps; say with --max_episode_steps where to cut the games off and score them");
-  return std::make_unique<Limited>(std::move(inner), kEndlessSteps, BadInput(level));
+std::unique_ptr<VectorEnvironment> WithEndCheck(std::unique_ptr<VectorEnvironment> inner) {
+  return std::make_unique<EndCheck>(std::move(inner));
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakeWatched(
-    const std::function<absl::StatusOr<std::unique_ptr<Environment>>()>& make,
-    double timeout_seconds) {
-  thread_local std::weak_ptr<Watchdog> current;
-  std::shared_ptr<Watchdog> watchdog = current.lock();
-  if (watchdog == nullptr) current = watchdog = std::make_shared<Watchdog>(timeout_seconds);
-  SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
-                      watchdog->Guard(Watchdog::Task::kMake, make));
-  return std::make_unique<Watched>(std::move(made), std::move(watchdog));
+GameFactory WithWatchdog(GameFactory make, double timeout_seconds) {
+  return [make = std::move(make), watchdog = std::make_shared<Watchdog>(timeout_seconds)](
+             const GameSetup& game) -> absl::StatusOr<std::unique_ptr<Environment>> {
+    SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
+                        watchdog->Guard(Watchdog::Task::kMake, [&] { return make(game); }));
+    return std::make_unique<Watched>(std::move(made), watchdog);
+  };
 }
 
 }  // namespace springbok

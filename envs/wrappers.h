@@ -1,44 +1,45 @@
 // Environments around other environments.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
-#include <vector>
+#include <utility>
 
-#include "envs/environment.h"
+#include "envs/vector_adapter.h"
+#include "envs/vector_environment.h"
 
 namespace springbok {
 
 // Passes every call on.
-class Wrapper : public Environment {
+class VectorWrapper : public VectorEnvironment {
  public:
-  void Foretell(ActionView action) override { inner_->Foretell(action); }
-  absl::StatusOr<Picture> Show() override { return inner_->Show(); }
-  void SetHeartbeat(const Heartbeat& heartbeat) override { inner_->SetHeartbeat(heartbeat); }
+  absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override {
+    return inner_->Load(column, game);
+  }
+  absl::Status Reset(Batch& batch, int t, int column) override {
+    return inner_->Reset(batch, t, column);
+  }
+  absl::Status Step(Batch& batch, int t, std::span<GameState> states) override {
+    return inner_->Step(batch, t, states);
+  }
+  absl::StatusOr<Picture> Show(int column) override { return inner_->Show(column); }
   CommandCounts TakeCounts() override { return inner_->TakeCounts(); }
-  std::vector<std::string> Notes() const override { return inner_->Notes(); }
-  bool HasTimeLimit() const override { return inner_->HasTimeLimit(); }
 
  protected:
-  explicit Wrapper(std::unique_ptr<Environment> inner)
-      : Environment(inner->spec()), inner_(std::move(inner)) {}
-
-  std::unique_ptr<Environment>& inner() { return inner_; }
+  explicit VectorWrapper(std::unique_ptr<VectorEnvironment> inner) : inner_(std::move(inner)) {}
 
  private:
-  std::unique_ptr<Environment> inner_;
+  std::unique_ptr<VectorEnvironment> inner_;
 };
 
-// Truncates each game at this many steps.
-std::unique_ptr<Environment> WithStepLimit(std::unique_ptr<Environment> inner, int64_t steps);
+// Truncates each game at this many steps, counted over all its lives.
+std::unique_ptr<VectorEnvironment> WithStepLimit(std::unique_ptr<VectorEnvironment> inner,
+                                                 int64_t steps);
 
-// For a test: a game that seems to have no end is bad input.
-std::unique_ptr<Environment> WithEndCheck(std::unique_ptr<Environment> inner, std::string level);
+// For a test: a game that has no time limit and seems to have no end is bad input.
+std::unique_ptr<VectorEnvironment> WithEndCheck(std::unique_ptr<VectorEnvironment> inner);
 
-// What `make` gives, with a Watchdog over its making, its play and its end.
-absl::StatusOr<std::unique_ptr<Environment>> MakeWatched(
-    const std::function<absl::StatusOr<std::unique_ptr<Environment>>()>& make,
-    double timeout_seconds);
+// Makes the same games, with one Watchdog over the making, playing and closing of them all. Only
+// one of them may be in use at a time.
+GameFactory WithWatchdog(GameFactory make, double timeout_seconds);
 
 }  // namespace springbok

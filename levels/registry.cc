@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "common/files.h"
+#include "common/signals.h"
 #include "common/text.h"
 #include "envs/atari/names.h"
 #include "envs/atari/roms.h"
@@ -14,7 +15,7 @@
 #include "envs/dmlab/install.h"
 #include "envs/dmlab/levels.h"
 #include "envs/dmlab/rehearsal.h"
-#include "envs/gym/game.h"
+#include "envs/gym/vector.h"
 #include "envs/own_options.h"
 #include "envs/plugin.h"
 #include "envs/toy.h"
@@ -78,6 +79,7 @@ absl::StatusOr<fs::path> RehearseDmlab(const std::string& script,
 
 absl::StatusOr<std::unique_ptr<Environment>> MakePlugin(const EnvironmentOptions& options,
                                                         uint64_t seed) {
+  SB_RETURN_IF_ERROR(CheckMayLoadCode(options, options.level_name));
   std::map<std::string, std::string> all;
   for (const auto& [name, value] : options.own) {
     SB_ASSIGN_OR_RETURN(all[name], Unquote(value));
@@ -87,37 +89,21 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePlugin(const EnvironmentOptions
               {"height", absl::StrCat(options.height)}});
   const fs::path library =
       fs::path(".") / options.level_name.substr(options.level_name.find(':') + 1);
-  return MakeWatched([&] { return MakePluginEnvironment(library, all, seed); },
-                     options.timeout_seconds);
+  return MakePluginEnvironment(library, all, seed);
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakeUsers(const Level& level,
-                                                       const EnvironmentOptions& options,
-                                                       uint64_t seed) {
-  const std::string& name = options.level_name;
-  if (!options.named_here &&
-      (level.family == Family::kPlugin || absl::StrContains(level.game, ':'))) {
-    return BadInput(
-        "this run's level is code, which is loaded only if this command names it; if you trust it, "
-        "add --level_name=",
-        Printable(name));
-  }
-  SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
-                      level.family == Family::kGym ? gym::MakeGame(level.game, options, seed)
-                                                   : MakePlugin(options, seed));
-  if (!options.testing || options.max_episode_steps > 0) return made;
-  return WithEndCheck(std::move(made), name);
-}
-
-absl::StatusOr<std::unique_ptr<Environment>> MakeOfFamily(const Level& level,
-                                                          const EnvironmentOptions& options,
-                                                          uint64_t seed, int64_t number) {
-  if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
-  if (level.family == Family::kAtari) return MakeAtari(level, options, seed);
-  if (level.family == Family::kToy) return Toys().at(level.game)(options, seed);
-  if (level.family != Family::kDmlab) return MakeUsers(level, options, seed);
-  SB_ASSIGN_OR_RETURN(const fs::path runfiles, RehearseDmlab(level.game, options));
-  return dmlab::MakeGame(runfiles, level.game, options, seed);
+std::unique_ptr<VectorEnvironment> MakeVectorOfFamily(Family family,
+                                                      const EnvironmentOptions& options,
+                                                      const Heartbeat& heartbeat) {
+  if (family == Family::kGym) return gym::MakeVector(options, heartbeat);
+  GameFactory make = [options](const GameSetup& game) {
+    EnvironmentOptions of_level = options;
+    of_level.level_name = game.level;
+    return MakeEnvironment(of_level, game.seed, game.number);
+  };
+  if (family == Family::kSc2) return sc2::MakeVector(std::move(make), heartbeat);
+  if (family == Family::kPlugin) make = WithWatchdog(make, options.timeout_seconds);
+  return std::make_unique<VectorAdapter>(std::move(make), heartbeat);
 }
 
 // The name may come from a peer, so it cannot lead out of the game's Maps folder.
@@ -187,13 +173,27 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
           : "");
 }
 
+absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorEnvironment(
+    const EnvironmentOptions& options, const Heartbeat& heartbeat) {
+  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
+  std::unique_ptr<VectorEnvironment> made = MakeVectorOfFamily(level.family, options, heartbeat);
+  if (options.max_episode_steps > 0)
+    return WithStepLimit(std::move(made), options.max_episode_steps);
+  const bool users = level.family == Family::kGym || level.family == Family::kPlugin;
+  if (users && options.testing) return WithEndCheck(std::move(made));
+  return made;
+}
+
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed, int64_t number) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
-  SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
-                      MakeOfFamily(level, options, seed, number));
-  if (options.max_episode_steps == 0) return made;
-  return WithStepLimit(std::move(made), options.max_episode_steps);
+  if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
+  if (level.family == Family::kAtari) return MakeAtari(level, options, seed);
+  if (level.family == Family::kToy) return Toys().at(level.game)(options, seed);
+  if (level.family == Family::kPlugin) return MakePlugin(options, seed);
+  if (level.family == Family::kGym) return Failure("Gymnasium's games exist only in a vector");
+  SB_ASSIGN_OR_RETURN(const fs::path runfiles, RehearseDmlab(level.game, options));
+  return dmlab::MakeGame(runfiles, level.game, options, seed);
 }
 
 absl::Status CheckLoads(const EnvironmentOptions& options) {
@@ -204,7 +204,9 @@ absl::Status CheckLoads(const EnvironmentOptions& options) {
     if (std::error_code ignored; rom.stem() == level.game && fs::is_regular_file(rom, ignored))
       return absl::OkStatus();
   }
-  return MakeEnvironment(options, 0).status();
+  SB_ASSIGN_OR_RETURN(const std::unique_ptr<VectorEnvironment> environment,
+                      MakeVectorEnvironment(options, CheckNotStopped));
+  return environment->Load(0, {options.level_name}).status();
 }
 
 }  // namespace springbok

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "envs/environment.h"
 #include "envs/options.h"
+#include "envs/vector_environment.h"
 
 namespace springbok {
 
@@ -28,8 +28,13 @@ struct Level {
 // Needs no game installed. For an unknown name, suggests the nearest.
 absl::StatusOr<Level> FindLevel(const std::string& name);
 
-// Of one level. Bad input means that the level cannot load here. `number` is the
-// environment's among those of the run.
+// An environment with no games yet, which can load any level of the family of `options.level_name`.
+// It applies `options.max_episode_steps`, and calls `heartbeat` during slow work.
+absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorEnvironment(
+    const EnvironmentOptions& options, const Heartbeat& heartbeat);
+
+// One game by itself, without a step limit or a watchdog. Gymnasium has none such. Bad input means
+// that the level cannot load here. `number` is the game's among those of the run.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed, int64_t number = 0);
 

@@ -69,12 +69,6 @@ absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names) {
   return levels;
 }
 
-absl::Status CannotLoad(const std::string& level, const absl::Status& cause) {
-  if (!absl::IsInvalidArgument(cause)) return cause;
-  return BadInput(level,
-                  " cannot load, and only --partial_suite leaves a level out: ", cause.message());
-}
-
 bool IsSameLevel(const std::string& a, const std::string& b) {
   const absl::StatusOr<std::vector<Level>> levels = FindLevels(a);
   return levels.ok() && levels == FindLevels(b);

@@ -16,9 +16,6 @@ absl::StatusOr<Suite> FindSuite(const std::string& names, bool testing = false);
 
 absl::StatusOr<std::vector<Level>> FindLevels(const std::string& names);
 
-// Adds to the bad input of one of several levels its name, and how to go on without it.
-absl::Status CannotLoad(const std::string& level, const absl::Status& cause);
-
 // Whether two such names mean the same, as "pong" and "PongNoFrameskip-v4" do.
 bool IsSameLevel(const std::string& a, const std::string& b);
 

@@ -33,42 +33,41 @@ Picture PictureOf(const ObservationSpec& image, const std::byte* frame) {
   return picture;
 }
 
-class Recorder final : public Wrapper {
+class Recorder final : public VectorWrapper {
  public:
-  Recorder(std::unique_ptr<Environment> game, fs::path file, fs::path ffmpeg, int centiseconds)
-      : Wrapper(std::move(game)),
+  Recorder(std::unique_ptr<VectorEnvironment> games, fs::path file, fs::path ffmpeg,
+           int centiseconds)
+      : VectorWrapper(std::move(games)),
         file_(std::move(file)),
         ffmpeg_(std::move(ffmpeg)),
         gif_(std::in_place, centiseconds) {}
 
- private:
-  absl::Status Begin(ObservationView out) override {
-    SB_RETURN_IF_ERROR(inner()->Reset(out));
-    return Shoot(out);
+  absl::Status Reset(Batch& batch, int t, int column) override {
+    SB_RETURN_IF_ERROR(VectorWrapper::Reset(batch, t, column));
+    return gif_ && column == 0 ? AddPicture(batch, t) : absl::OkStatus();
   }
 
-  absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    SB_ASSIGN_OR_RETURN(const StepResult result, inner()->Step(action, out));
-    score_ += result.reward;
-    // By the end of an episode, a game in another process may show the next one.
-    if (result.outcome == Outcome::kRunning) {
-      SB_RETURN_IF_ERROR(Shoot(out));
-    } else if (gif_ && !result.game_continues) {
-      SB_RETURN_IF_ERROR(Save());
-      gif_.reset();
-      LOG(INFO) << "wrote " << file_.string() << ", a game with a return of " << score_;
-    }
-    return result;
-  }
-
-  absl::Status Shoot(ObservationView out) {
+  absl::Status Step(Batch& batch, int t, std::span<GameState> states) override {
+    SB_RETURN_IF_ERROR(VectorWrapper::Step(batch, t, states));
     if (!gif_) return absl::OkStatus();
-    SB_ASSIGN_OR_RETURN(Picture picture, inner()->Show());
+    score_ += batch.view().rewards[batch.view().row(t + 1, 0)];
+    if (states[0] != GameState::kOver) return AddPicture(batch, t + 1);
+    // The game's last picture is not taken, because the next game has begun by now.
+    SB_RETURN_IF_ERROR(Save());
+    gif_.reset();
+    LOG(INFO) << "wrote " << file_.string() << ", a game with a return of " << score_;
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status AddPicture(const Batch& batch, int t) {
+    SB_ASSIGN_OR_RETURN(Picture picture, Show(0));
     if (!picture.rgb.empty()) return gif_->Add(std::move(picture));
-    const auto image = std::ranges::find_if(spec().observations, &ObservationSpec::is_image);
-    if (image == spec().observations.end())
+    const std::vector<ObservationSpec>& observations = batch.spec().observations;
+    const auto image = std::ranges::find_if(observations, &ObservationSpec::is_image);
+    if (image == observations.end())
       return BadInput("--record needs a level that has pictures, and this one has none");
-    return gif_->Add(PictureOf(*image, out[image - spec().observations.begin()]));
+    return gif_->Add(PictureOf(*image, batch.Frame(image - observations.begin(), t, 0).data()));
   }
 
   absl::Status Save() {
@@ -92,8 +91,8 @@ class Recorder final : public Wrapper {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Environment>> Record(std::unique_ptr<Environment> environment,
-                                                    const fs::path& file, int repeats) {
+absl::StatusOr<std::unique_ptr<VectorEnvironment>> Record(
+    std::unique_ptr<VectorEnvironment> environment, const fs::path& file, int repeats) {
   const std::string kind = absl::AsciiStrToLower(file.extension().string());
   const fs::path ffmpeg = kind == ".mp4" ? FindProgram("ffmpeg") : "";
   if (kind != ".gif" && ffmpeg.empty())

@@ -48,7 +48,8 @@ class Game final : public Environment {
 
   absl::Status CheckFiles() const { return session_.CheckFiles(scenario_.map); }
 
-  void Foretell(ActionView action) override {
+  // Sends the requests of the next Step, which must take the same action, and does not wait.
+  void StartStep(ActionView action) {
     if (!sent_ && session_.connected() && spec().Allows(action.choices)) sent_ = SendStep(action);
   }
 
@@ -72,7 +73,7 @@ class Game final : public Environment {
   }
 
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    Foretell(action);
+    StartStep(action);
     const absl::Status sent = *std::exchange(sent_, {});
     absl::StatusOr<StepResult> result = sent.ok() ? ReceiveStep() : sent;
     if (!result.ok()) return Lose(result.status());
@@ -243,7 +244,22 @@ class Game final : public Environment {
   bool commanded_ = false;
 };
 
+class ConcurrentGames final : public VectorAdapter {
+ public:
+  using VectorAdapter::VectorAdapter;
+
+  absl::Status Step(Batch& batch, int t, std::span<GameState> states) override {
+    for (int column = 0; column < batch.shape().columns; ++column)
+      dynamic_cast<Game&>(environment(column)).StartStep(ActionAt(batch, t, column));
+    return VectorAdapter::Step(batch, t, states);
+  }
+};
+
 }  // namespace
+
+std::unique_ptr<VectorEnvironment> MakeVector(GameFactory make, Heartbeat heartbeat) {
+  return std::make_unique<ConcurrentGames>(std::move(make), std::move(heartbeat));
+}
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeGame(const std::string& map,
                                                       const EnvironmentOptions& options,

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "common/random.h"
-#include "envs/wrappers.h"
 #include "levels/registry.h"
 #include "tests/support/conformance.h"
 
@@ -123,52 +122,6 @@ TEST(LevelTest, SuggestsTheNearest) {
   EXPECT_THAT(ErrorOf(FindLevel("brekout")), IsBadInput("mean breakout?"));
   EXPECT_THAT(ErrorOf(FindLevel("CartPole-v1")), IsBadInput("mean cartpole?"));
   EXPECT_THAT(ErrorOf(FindLevel("zzzzzzzzzzzz")), IsBadInput("use catch, cartpole"));
-}
-
-TEST(StepLimitTest, TruncatesEachGame) {
-  Driver driver({.level_name = "cartpole", .max_episode_steps = 2}, 1);
-  for (int game = 0; game < 2; ++game) {
-    driver.Reset();
-    EXPECT_EQ(driver.Step(0).outcome, Outcome::kRunning);
-    EXPECT_EQ(driver.Step(1).outcome, Outcome::kTruncated);
-  }
-}
-
-class Endless final : public Environment {
- public:
-  explicit Endless(bool limited = false)
-      : Environment({{{"nothing", ObservationKind::kVector, {1}}}, {{.name = "wait", .size = 1}}}),
-        limited_(limited) {}
-  bool HasTimeLimit() const override { return limited_; }
-
- private:
-  absl::Status Begin(ObservationView) override { return absl::OkStatus(); }
-  absl::StatusOr<StepResult> Advance(ActionView, ObservationView) override { return StepResult(); }
-
-  bool limited_;
-};
-
-TEST(EndCheckTest, RefusesAGameThatGoesOnUnlessItHasALimit) {
-  const auto play = [](bool limited) {
-    const std::unique_ptr<Environment> game =
-        WithEndCheck(std::make_unique<Endless>(limited), "it");
-    const std::vector<int32_t> wait = {0};
-    absl::Status status = game->Reset({});
-    for (int step = 0; step < 100'000 && status.ok(); ++step)
-      status = game->Step({wait}, {}).status();
-    return status;
-  };
-  EXPECT_THAT(ErrorOf(play(false)), IsBadInput("--max_episode_steps"));
-  Must(play(true));
-}
-
-TEST(WatchdogDeathTest, ACallThatHangsEndsTheProcess) {
-  const auto hang = [] {
-    std::this_thread::sleep_for(std::chrono::minutes(1));
-    return std::make_unique<Endless>();
-  };
-  EXPECT_EXIT(MakeWatched(hang, 0.1).IgnoreError(), testing::ExitedWithCode(1),
-              "gave up waiting for the plug-in to be made");
 }
 
 }  // namespace

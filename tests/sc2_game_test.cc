@@ -1,7 +1,10 @@
 // The environment against a launched game: the real one under $SC2PATH, or else the stand-in.
 #include <cstdlib>
+#include <fstream>
+#include <iterator>
 
 #include "actors/actor.h"
+#include "common/clock.h"
 #include "levels/suites.h"
 #include "sc2/commands.h"
 #include "sc2/install.h"
@@ -203,7 +206,10 @@ TEST(Sc2GameTest, ACommandThatFailsLaterIsCounted) {
 
 class Sc2FaultTest : public testing::Test {
  protected:
-  void TearDown() override { unsetenv("STAND_IN_FAULTS"); }
+  void TearDown() override {
+    unsetenv("STAND_IN_FAULTS");
+    unsetenv("STAND_IN_LOG");
+  }
   static EnvironmentOptions With(const char* faults) {
     setenv("STAND_IN_FAULTS", faults, 1);
     EnvironmentOptions options = StandIn("MoveToBeacon");
@@ -288,6 +294,36 @@ TEST_F(Sc2FaultTest, OnlyTheBrokenUnrollIsDroppedAndEndlessLossesFail) {
   }
   EXPECT_THAT(delivered, ElementsAre(1, 0, 0, 1));
   EXPECT_THAT(ErrorOf(play("garbage@3").Run(policy)), HasSubstr("lost 6 times in a row"));
+}
+
+// Each stand-in logs "die" when it gets its first step.
+TEST_F(Sc2FaultTest, EveryGameIsSentItsStepBeforeAnyReplyIsRead) {
+  constexpr int kGames = 3;
+  const ScratchFolder folder = TemporaryFolder();
+  const fs::path log = folder.path() / "log";
+  setenv("STAND_IN_LOG", log.c_str(), 1);
+  const auto stepped = [&] {
+    std::ifstream file(log);
+    return std::count(std::istream_iterator<std::string>(file), {}, "die");
+  };
+  // The heartbeat comes before each game's replies are read, and this one lets none be read.
+  bool stepping = false;
+  const auto heartbeat = [&] { return stepping ? Failure("no reading") : absl::OkStatus(); };
+  const EnvironmentOptions options = With("die@1");
+  const auto games = Must(MakeVectorEnvironment(options, heartbeat));
+  Spec spec;
+  for (int column = 0; column < kGames; ++column)
+    spec = Must(games->Load(column, {options.level_name, 1, column})).spec;
+  Batch batch(spec, {1, kGames});
+  for (int column = 0; column < kGames; ++column) {
+    Must(games->Reset(batch, 0, column));
+    std::ranges::copy(std::array{0, kUnused, kUnused}, batch.Choices(1, column).begin());
+  }
+  stepping = true;
+  std::array<GameState, kGames> states = {};
+  EXPECT_THAT(ErrorOf(games->Step(batch, 0, states)), HasSubstr("no reading"));
+  for (const double end = Now() + 60; stepped() < kGames && Now() < end;) Must(Pause(0.01));
+  EXPECT_EQ(stepped(), kGames);
 }
 
 TEST(Sc2NamesTest, PortsAndMaps) {

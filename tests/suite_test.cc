@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "absl/strings/str_split.h"
-#include "actors/players.h"
+#include "actors/rollout.h"
 #include "learner/scoreboard.h"
 #include "levels/registry.h"
 #include "levels/suites.h"
@@ -69,25 +69,68 @@ TEST(ScoreboardTest, WaitsForEveryLevelAndCapsAfterAveraging) {
   EXPECT_TRUE(board.partial());
 }
 
-TEST(RosterTest, DealsLevelsInTurnAndPassesOverOptionalOnesThatCannotLoad) {
-  const auto level = [](const std::string& name) {
-    return LevelFactory{
-        name, [=](uint64_t seed, int64_t) { return MakeEnvironment({.level_name = name}, seed); },
-        /*optional=*/true};
+// All can be loaded by an environment for toy levels.
+std::vector<LevelFactory> OptionalLevels(const std::vector<std::string>& names) {
+  const auto make = [](const Heartbeat& heartbeat) {
+    return MakeVectorEnvironment({.level_name = "lookup"}, heartbeat);
   };
-  std::vector levels = {level("lookup"), level("missing"), level("lookup_x1000")};
-  const Roster roster = Must(MakeRoster(levels, /*first=*/4, 3, 1));
-  std::vector<int> tasks;
-  tasks.reserve(3);
-  for (const Player& player : roster.players) tasks.push_back(player.task);
-  EXPECT_THAT(tasks, ElementsAre(2, 0, 2));
-  EXPECT_THAT(roster.left_out, ElementsAre(testing::Pair(1, testing::HasSubstr("missing"))));
-  EXPECT_THAT(ErrorOf(MakeRoster(std::vector{level("missing"), level("absent")}, 1, 1, 1)),
+  std::vector<LevelFactory> levels;
+  levels.reserve(names.size());
+  for (const std::string& name : names)
+    levels.push_back({name, make, /*optional=*/true, /*one_of_several=*/true});
+  return levels;
+}
+
+TEST(PlayersTest, GetLevelsInTurnAndPassOverOptionalOnesThatCannotLoad) {
+  std::vector levels = OptionalLevels({"lookup", "missing", "lookup_x1000"});
+  Players players = Must(MakePlayers(levels, /*first=*/4, 3, 1));
+  EXPECT_THAT(players.left_out, ElementsAre(testing::Pair(1, testing::HasSubstr("missing"))));
+  const Rollout rollout(std::move(players), 1, 0);
+  EXPECT_THAT(rollout.levels(), ElementsAre(2, 0, 2));
+  EXPECT_THAT(ErrorOf(MakePlayers(OptionalLevels({"missing", "absent"}), 1, 1, 1)),
               IsBadInput("missing"));
-  EXPECT_THAT(ErrorOf(MakeRoster(std::vector{level("tmaze"), level("cartpole")}, 0, 2, 1)),
+  EXPECT_THAT(ErrorOf(MakePlayers(OptionalLevels({"tmaze", "cartpole"}), 0, 2, 1)),
               IsBadInput("must have one spec"));
   levels[1].optional = false;
-  EXPECT_THAT(ErrorOf(MakeRoster(levels, 0, 3, 1)), IsBadInput("missing"));
+  EXPECT_THAT(ErrorOf(MakePlayers(levels, 0, 3, 1)), IsBadInput("missing cannot load"));
+}
+
+TEST(PlayersTest, AHeartbeatsBadInputLeavesNoLevelOut) {
+  bool refused = false;
+  const auto heartbeat = [&] { return refused ? BadInput("refused") : absl::OkStatus(); };
+  const std::vector levels = OptionalLevels({"lookup", "lookup_x1000"});
+  Players players = Must(MakePlayers(levels, 0, 1, 1, heartbeat));
+  refused = true;
+  LeftOutLevels left_out;
+  EXPECT_THAT(ErrorOf(ChangeLevel(players, 0, levels, 1, left_out)), IsBadInput("refused"));
+  EXPECT_THAT(left_out, testing::IsEmpty());
+}
+
+class IndifferentPolicy final : public Policy {
+  absl::Status Evaluate(const Batch&, int, std::span<float>, std::span<float>) override {
+    return absl::OkStatus();
+  }
+};
+
+// A game of either level lasts 10 steps.
+TEST(PlayersTest, AColumnThatChangesLevelBeginsAnewAndTheOthersGoOn) {
+  const std::vector levels = OptionalLevels({"lookup", "missing", "lookup_x1000", "cartpole"});
+  Rollout rollout(Must(MakePlayers(std::span(levels).first(1), 0, 3, 1)), 6, 0);
+  IndifferentPolicy policy;
+  Must(rollout.Run(policy));
+  LeftOutLevels left_out;
+  Must(rollout.Replace(0, levels, 2, left_out));
+  Must(rollout.Replace(2, levels, 1, left_out));
+  EXPECT_THAT(rollout.levels(), ElementsAre(2, 0, 0));
+  EXPECT_THAT(left_out, ElementsAre(testing::Key(1)));
+  const auto game = [](int player, int level_id) {
+    return testing::FieldsAre(player, level_id, testing::_, testing::_, 10);
+  };
+  Must(rollout.Run(policy));
+  EXPECT_THAT(rollout.episodes(), ElementsAre(game(1, 0)));
+  Must(rollout.Run(policy));
+  EXPECT_THAT(rollout.episodes(), ElementsAre(game(0, 2), game(2, 0)));
+  EXPECT_THAT(ErrorOf(rollout.Replace(1, levels, 3, left_out)), IsBadInput("must have one spec"));
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ namespace springbok::gym {
 namespace {
 
 constexpr double kExitSeconds = 5;
-// A call that nobody awaits any more is interrupted after the first, and given up after the second.
+// When closing, a request that is still running gets SIGINT after the first of these times, and is
+// no longer waited for after the second.
 constexpr double kFinishingSeconds = 3;
 constexpr double kInterruptedSeconds = 8;
 constexpr size_t kLongestLine = 1 << 16;
@@ -36,7 +37,7 @@ struct Header {
   uint32_t size;
 };
 
-std::string_view TaskOf(char request) {
+std::string_view VerbOf(char request) {
   return request == 'M' ? "be made" : request == 'R' ? "reset" : request == 'S' ? "step" : "render";
 }
 
@@ -75,7 +76,7 @@ Host::~Host() {
   if (!unfinished_line_.empty()) ShowLines(unfinished_line_ + "\n");
 }
 
-// Any byte shows that Python is getting on.
+// Python sends a byte before it closes each game, which restarts the wait.
 bool Host::AwaitClosing() {
   ClosingNotice notice;
   bool interrupted = false;
@@ -144,7 +145,7 @@ absl::Status Host::Receive(void* out, size_t size, char request, std::string_vie
     done += count;
     if (count > 0) continue;
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    if (!patience) patience.emplace(absl::StrCat(level, " to ", TaskOf(request)), timeout_seconds_);
+    if (!patience) patience.emplace(absl::StrCat(level, " to ", VerbOf(request)), timeout_seconds_);
     if (absl::Status waited = patience->Check(); !waited.ok()) {
       process_->Signal(SIGUSR1);
       return waited;

@@ -3,12 +3,14 @@
 A message is two uint32, a kind and a size, and then that many bytes. A reply's kind is 0, or else 1
 for a failure or 2 for bad input, with a traceback whose last line is the cause.
 
-M: the arguments of a Game and of its start, and the numbers of games to close first, as JSON. The
-   reply is what the start returns. Games are numbered from 0.
-R: a game's number. The reply is an episode's first frames.
-S: for each game its number, choices and values. The reply has for each a reward, an outcome and
+Each game has a column of the actor's batch, and all have one spec.
+
+M: a column, and the arguments of a Game and of its start, as JSON. The game that was in that column
+   is closed first. The reply is what the start returns.
+R: a column. The reply is an episode's first frames.
+S: for each column in order, its choices and values. The reply has for each a reward, an outcome and
    frames, and after an episode's end the next one's first frames.
-P: a game's number. The reply is a height, a width and RGB pixels, or nothing.
+P: a column. The reply is a height, a width and RGB pixels, or nothing.
 
 When the requests end, or on SIGINT or SIGTERM, all games are closed. A byte is sent before each,
 and the channel ends after the last. SIGUSR1 prints where the process is.
@@ -32,15 +34,10 @@ from springbok.wire import WHICH_PYTHON, BadInput
 if TYPE_CHECKING:
     from springbok.game import Game
 
-
-class Games(dict[int, "Game"]):
-    """Those that are open, by number."""
-
-    made = 0
-
+Games = dict[int, "Game"]  # Those that are open, by column.
 
 HEADER = struct.Struct("2I")
-read_number = struct.Struct("i").unpack_from
+read_column = struct.Struct("i").unpack_from
 
 
 def make(games: Games, request: bytes) -> bytes:
@@ -56,20 +53,18 @@ def make(games: Games, request: bytes) -> bytes:
             f"'{sys.executable} -m pip install gymnasium', or name another Python with --python"
         ) from None
     arguments = json.loads(request)
-    seed, reading = arguments.pop("seed"), arguments.pop("reading")
-    for number in arguments.pop("dropped"):
-        close(games.pop(number))
-    if not games.made:  # For environments that draw from the global generators.
+    column, seed, reading = (arguments.pop(name) for name in ("column", "seed", "reading"))
+    if column in games:
+        close(games.pop(column))
+    if not games:  # For environments that draw from the global generators.
         random.seed(seed)
         np.random.seed(seed >> 32)
-    game = games[games.made] = Game(**arguments)
+    game = games[column] = Game(**arguments)
     try:
-        reply = json.dumps(game.start(seed, reading)).encode()
+        return json.dumps(game.start(seed, reading)).encode()
     except Exception:
-        close(games.pop(games.made))
+        close(games.pop(column))
         raise
-    games.made += 1
-    return reply
 
 
 def close(game: "Game") -> None:
@@ -81,15 +76,12 @@ def close(game: "Game") -> None:
 
 def answer(games: Games, kind: str, request: bytes, reply: bytearray) -> None:
     if kind == "S":
-        at = 0
-        while at < len(request):
-            game = games[read_number(request, at)[0]]
-            game.step(game.action.unpack_from(request, at + 4), reply)
-            at += 4 + game.action.size
+        for column, action in enumerate(games[0].action.iter_unpack(request)):
+            games[column].step(action, reply)
     elif kind == "M":
         reply += make(games, request)
     else:
-        game = games[read_number(request)[0]]
+        game = games[read_column(request)[0]]
         reply += game.reset() if kind == "R" else game.picture()
 
 
@@ -140,7 +132,7 @@ def main() -> None:
     os.set_inheritable(3, False)
     channel = socket.socket(fileno=3)
     channel.setblocking(True)
-    games = Games()
+    games: Games = {}
     try:
         with contextlib.suppress(ConnectionError, KeyboardInterrupt):
             serve(channel, games)

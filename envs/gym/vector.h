@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "envs/options.h"
+#include "envs/vector_environment.h"
+
+namespace springbok::gym {
+
+// Gymnasium environments in one Python process, which the first Load starts. A step of them all is
+// one message, and `heartbeat` is called before each step or reset. A level is "gym:" and an id as
+// gymnasium.make takes it.
+std::unique_ptr<VectorEnvironment> MakeVector(EnvironmentOptions options, Heartbeat heartbeat);
+
+}  // namespace springbok::gym

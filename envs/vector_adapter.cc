@@ -1,0 +1,98 @@
+#include "envs/vector_adapter.h"
+
+#include "absl/log/log.h"
+#include "common/signals.h"
+
+namespace springbok {
+namespace {
+
+constexpr int kMaxLosses = 6;
+constexpr double kFirstPauseSeconds = 0.1;
+
+}  // namespace
+
+absl::StatusOr<GameInfo> VectorAdapter::Load(int column, const GameSetup& game) {
+  if (column == std::ssize(columns_)) columns_.emplace_back();
+  // The new game may need the old one's memory, or the process that it was attached to.
+  columns_[column] = {};
+  SB_ASSIGN_OR_RETURN(columns_[column].environment, make_(game));
+  Environment& made = environment(column);
+  made.SetHeartbeat([this] { return BeatForGame(); });
+  return GameInfo{made.spec(), made.Notes(), made.HasTimeLimit()};
+}
+
+absl::Status VectorAdapter::Reset(Batch& batch, int t, int column) {
+  while (true) {
+    SB_RETURN_IF_ERROR(heartbeat_());
+    absl::Status status = environment(column).Reset(FramesAt(batch, t, column));
+    SB_RETURN_IF_ERROR(interruption_);
+    if (!absl::IsUnavailable(status)) return status;
+    SB_RETURN_IF_ERROR(CountLoss(column, status));
+  }
+}
+
+absl::Status VectorAdapter::Step(Batch& batch, int t, std::span<GameState> states) {
+  for (int column = 0; column < batch.shape().columns; ++column) {
+    SB_RETURN_IF_ERROR(StepColumn(batch, t, column, states[column]));
+  }
+  if (t + 1 == batch.shape().steps) EndUnroll();
+  return absl::OkStatus();
+}
+
+CommandCounts VectorAdapter::TakeCounts() {
+  CommandCounts counts;
+  for (const Column& column : columns_) counts += column.environment->TakeCounts();
+  return counts;
+}
+
+absl::Status VectorAdapter::StepColumn(Batch& batch, int t, int column, GameState& state) {
+  SB_RETURN_IF_ERROR(heartbeat_());
+  absl::StatusOr<StepResult> stepped =
+      environment(column).Step(ActionAt(batch, t, column), FramesAt(batch, t + 1, column));
+  SB_RETURN_IF_ERROR(interruption_);
+  const bool lost = absl::IsUnavailable(stepped.status());
+  if (lost) {
+    SB_RETURN_IF_ERROR(CountLoss(column, stepped.status()));
+    columns_[column].broken = true;
+    stepped = StepResult{0, Outcome::kTerminated};
+  }
+  SB_ASSIGN_OR_RETURN(const StepResult result, std::move(stepped));
+  const BatchView& view = batch.view();
+  view.rewards[view.row(t + 1, column)] = result.reward;
+  view.outcomes[view.row(t + 1, column)] = result.outcome;
+  state = GameState::kPlaying;
+  if (result.outcome == Outcome::kRunning) return absl::OkStatus();
+  if (!result.game_continues) state = lost ? GameState::kLost : GameState::kOver;
+  if (result.outcome == Outcome::kTruncated) KeepFinalObservation(batch, t, column);
+  return Reset(batch, t + 1, column);
+}
+
+// Waits longer after each loss in a row.
+absl::Status VectorAdapter::CountLoss(int column, const absl::Status& cause) {
+  const int losses = ++columns_[column].losses;
+  if (losses >= kMaxLosses) {
+    return Failure("a game was lost ", losses, " times in a row: ", cause.message());
+  }
+  LOG(WARNING) << cause.message() << "; starting a new game";
+  return Pause(kFirstPauseSeconds * ((1 << (losses - 1)) - 1));
+}
+
+void VectorAdapter::EndUnroll() {
+  for (Column& column : columns_) {
+    if (!std::exchange(column.broken, false)) column.losses = 0;
+  }
+}
+
+// A game is only told kCancelled, so that it cannot mistake the heartbeat's error for its own.
+absl::Status VectorAdapter::BeatForGame() {
+  if (interruption_.ok()) interruption_ = heartbeat_();
+  return interruption_.ok() ? interruption_ : absl::CancelledError(interruption_.message());
+}
+
+ObservationView VectorAdapter::FramesAt(const Batch& batch, int t, int column) {
+  frames_.resize(batch.spec().observations.size());
+  for (int i = 0; i < std::ssize(frames_); ++i) frames_[i] = batch.Frame(i, t, column).data();
+  return frames_;
+}
+
+}  // namespace springbok

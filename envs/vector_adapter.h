@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "envs/vector_environment.h"
+
+namespace springbok {
+
+using GameFactory = std::function<absl::StatusOr<std::unique_ptr<Environment>>(const GameSetup&)>;
+
+// Makes a VectorEnvironment of single Environments, which it steps one after another. A game that
+// is lost is begun again, and one that is lost too often in a row is an error.
+class VectorAdapter : public VectorEnvironment {
+ public:
+  // `heartbeat` is called before each game is reset or stepped, and by games while they wait.
+  // An error of its own is returned unchanged.
+  VectorAdapter(GameFactory make, Heartbeat heartbeat)
+      : make_(std::move(make)), heartbeat_(std::move(heartbeat)) {}
+  VectorAdapter(const VectorAdapter&) = delete;
+  VectorAdapter& operator=(const VectorAdapter&) = delete;
+
+  absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override;
+  absl::Status Reset(Batch& batch, int t, int column) override;
+  absl::Status Step(Batch& batch, int t, std::span<GameState> states) override;
+  absl::StatusOr<Picture> Show(int column) override { return environment(column).Show(); }
+  CommandCounts TakeCounts() override;
+
+ protected:
+  Environment& environment(int column) { return *columns_[column].environment; }
+
+ private:
+  struct Column {
+    std::unique_ptr<Environment> environment;
+    int losses = 0;       // Since its last unbroken unroll.
+    bool broken = false;  // A step of this unroll lost its game.
+  };
+
+  absl::Status StepColumn(Batch& batch, int t, int column, GameState& state);
+  absl::Status CountLoss(int column, const absl::Status& cause);
+  void EndUnroll();
+  absl::Status BeatForGame();
+  ObservationView FramesAt(const Batch& batch, int t, int column);
+
+  GameFactory make_;
+  Heartbeat heartbeat_;
+  absl::Status interruption_;  // The error of a heartbeat that a game called.
+  std::vector<Column> columns_;
+  std::vector<std::byte*> frames_;
+};
+
+}  // namespace springbok
