@@ -20,8 +20,8 @@ absl::Status Redeal(const wire::LearnerMessage::Credit& credit,
   for (int column = 0; const int task : credit.levels()) {
     if (column >= std::ssize(rollout.levels()) || task < 0 || task >= std::ssize(levels))
       return Failure("the learner dealt a level or an environment that this actor does not have");
-    const auto change = [&](Player& player) { return ChangeLevel(levels, task, player, left_out); };
-    if (task != rollout.levels()[column]) SB_RETURN_IF_ERROR(rollout.Replace(column, change));
+    if (task != rollout.levels()[column])
+      SB_RETURN_IF_ERROR(rollout.Replace(column, levels, task, left_out));
     ++column;
   }
   return absl::OkStatus();
@@ -69,19 +69,19 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
       options.configure(link.task(), {settings.flags().begin(), settings.flags().end()}));
   const Compute compute = ActingCompute(acting.precision);
   const Heartbeat heartbeat = [&] { return link.KeepAlive(); };
-  SB_ASSIGN_OR_RETURN(Roster roster,
-                      MakeRoster(acting.levels, int64_t{link.task()} * acting.environments,
-                                 acting.environments, settings.seed(), heartbeat));
-  SB_ASSIGN_OR_RETURN(const Plan plan,
-                      MakePlan(roster.players[0].environment->spec(), acting.model));
-  Rollout rollout(std::move(roster.players), acting.unroll_length, plan.state_size(), heartbeat);
+  SB_ASSIGN_OR_RETURN(Players players,
+                      MakePlayers(acting.levels, int64_t{link.task()} * acting.environments,
+                                  acting.environments, settings.seed(), heartbeat));
+  SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players.spec, acting.model));
+  const LeftOutLevels left_out = players.left_out;
+  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size());
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 
   wire::ActorMessage ready;
   *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
   ready.mutable_ready()->set_environments(acting.environments);
-  ready.mutable_ready()->mutable_left_out()->insert(roster.left_out.begin(), roster.left_out.end());
+  ready.mutable_ready()->mutable_left_out()->insert(left_out.begin(), left_out.end());
   ready.mutable_ready()->mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
   SB_RETURN_IF_ERROR(link.Send(ready));
   return Play(link, acting.levels, rollout, policy);
@@ -107,7 +107,7 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
   }
   for (const Episode& episode : rollout.episodes()) {
     wire::Episode& message = *out.add_episodes();
-    message.set_task_id(episode.task);
+    message.set_task_id(episode.level_id);
     message.set_seed(episode.seed);
     message.set_score(episode.score);
     message.set_steps(episode.steps);

@@ -50,31 +50,29 @@ class TimedPolicy final : public Policy {
   std::vector<double> times_;
 };
 
-absl::Status PlayAtRandom(Player& player, int steps, ObservationView out) {
-  Environment& environment = *player.environment;
-  const std::vector<float> uniform(environment.spec().policy_width());
-  std::vector<float> values(environment.spec().action_values());
-  std::vector<int32_t> choices(environment.spec().heads.size());
+absl::Status PlayAtRandom(Players& player, int steps, Batch& batch) {
+  const std::vector<float> uniform(player.spec.policy_width());
+  GameState state = GameState::kPlaying;
+  batch.finals().clear();
   for (int i = 0; i < steps; ++i) {
-    SB_RETURN_IF_ERROR(
-        SampleAction(environment.spec(), uniform, player.random, choices, values).status());
-    SB_ASSIGN_OR_RETURN(const StepResult result, environment.Step({choices, values}, out));
-    if (result.outcome != Outcome::kRunning) SB_RETURN_IF_ERROR(environment.Reset(out));
+    SB_RETURN_IF_ERROR(SampleAction(player.spec, uniform, player.columns[0].random,
+                                    batch.Choices(1, 0), batch.Values(1, 0))
+                           .status());
+    SB_RETURN_IF_ERROR(player.environment->Step(batch, 0, {&state, 1}));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Floor> FloorOfOneCore(Player& player, Family family, bool bfloat16, double seconds) {
+absl::StatusOr<Floor> FloorOfOneCore(Players& player, Family family, bool bfloat16,
+                                     double seconds) {
   constexpr int kSteps = 100;
   // DeepMind Lab draws only when it is looked at. In the others, looking is our own work.
-  const Batch seen(player.environment->spec(), {});
-  std::vector<std::byte*> out;
-  for (int i = 0; family == Family::kDmlab && i < std::ssize(seen.spec().observations); ++i) {
-    out.push_back(seen.Frame(i, 0, 0).data());
-  }
-  SB_RETURN_IF_ERROR(player.environment->Reset(out));
+  Spec seen = player.spec;
+  if (family != Family::kDmlab) seen.observations.clear();
+  Batch batch(seen, {.steps = 1});
+  SB_RETURN_IF_ERROR(player.environment->Reset(batch, 0, 0));
   SB_ASSIGN_OR_RETURN(const double emulator,
-                      Time(0.7 * seconds, [&] { return PlayAtRandom(player, kSteps, out); }));
+                      Time(0.7 * seconds, [&] { return PlayAtRandom(player, kSteps, batch); }));
   return Floor{emulator / kSteps, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
 }
 
@@ -94,11 +92,14 @@ absl::Status Replay(const std::string& recorded, Batch& batch) {
 
 absl::StatusOr<Floor> MeasureFloor(const Options& options, bool bfloat16, int cores,
                                    double seconds) {
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(options.acting.levels[0].make, cores, 1));
+  std::vector<Players> players(cores);
+  for (int core = 0; core < cores; ++core) {
+    SB_ASSIGN_OR_RETURN(players[core],
+                        MakePlayers(std::span(options.acting.levels).first(1), core, 1, 1 + core));
+  }
   std::vector<std::future<absl::StatusOr<Floor>>> results;
   results.reserve(cores);
-  for (Player& player : players) {
+  for (Players& player : players) {
     results.push_back(std::async(std::launch::async, FloorOfOneCore, std::ref(player),
                                  options.family, bfloat16, seconds));
   }
@@ -127,8 +128,8 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   LocalPolicy policy(plan, actor);
   SB_RETURN_IF_ERROR(policy.Load(*weights, learner.bfloat16));
   TimedPolicy timed(policy);
-  SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                      MakePlayers(options.acting.levels[0].make, environments, 1));
+  SB_ASSIGN_OR_RETURN(Players players,
+                      MakePlayers(std::span(options.acting.levels).first(1), 0, environments, 1));
   Rollout rollout(std::move(players), update.unroll_length, plan.state_size());
 
   SB_ASSIGN_OR_RETURN(const double playing,

@@ -120,17 +120,13 @@ absl::StatusOr<std::shared_ptr<const Script>> LoadScript(const Settings& given,
 
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment) {
   const bool optional = suite.levels.size() > 1 && GetFlag(FLAGS_partial_suite);
-  const bool required = suite.levels.size() > 1 && !optional;
   std::vector<LevelFactory> factories;
   for (const SuiteLevel& level : suite.levels) {
     environment.level_name = level.name;
-    const auto make = [=](uint64_t seed, int64_t number) {
-      absl::StatusOr<std::unique_ptr<Environment>> made =
-          MakeEnvironment(environment, seed, number);
-      if (required && !made.ok()) made = CannotLoad(environment.level_name, made.status());
-      return made;
+    const auto make = [=](const Heartbeat& heartbeat) {
+      return MakeVectorEnvironment(environment, heartbeat);
     };
-    factories.push_back({level.name, make, optional});
+    factories.push_back({level.name, make, optional, suite.levels.size() > 1});
   }
   return factories;
 }

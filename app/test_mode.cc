@@ -60,24 +60,24 @@ class Tester {
   absl::Status Play(const LevelFactory& level, Policy& policy, LevelResult& result) {
     const int count = options_.test_num_episodes;
     const int most = IsHeavy(options_.family) ? 1 : kMostPlayers;
-    absl::StatusOr<std::vector<Player>> players = MakePlayers(
-        level.make, std::min(count, most), MixSeed({kTestStream, options_.learner.seed}));
+    absl::StatusOr<Players> players = MakePlayers({&level, 1}, 0, std::min(count, most),
+                                                  MixSeed({kTestStream, options_.learner.seed}));
     if (level.optional && absl::IsInvalidArgument(players.status())) {
       result.left_out = players.status().message();
       return absl::OkStatus();
     }
     SB_RETURN_IF_ERROR(players.status());
-    for (const std::string& note : NotesOn(*players->front().environment, options_.family))
+    for (const std::string& note : NotesOn(*players, options_.family))
       LOG_IF(INFO, !options_.json && &result == results_.data()) << note;
-    if (const Spec& spec = players->front().environment->spec(); spec != plan_.spec) {
+    if (const Spec& spec = players->spec; spec != plan_.spec) {
       return BadInput("--level_name=", level.name, " has [", Describe(spec),
                       "] but the checkpoint is for [", Describe(plan_.spec), "]");
     }
     if (const std::string& film = options_.settings.at("record");
         !film.empty() && &result == results_.data()) {
-      std::unique_ptr<Environment>& first = players->front().environment;
-      SB_ASSIGN_OR_RETURN(first,
-                          Record(std::move(first), film, options_.environment.num_action_repeats));
+      std::unique_ptr<VectorEnvironment>& games = players->environment;
+      SB_ASSIGN_OR_RETURN(games,
+                          Record(std::move(games), film, options_.environment.num_action_repeats));
     }
     const auto progress = [&](int) {
       ShowLiveLine(absl::StrCat(++games_, " of ", count * results_.size(), " games played"));

@@ -19,10 +19,9 @@ bool AreAlike(const Options& options) {
 absl::StatusOr<Plan> PlanFor(const Options& options, std::vector<std::string>* notes) {
   const std::vector<LevelFactory>& levels = options.acting.levels;
   const int count = AreAlike(options) ? 1 : static_cast<int>(levels.size());
-  SB_ASSIGN_OR_RETURN(const Roster roster, MakeRoster(levels, 0, count, 0));
-  const Environment& first = *roster.players[0].environment;
-  if (notes != nullptr) *notes = NotesOn(first, options.family);
-  return MakePlan(first.spec(), options.learner.model);
+  SB_ASSIGN_OR_RETURN(const Players players, MakePlayers(levels, 0, count, 0));
+  if (notes != nullptr) *notes = NotesOn(players, options.family);
+  return MakePlan(players.spec, options.learner.model);
 }
 
 // A game takes one client.
@@ -39,9 +38,9 @@ absl::Status CheckEnoughGames(const Options& options, int actors) {
 
 }  // namespace
 
-std::vector<std::string> NotesOn(const Environment& environment, Family family) {
+std::vector<std::string> NotesOn(const Players& players, Family family) {
   if (family != Family::kGym && family != Family::kPlugin) return {};
-  std::vector<std::string> notes = environment.Notes();
+  std::vector<std::string> notes = players.notes;
   for (std::string& note : notes) note = Printable(note, 2000);
   return notes;
 }

@@ -14,7 +14,7 @@ absl::Status TryActing(const Options& options);
 absl::Status CheckLevelsLoad(const Options& options);
 
 // What to show of a user's environment at the start.
-std::vector<std::string> NotesOn(const Environment& environment, Family family);
+std::vector<std::string> NotesOn(const Players& players, Family family);
 
 // Whether there are actors for every learner and every level.
 absl::Status CheckEnoughActors(const Options& options);

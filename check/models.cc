@@ -105,8 +105,7 @@ class ModelPair {
     const auto make = [&](uint64_t own, int64_t) {
       return std::make_unique<NoiseEnvironment>(plan_.spec, own);
     };
-    SB_ASSIGN_OR_RETURN(std::vector<Player> players,
-                        MakePlayers(make, kCheckedUpdate.batch_size, seed));
+    SB_ASSIGN_OR_RETURN(Players players, MakePlayers(make, kCheckedUpdate.batch_size, seed));
     Rollout rollout(std::move(players), kCheckedUpdate.unroll_length, plan_.state_size());
     LocalPolicy policy(plan_, yardstick_);
     SB_RETURN_IF_ERROR(policy.Load(weights));

@@ -29,6 +29,7 @@ springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_
                                     loss_test.cc optimizer_test.cc workloads_test.cc
                LIBRARIES test_backends springbok_workloads)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
+                                 vector_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
                                   gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc

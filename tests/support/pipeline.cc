@@ -60,16 +60,17 @@ Pipeline::Pipeline(const PipelineOptions& options)
   SendWeights();
 }
 
-std::vector<Player> Pipeline::MakeScriptedPlayers(const PipelineOptions& options) {
+Players Pipeline::MakeScriptedPlayers(const PipelineOptions& options) {
   const auto make = [&](uint64_t seed, int64_t) {
     auto made =
         std::make_unique<ScriptedEnvironment>(seed, options.reward_scale, options.reward_offset);
     environments_.push_back(made.get());
     return made;
   };
-  std::vector<Player> players = Must(MakePlayers(make, options.update.batch_size, 1));
+  Players players = Must(MakePlayers(make, options.update.batch_size, 1));
   // With three tasks and three columns, one task has two unrolls and one has none.
-  for (int i = 0; Player& player : players) player.task = i++ % 2 * (options.model.tasks - 1);
+  for (int i = 0; Player& player : players.columns)
+    player.level_id = i++ % 2 * (options.model.tasks - 1);
   return players;
 }
 

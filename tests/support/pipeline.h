@@ -77,7 +77,7 @@ class Pipeline {
   UpdateResult Learn(float learning_rate = 0, double statistics_share = 0);
 
  private:
-  std::vector<Player> MakeScriptedPlayers(const PipelineOptions& options);
+  Players MakeScriptedPlayers(const PipelineOptions& options);
 
   Compute compute_;
   std::vector<const ScriptedEnvironment*> environments_;
