@@ -76,7 +76,7 @@ class Pipeline {
   UpdateResult Learn(float learning_rate = 0, double statistics_share = 0);
 
  private:
-  std::vector<Player> MakeScriptedPlayers(const PipelineOptions& options);
+  Players MakeScriptedPlayers(const PipelineOptions& options);
   // Gives the learner weights under which the policy is far from uniform and no bias is 0.
   void Randomize(uint64_t seed);
 
