@@ -1,6 +1,5 @@
 find_package(Threads REQUIRED)
 find_package(GIF REQUIRED)
-find_package(Iconv REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
@@ -9,7 +8,7 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
 
-# Only Beast's and Asio's headers are needed, and they may come without Boost's CMake package.
+# Only Boost's headers are needed, and they may come without Boost's CMake package.
 find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
 add_library(Boost::headers INTERFACE IMPORTED)
 target_include_directories(Boost::headers INTERFACE "${BOOST_INCLUDE_DIR}")

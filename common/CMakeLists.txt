@@ -3,4 +3,4 @@ add_library(springbok_common STATIC batch.cc console.cc files.cc keys.cc machine
 target_link_libraries(springbok_common PUBLIC absl::check absl::log absl::status absl::statusor
                       absl::str_format absl::strings cppzmq Threads::Threads
                       PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry
-                      Iconv::Iconv nlohmann_json::nlohmann_json)
+                      Boost::headers nlohmann_json::nlohmann_json)

@@ -1,17 +1,19 @@
 #include "common/text.h"
 
-#include <iconv.h>
-
 #include <algorithm>
+#include <boost/endian/arithmetic.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace springbok {
 namespace {
@@ -35,10 +37,20 @@ size_t EditDistance(std::string_view a_text, std::string_view b_text) {
   return cost[a.size()][b.size()];
 }
 
+template <typename Unit>
+std::optional<std::string> FromUtf16(std::string_view bytes) try {
+  namespace conv = boost::locale::conv;
+  if (bytes.size() % 2 != 0) return std::nullopt;
+  const auto* units = reinterpret_cast<const Unit*>(bytes.data());
+  return conv::utf_to_utf<char>(units, units + bytes.size() / 2, conv::stop);
+} catch (const boost::locale::conv::conversion_error&) {
+  return std::nullopt;
+}
+
 constexpr size_t kQuotedLines = 3;
 
 // Without blank ones, and without the indented lines of a stack trace.
-std::vector<std::string> TellingLines(std::string_view text) {
+std::vector<std::string> QuotableLines(std::string_view text) {
   std::vector<std::string> lines;
   for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
     if (line.starts_with('\t') || line.starts_with("stack traceback:")) continue;
@@ -76,31 +88,21 @@ std::string Printable(std::string_view text, size_t longest) {
 }
 
 std::optional<std::string> DecodeText(std::string_view bytes) {
-  std::string text(bytes);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-    text.resize(2 * bytes.size());
-    char* in = const_cast<char*>(bytes.data());
-    char* out = text.data();
-    size_t unread = bytes.size();
-    size_t room = text.size();
-    iconv(converter, &in, &unread, &out, &room);
-    iconv_close(converter);
-    if (unread > 0) return std::nullopt;
-    text.resize(text.size() - room);
-  }
-  if (text.find('\0') != std::string::npos) return std::nullopt;
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+  const std::optional<std::string> text =
+      bytes.starts_with("\xFF\xFE")   ? FromUtf16<boost::endian::little_uint16_t>(bytes)
+      : bytes.starts_with("\xFE\xFF") ? FromUtf16<boost::endian::big_uint16_t>(bytes)
+                                      : std::string(bytes);
+  if (!text || absl::StrContains(*text, '\0')) return std::nullopt;
+  return std::string(absl::StripPrefix(*text, "\uFEFF"));
 }
 
 std::string FirstWords(std::string_view message) {
-  const std::vector<std::string> lines = TellingLines(message);
+  const std::vector<std::string> lines = QuotableLines(message);
   return absl::StrJoin(std::span(lines).first(std::min(kQuotedLines, lines.size())), " / ");
 }
 
 std::string LastWords(std::string_view output) {
-  const std::vector<std::string> lines = TellingLines(output);
+  const std::vector<std::string> lines = QuotableLines(output);
   return absl::StrJoin(std::span(lines).last(std::min(kQuotedLines, lines.size())), " / ");
 }
 

@@ -7,6 +7,7 @@
 #include "common/process.h"
 #include "common/socket.h"
 #include "common/spec.h"
+#include "common/text.h"
 #include "tests/support/checks.h"
 
 namespace springbok {
@@ -40,6 +41,20 @@ TEST(ProcessTest, ArgumentsStayTextAndTheEnvironmentIsTheChildsAlone) {
   while (!child->Poll()) std::this_thread::yield();
   EXPECT_EQ(child->Poll(), 7);
   EXPECT_STREQ(std::getenv("SPRINGBOK_TEST"), "parent");
+}
+
+TEST(TextTest, DecodesWhatEditorsSaveAndRefusesTheRest) {
+  using std::string_view_literals::operator""sv;
+  for (const std::string_view bytes :
+       {"é😀"sv, "\xEF\xBB\xBFé😀"sv, "\xFF\xFE\xE9\0\x3D\xD8\0\xDE"sv,
+        "\xFE\xFF\0\xE9\xD8\x3D\xDE\0"sv}) {
+    EXPECT_EQ(DecodeText(bytes), "é😀");
+  }
+  // Half a unit, half a surrogate pair, UTF-16 without its mark, and UTF-32.
+  for (const std::string_view bytes :
+       {"\xFF\xFE\xE9"sv, "\xFF\xFE\x3D\xD8"sv, "a\0b\0"sv, "\xFF\xFE\0\0a\0\0\0"sv}) {
+    EXPECT_EQ(DecodeText(bytes), std::nullopt);
+  }
 }
 
 TEST(NetworkTest, FreePortsDifferAndAreNotTheKernelsToGiveAway) {
