@@ -23,11 +23,6 @@ class CsvReader {
   absl::StatusOr<std::vector<std::string>> NextRow();
 
  private:
-  absl::StatusOr<std::string> NextValue();
-  // Up to the next of these characters, or the end.
-  std::string_view TakeUntil(std::string_view stops);
-  bool TakeLineEnd();
-
   std::string_view text_;
   char separator_;
   int line_ = 0;

@@ -26,7 +26,11 @@ TEST(WorkersFileTest, MeansTheSameHoweverItWasSaved) {
       "job,ip,tf_port,cuda_visible_devices,ssh_password\nlearner,a,8000,\"0,1\",\nactor,b,,-1,"
       "\"p\"\";, \"";
   std::string utf16 = "\xFF\xFE";
-  for (const char c : plain) utf16 += {c, '\0'};
+  std::string big_endian = "\xFE\xFF";
+  for (const char c : plain) {
+    utf16 += {c, '\0'};
+    big_endian += {'\0', c};
+  }
   const std::string excel =
       "\xEF\xBB\xBFJob;IP;TF Port;CUDA_VISIBLE_DEVICES;ssh_password\r\n"
       "Learner;A;8000;0,1\r\nACTOR;b;;-1;\"p\"\";, \"\r\n";
@@ -36,8 +40,18 @@ TEST(WorkersFileTest, MeansTheSameHoweverItWasSaved) {
   const std::string untidy =
       "sep=,\n,\"job\", \"ip\" ,tf_port,cuda_visible_devices,ssh_password,notes,,\n# spare\n,,,\n"
       "0,learner,a\xC2\xA0,8000,\"0,1\",,\"two\nlines\"\n1,actor,b,,-1,\"p\"\";, \",,,\n";
-  for (const std::string& text : {plain, utf16, excel, tabs, untidy}) {
+  for (const std::string& text : {plain, utf16, big_endian, excel, tabs, untidy}) {
     EXPECT_EQ(Summary(text), "a:8000 [0,1] /b:0 [] p\";, /") << text;
+  }
+}
+
+TEST(WorkersFileTest, APasswordKeepsEveryCharacter) {
+  for (const auto& [cell, password] :
+       std::map<std::string, std::string>{{R"(a\n"b"" #c)", R"(a\n"b"" #c)"},
+                                          {" \u00A0é \u00A0€\u200B\t", "é \u00A0€"},
+                                          {"\"\"\" é\r\n\\\" ", "\" é\n\\"}}) {
+    EXPECT_EQ(Summary("job,ip,ssh_password\nlearner,a\nactor,b," + cell),
+              "a:0 [any] /b:0 [any] " + password + "/");
   }
 }
 
@@ -58,6 +72,8 @@ TEST(WorkersFileTest, AWrongOneGetsItsLineAndCause) {
            {"job,ip,tf_port\nlearner,a,1\nlearner,a,1",
             "w.csv:3: the learner of line 2 has the same"},
            {"job,ip\nactor,\"a\n\n", "w.csv:2: a quote is not closed"},
+           {"job,ip\nactor,\"a\" b", "w.csv:2: there is more text after a closing quote"},
+           {"job,ip,notes\r\nactor,a,\"1\r\n2\r3\"\r\n# 4\nactor", "w.csv:6: ip must be"},
            {"job,ip\nactor,a", "no row has the job learner"},
            {"job,ip\nlearner,a", "each learner needs an actor"},
            {"job,ip\n" + std::string(20000, ','), "more than 16384 columns"}}) {
