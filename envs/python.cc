@@ -2,12 +2,63 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
+#include <set>
 
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/process.h"
 #include "common/text.h"
 
 namespace springbok {
+namespace {
+
+// As python3 and python3.11 are, and python3-config is not.
+bool IsPythonName(std::string_view name) {
+  return absl::ConsumePrefix(&name, "python3") &&
+         name.find_first_not_of(".0123456789") == std::string_view::npos;
+}
+
+// The wheel's, the active environment's, and those on the PATH.
+std::vector<fs::path> InstalledPythons() {
+  std::vector<fs::path> pythons = PathsIn("SPRINGBOK_PYTHON");
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    for (const fs::path& prefix : PathsIn(variable)) pythons.push_back(prefix / "bin/python");
+  }
+  // Links to one Python differ only if they are in different folders, as virtual environments are.
+  std::set<std::pair<fs::path, fs::path>> seen;
+  for (const fs::path& bin : PathsIn("PATH")) {
+    std::vector<fs::path> programs = Children(bin);
+    std::erase_if(programs, [](const fs::path& p) { return !IsPythonName(p.filename().native()); });
+    std::ranges::sort(programs);
+    for (const fs::path& program : programs) {
+      std::error_code ignored;
+      if (seen.emplace(fs::canonical(bin, ignored), fs::canonical(program, ignored)).second)
+        pythons.push_back(program);
+    }
+  }
+  return pythons;
+}
+
+// Its sys.path without the working folder, or nothing if it does not run. Each is asked once.
+std::vector<fs::path> SearchPathOf(const fs::path& python) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::vector<fs::path>> answers;
+  const std::scoped_lock lock(mutex);
+  const auto [answer, fresh] = answers.try_emplace(python);
+  if (!fresh) return answer->second;
+  // A NUL on each side of a folder keeps it apart from whatever else Python prints.
+  const std::string code =
+      R"(import os, sys; os.write(1, os.fsencode("\0".join(["", *sys.path, ""]))))";
+  const std::string printed = RunToEnd({python, {python, "-c", code}}).value_or("");
+  for (const std::string_view folder : absl::StrSplit(printed, '\0')) {
+    if (folder.starts_with('/')) answer->second.emplace_back(folder);
+  }
+  return answer->second;
+}
+
+}  // namespace
 
 std::vector<fs::path> PathsIn(const char* variable) {
   const char* value = std::getenv(variable);
@@ -19,23 +70,9 @@ std::vector<fs::path> PathsIn(const char* variable) {
 }
 
 std::vector<fs::path> PackageFolders() {
-  std::vector<fs::path> prefixes;
-  for (const fs::path& python : PathsIn("SPRINGBOK_PYTHON"))
-    prefixes.push_back(python.parent_path().parent_path());
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    std::ranges::copy(PathsIn(variable), std::back_inserter(prefixes));
-  }
-  for (const fs::path& home : PathsIn("HOME")) prefixes.push_back(home / ".local");
-  for (const fs::path& bin : PathsIn("PATH")) prefixes.push_back((bin / "..").lexically_normal());
   std::vector<fs::path> folders = PathsIn("PYTHONPATH");
-  for (const fs::path& prefix : prefixes) {
-    std::error_code ignored;
-    for (const fs::directory_entry& python : fs::directory_iterator(prefix / "lib", ignored)) {
-      if (!python.path().filename().string().starts_with("python")) continue;
-      folders.push_back(python.path() / "site-packages");
-      folders.push_back(python.path() / "dist-packages");
-    }
-  }
+  for (const fs::path& python : InstalledPythons())
+    std::ranges::copy(SearchPathOf(python), std::back_inserter(folders));
   return folders;
 }
 

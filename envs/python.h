@@ -11,7 +11,8 @@ namespace springbok {
 // Of a variable such as PATH.
 std::vector<fs::path> PathsIn(const char* variable);
 
-// Where packages may be, for the active environment and each Python on the PATH.
+// Where packages may be: $PYTHONPATH, and then the sys.path of the active environment's Python and
+// of each on the PATH.
 std::vector<fs::path> PackageFolders();
 
 // --python, or else the one that the wheel is in or that scripts/build provides, or else python3.

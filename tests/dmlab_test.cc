@@ -3,9 +3,11 @@
 #include <fstream>
 #include <future>
 
+#include "common/process.h"
 #include "envs/dmlab/game.h"
 #include "envs/dmlab/install.h"
 #include "envs/dmlab/level_cache.h"
+#include "envs/python.h"
 #include "tests/support/conformance.h"
 
 namespace springbok::dmlab {
@@ -189,13 +191,15 @@ TEST(DmlabStandInTest, AnotherVersionIsRefused) {
 
 TEST(DmlabInstallTest, IsFoundUnaidedOrSaysHowToGetIt) {
   const ScratchFolder home = TemporaryFolder();
+  const fs::path python = Must(FindPython(""));
   const Variable none[] = {{"DMLAB_PATH", ""},    {"PYTHONPATH", ""},
                            {"VIRTUAL_ENV", ""},   {"CONDA_PREFIX", ""},
                            {"HOME", home.path()}, {"PATH", home.path() / "env/bin"}};
   EXPECT_THAT(ErrorOf(FindInstall("")), IsBadInput("github.com/google-deepmind/lab"));
   EXPECT_THAT(ErrorOf(FindInstall(home.path())), IsBadInput("has no libdmlab_headless_sw.so"));
-  const fs::path packages = home.path() / "env/lib/python3.9/site-packages";
-  fs::create_directories(packages.parent_path());
+  Must(RunToEnd({python, {python, "-m", "venv", "--without-pip", home.path() / "env"}}));
+  const fs::path packages = Children(home.path() / "env/lib").at(0) / "site-packages";
+  fs::remove(packages);
   fs::create_directory_symlink(StandIn("29"), packages);
   const fs::path package = packages / "deepmind_lab";
   for (const fs::path& given : {fs::path(), packages, package / "", package / kLibraryFile}) {
