@@ -20,13 +20,13 @@ absl::Status RunActorRole(const Settings& given) {
               << ", CUDA_VISIBLE_DEVICES=''";
     return absl::OkStatus();
   }
-  std::optional<int> supervised_task;
-  const auto configure = [&](int task, const Settings& sent) -> absl::StatusOr<ActingOptions> {
+  std::optional<int> supervised_id;
+  const auto configure = [&](int actor_id, const Settings& sent) -> absl::StatusOr<ActingOptions> {
     SB_RETURN_IF_ERROR(CheckSame(given, sent, kBindsActors, "the learner's run"));
     SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given, Select(sent, kToActors)));
-    // DeepMind Lab can abort its process, so it gets another.
-    if (options.family == Family::kDmlab && !IsChild()) supervised_task = task;
-    if (supervised_task) return absl::CancelledError();
+    // DeepMind Lab can abort its process, so it plays in a supervised child.
+    if (options.family == Family::kDmlab && !IsChild()) supervised_id = actor_id;
+    if (supervised_id) return absl::CancelledError();
     SB_RETURN_IF_ERROR(TryActing(options));
     return options.acting;
   };
@@ -38,8 +38,8 @@ absl::Status RunActorRole(const Settings& given) {
     std::fflush(nullptr);
     std::_Exit(128 + StopSignal());
   }
-  if (!supervised_task) return status;
-  actor.task = *supervised_task;
+  if (!supervised_id) return status;
+  actor.task = *supervised_id;
   status = SuperviseActor(actor.task, given);
   if (absl::IsInternal(status)) GiveUp(actor, status);
   return status;

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "absl/log/log.h"
 #include "app/help.h"
 #include "app/roles.h"
 #include "app/usage.h"
 #include "app/verbs.h"
 #include "common/console.h"
+#include "common/events.h"
 #include "common/signals.h"
 #include "launch/remote.h"
 #include "levels/registry.h"
@@ -56,6 +56,7 @@ absl::StatusOr<int> Run(const std::vector<std::string>& arguments) try {
 
 int Main(int argc, char** argv) {
   prctl(PR_SET_NAME, "springbok");  // An actor that was started by /proc/self/exe would be "exe".
+  AdoptEventChannel();
   CatchStopSignals();
   InitConsole();
   ConfigureProcess();
@@ -64,7 +65,7 @@ int Main(int argc, char** argv) {
   ShowLiveLine("");
   if (result.ok()) return *result;
   if (absl::IsCancelled(result.status())) return 128 + StopSignal();
-  LOG(ERROR) << result.status().message();
+  ReportError(result.status());
   return absl::IsInvalidArgument(result.status()) ? 2 : 1;
 }
 

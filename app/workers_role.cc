@@ -7,6 +7,7 @@
 #include "app/logdir.h"
 #include "app/roles.h"
 #include "app/workers_plan.h"
+#include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
 #include "launch/supervisor.h"
@@ -31,6 +32,15 @@ void PrintCommand(const PlannedProcess& process) {
   for (const std::string& word : process.command.arguments)
     absl::StrAppend(&line, " ", ShellQuote(word));
   LOG(INFO) << line;
+}
+
+// As the process would have printed it without a supervisor.
+std::string LogTextOf(const Event& event) {
+  if (event.kind == Event::Kind::kOutput || event.text.empty()) return event.text;
+  const char* prefix = event.kind == Event::Kind::kError     ? "springbok: "
+                       : event.kind == Event::Kind::kWarning ? "springbok: warning: "
+                                                             : "";
+  return absl::StrCat(prefix, event.text, "\n");
 }
 
 class Launcher {
@@ -62,12 +72,13 @@ class Launcher {
     for (const PlannedProcess& process : plan.actors) {
       SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
       SupervisedActor& actor = actors_.emplace(actors_.size(), std::move(child)).first->second;
-      SB_RETURN_IF_ERROR(Gather(process, actor.child(), /*leads=*/false));
+      SB_RETURN_IF_ERROR(Listen(process, actor.child(), /*is_first_learner=*/false));
     }
     for (const PlannedProcess& process : plan.learners) {
       SB_ASSIGN_OR_RETURN(Child child, ChildFor(process));
       SB_ASSIGN_OR_RETURN(Child * started, learners_.Add(std::move(child)));
-      SB_RETURN_IF_ERROR(Gather(process, *started, /*leads=*/&process == plan.learners.data()));
+      SB_RETURN_IF_ERROR(
+          Listen(process, *started, /*is_first_learner=*/&process == plan.learners.data()));
     }
     return absl::OkStatus();
   }
@@ -76,7 +87,7 @@ class Launcher {
     if (process.login) {
       SB_ASSIGN_OR_RETURN(Command ssh, SshCommand(*process.login, ssh_));
       return Child(process.role + " on " + process.login->host, std::move(ssh),
-                   RunOrder(process.command, key_text_));
+                   RunRequest(process.command, key_text_));
     }
     Command command = process.command;
     if (!key_text_.empty())
@@ -85,21 +96,18 @@ class Launcher {
   }
 
   // All of a child's lines go to its log. The console gets the first learner's, and every warning.
-  absl::Status Gather(const PlannedProcess& process, Child& child, bool leads) {
+  absl::Status Listen(const PlannedProcess& process, Child& child, bool is_first_learner) {
     SB_ASSIGN_OR_RETURN(
         AppendFile opened,
         AppendFile::Open(logs_ / (absl::StrReplaceAll(process.role, {{" ", "-"}}) + ".log")));
     child.set_listener([this, log = std::make_shared<AppendFile>(std::move(opened)), &child,
-                        leads](std::string_view line) {
-      log->Append(absl::StrCat(line, "\n")).IgnoreError();
-      if (line.starts_with("springbok: ")) {
-        child.Show(line);
-      } else if (leads) {
-        LOG(INFO) << Printable(line);
-      }
-      if (const auto silent = actors_.find(SilentActorIn(line).value_or(-1));
-          silent != actors_.end())
-        silent->second.KillIfOlderThan(silence_seconds_);
+                        is_first_learner](const Event& event) {
+      log->Append(LogTextOf(event)).IgnoreError();
+      if (event.kind == Event::Kind::kWarning) child.Show(event);
+      if (event.kind == Event::Kind::kOutput && is_first_learner)
+        ShowLines(PrintableLines("", event.text));
+      if (event.kind == Event::Kind::kActorSilent && actors_.contains(event.number))
+        actors_.at(event.number).KillIfOlderThan(silence_seconds_);
     });
     return absl::OkStatus();
   }
@@ -115,7 +123,7 @@ class Launcher {
                           must_wait ? std::nullopt : actor.Poll());
       connecting += idle && actor.child().connecting();
       if (exit_status.value_or(0) != 0 && StopSignal() == 0)
-        SB_RETURN_IF_ERROR(actor.Bury(*exit_status));
+        SB_RETURN_IF_ERROR(actor.ScheduleRestart(*exit_status));
       entry = exit_status == 0 ? actors_.erase(entry) : std::next(entry);
     }
     return absl::OkStatus();
@@ -127,7 +135,7 @@ class Launcher {
   std::string key_text_;
   ScratchFolder secrets_;
   Learners learners_;
-  std::map<int, SupervisedActor> actors_;  // By task.
+  std::map<int, SupervisedActor> actors_;  // By actor id.
 };
 
 absl::StatusOr<WorkersFile> ReadWorkersFile(const std::string& path) {

@@ -1,5 +1,6 @@
-add_library(springbok_common STATIC batch.cc console.cc files.cc keys.cc machine.cc network.cc
-                                    process.cc signals.cc socket.cc spec.cc suite.cc text.cc)
+add_library(springbok_common STATIC batch.cc console.cc events.cc files.cc keys.cc machine.cc
+                                    network.cc process.cc signals.cc socket.cc spec.cc suite.cc
+                                    text.cc)
 target_link_libraries(springbok_common PUBLIC absl::check absl::log absl::status absl::statusor
                       absl::str_format absl::strings cppzmq Threads::Threads
                       PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry

@@ -12,6 +12,7 @@
 #include "absl/log/log_sink.h"
 #include "absl/log/log_sink_registry.h"
 #include "absl/strings/str_cat.h"
+#include "common/events.h"
 
 namespace springbok {
 namespace {
@@ -21,9 +22,20 @@ void Emit(std::FILE* stream, std::string_view text) {
   std::fflush(stream);
 }
 
+// A supervisor shows its children's warnings and errors. False if the entry is still to be printed.
+bool SendToSupervisor(const absl::LogEntry& entry) {
+  if (entry.log_severity() == absl::LogSeverity::kInfo) return false;
+  std::string text(entry.text_message());
+  if (entry.log_severity() == absl::LogSeverity::kWarning)
+    return SendEvent({Event::Kind::kWarning, std::move(text)});
+  const auto code = static_cast<int>(absl::StatusCode::kInternal);
+  return SendEvent({Event::Kind::kError, std::move(text), code}) && entry.stacktrace().empty();
+}
+
 class Console final : public absl::LogSink {
  public:
   void Send(const absl::LogEntry& entry) override {
+    if (SendToSupervisor(entry)) return;
     const std::scoped_lock lock(mutex_);
     Erase();
     if (entry.log_severity() == absl::LogSeverity::kInfo) {

@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <condition_variable>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 #include <string_view>
 #include <thread>
@@ -24,6 +27,7 @@ namespace {
 
 constexpr size_t kPipeBytes = 1 << 16;
 constexpr size_t kMostUntakenBytes = size_t{32} << 20;
+constexpr std::string_view kBeforeLastOutput = " after: ";
 
 // Appends what is in the pipe. Returns as read does.
 ssize_t ReadPipe(int pipe, std::string& out) {
@@ -52,6 +56,57 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// A thread that lasts as long as the process, and runs one call at a time.
+class LastingThread {
+ public:
+  LastingThread() { std::thread(&LastingThread::Serve, this).detach(); }
+
+  void Run(const std::function<void()>& call) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return call_ == nullptr; });
+    call_ = &call;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return call_ != &call; });
+  }
+
+ private:
+  void Serve() {
+    for (std::unique_lock lock(mutex_);; changed_.notify_all()) {
+      changed_.wait(lock, [&] { return call_ != nullptr; });
+      (*call_)();
+      call_ = nullptr;
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  const std::function<void()>* call_ = nullptr;
+};
+
+// Forks a child that runs `exec`, and that is killed when this process ends. PR_SET_PDEATHSIG fires
+// when the forking thread ends, so that must be the main thread or one that lasts as long.
+absl::StatusOr<pid_t> ForkChild(const std::function<void()>& exec) {
+  const pid_t parent = getpid();
+  absl::StatusOr<pid_t> result;
+  const auto fork_child = [&] {
+    const pid_t pid = fork();
+    if (pid == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() == parent) exec();
+      _exit(Process::kCannotStart);
+    }
+    result = pid;
+    if (pid < 0) result = Failure("cannot start a process: ", ErrnoText());
+  };
+  if (syscall(SYS_gettid) == parent) {
+    fork_child();
+  } else {
+    static auto* const kThread = new LastingThread;
+    kThread->Run(fork_child);
+  }
+  return result;
+}
+
 }  // namespace
 
 // Keeps a pipe empty, from a thread of its own.
@@ -75,7 +130,7 @@ class Process::Drain {
       const ssize_t count = untaken_.size() < kMostUntakenBytes ? ReadPipe(pipe_, untaken_) : -1;
       lock.unlock();
       if (count == 0) return;
-      // Or each line would wake this thread.
+      // Without the pause, each short line would wake this thread.
       if (count < 4096) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }
@@ -108,20 +163,16 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
   if (command.takes_input) fcntl(input.get(), F_SETFL, O_NONBLOCK);
   const std::vector<char*> argv = Pointers(arguments);
   const std::vector<char*> envp = Pointers(environment);
-  const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid < 0) return Failure("cannot start a process: ", ErrnoText());
-  if (pid == 0) {
-    // Other threads may hold locks, so only system calls are safe until the exec.
+  // Other threads may hold locks, so only system calls are safe until the exec.
+  const auto exec = [&] {
     setpgid(0, 0);
     if (command.takes_input) dup2(its_input.get(), STDIN_FILENO);
     dup2(writing.get(), STDOUT_FILENO);
-    dup2(writing.get(), STDERR_FILENO);
+    dup2(command.errors >= 0 ? command.errors : writing.get(), STDERR_FILENO);
     if (command.channel >= 0) fcntl(dup2(command.channel, 3), F_SETFD, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() == parent) execve(command.program.c_str(), argv.data(), envp.data());
-    _exit(kCannotStart);
-  }
+    execve(command.program.c_str(), argv.data(), envp.data());
+  };
+  SB_ASSIGN_OR_RETURN(const pid_t pid, ForkChild(exec));
   setpgid(pid, pid);
   std::unique_ptr<Process> process(new Process(pid, std::move(reading), std::move(temporary)));
   process->input_ = std::move(input);
@@ -188,9 +239,15 @@ fs::path FindProgram(const std::string& name) {
   return {};
 }
 
-std::string DescribeExit(int status) {
-  return status > 128 ? absl::StrCat("was ended by signal ", status - 128)
-                      : absl::StrCat("exited with status ", status);
+std::string DescribeExit(int status, std::string_view last_output) {
+  const bool signalled = status > 128 && status < 128 + NSIG;
+  return absl::StrCat(signalled ? "was ended by signal " : "exited with status ",
+                      signalled ? status - 128 : status,
+                      last_output.empty() ? "" : kBeforeLastOutput, last_output);
+}
+
+std::string_view WithoutLastOutput(std::string_view message) {
+  return message.substr(0, message.find(kBeforeLastOutput));
 }
 
 // The group is signalled before the wait, while the child still holds its id.

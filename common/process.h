@@ -6,16 +6,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/files.h"
 
 namespace springbok {
-
-// A process whose environments take their time to close prints this line at these intervals, so
-// that those above it go on waiting.
-inline constexpr std::string_view kClosing = "waiting for environments to close";
-inline constexpr double kClosingNoticeSeconds = 2;
 
 struct Command {
   std::string program;
@@ -23,10 +19,11 @@ struct Command {
   std::map<std::string, std::string> environment;  // Set on top of ours, in the child alone.
   bool takes_input = false;                        // Its standard input is then a pipe from us.
   int channel = -1;  // A descriptor of ours that becomes its number 3.
+  int errors = -1;   // One that becomes its standard error, which otherwise joins its output.
 };
 
-// A child in its own process group, so that Ctrl-C reaches only us. The kernel kills it when the
-// thread that started it ends, however that happens: start children from the main thread.
+// A child in its own process group, so that Ctrl-C reaches only us. The kernel kills it when this
+// process ends, however that happens. Any thread may start one, and may end before it.
 // Its $TMPDIR is a folder of its own, which goes with it.
 class Process {
  public:
@@ -40,8 +37,8 @@ class Process {
 
   // Once the child has ended: its exit status, or 128 + the signal that killed it.
   std::optional<int> Poll();
-  // What it has written to its standard output and error since the last call. It waits once that
-  // has filled a pipe, but after the first time only for 32 MiB.
+  // What it has printed since the last call. A child blocks when its pipe is full; once it has
+  // printed much, up to 32 MiB are buffered instead.
   std::string TakeOutput();
   // False if it does not take all of it at once.
   bool GiveInput(std::string_view bytes);
@@ -70,7 +67,10 @@ absl::StatusOr<std::string> RunToEnd(const Command& command);
 // The first such program on $PATH, or `name` itself if it has a slash. Empty if there is none.
 fs::path FindProgram(const std::string& name);
 
-// As in "exited with status 1" or "was ended by signal 6".
-std::string DescribeExit(int status);
+// As in "exited with status 1", or "was ended by signal 6 after: " and then `last_output`.
+std::string DescribeExit(int status, std::string_view last_output = "");
+
+// A message that has such a description in it, up to where the quoted output begins.
+std::string_view WithoutLastOutput(std::string_view message);
 
 }  // namespace springbok

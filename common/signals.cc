@@ -12,8 +12,8 @@
 namespace springbok {
 namespace {
 
-// Launchers often deliver one signal twice, so only a later one insists.
-constexpr time_t kInsistSeconds = 2;
+// Launchers often deliver one signal twice, so only a later SIGINT ends the process at once.
+constexpr time_t kRepeatSeconds = 2;
 
 std::atomic<int> stop_signal = 0;
 std::atomic<time_t> stopped_at = std::numeric_limits<time_t>::max();
@@ -22,7 +22,7 @@ void Remember(int signal) {
   const time_t now = std::time(nullptr);
   if (int none = 0; stop_signal.compare_exchange_strong(none, signal)) {
     stopped_at = now;
-  } else if (signal == SIGINT && now - stopped_at > kInsistSeconds) {
+  } else if (signal == SIGINT && now - stopped_at > kRepeatSeconds) {
     std::_Exit(128 + signal);
   }
 }
@@ -35,7 +35,7 @@ void CatchStopSignals() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
-  // One that is ignored stays so, as a hang-up is under nohup.
+  // A signal that was inherited as ignored stays ignored, as SIGHUP is under nohup.
   for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
     struct sigaction inherited = {};
     sigaction(signal, nullptr, &inherited);

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "absl/log/log.h"
-#include "common/process.h"
+#include "common/events.h"
 #include "common/signals.h"
 
 namespace springbok {
@@ -31,7 +31,8 @@ absl::Status Patience::Check() {
 
 void ClosingNotice::Repeat() {
   if (Now() < due_) return;
-  LOG(INFO) << kClosing;
+  SendEvent({Event::Kind::kClosing});
+  LOG(INFO) << "waiting for environments to close";
   due_ = Now() + kClosingNoticeSeconds;
 }
 

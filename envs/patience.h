@@ -31,7 +31,8 @@ class Patience {
   bool mentioned_ = false;
 };
 
-// Prints kClosing now and then, from a second after it is made.
+// Tells the supervisor and the user that environments are still closing, so that both go on
+// waiting. Call Repeat often. The first notice comes after a second.
 class ClosingNotice {
  public:
   void Repeat();

@@ -8,7 +8,9 @@
 #include <string_view>
 
 #include "common/clock.h"
+#include "common/events.h"
 #include "common/process.h"
+#include "launch/lines.h"
 
 namespace springbok {
 
@@ -17,60 +19,83 @@ Command OwnProgram(const std::map<std::string, std::string>& flags,
                    std::map<std::string, std::string> environment = {});
 
 // Whether another Springbok process started this one.
-bool IsChild();
+inline bool IsChild() { return HasSupervisor(); }
 
-// One process of a run, here or behind ssh, whose output is read line by line. It can be started
-// again after it has ended.
+// Whether a process with this exit status was told to stop, or killed, and did not fail by itself.
+bool WasStopped(int exit_status);
+
+// One process of a run, here or behind ssh. What is known of it comes from its events and its exit
+// status; its output is only shown and quoted. It can be started again after it has ended.
 class Child {
  public:
-  using Listener = std::function<void(std::string_view line)>;
+  // Gets each event, and the output as kOutput events of whole lines.
+  using Listener = std::function<void(const Event&)>;
 
-  // With an `order`, the command leads to a worker (see remote.h), which is sent it.
-  Child(std::string name, Command command, std::string order = "");
+  // With a `request`, the command leads to a worker (see remote.h), which is sent it.
+  Child(std::string name, Command command, std::string request = "");
 
-  // Without this, lines go to the console under the child's name.
+  // Without a listener, each event goes to Show.
   void set_listener(Listener listener) { listener_ = std::move(listener); }
-  // Shows a line of this child's, unless it is an error: that is kept as its last words.
-  // It reaches the console by the end of the Poll that heard it.
-  void Show(std::string_view line);
+  // Puts output and warnings on the console, under the child's name.
+  void Show(const Event& event) const;
+  // While paused, Poll takes output only from a process that has ended. It still takes events.
+  void set_output_paused(bool paused) { output_paused_ = paused; }
 
   absl::Status Start();
   // Call often. Returns the exit status once, when the process has ended.
   std::optional<int> Poll();
+  void CloseInput() { process_->CloseInput(); }
   void Signal(int signal);
   // Kills a process that has been suspended for some seconds.
   void KillIfFrozen();
 
   const std::string& name() const { return name_; }
   bool running() const { return process_ != nullptr; }
-  // These are of the latest process.
+  // The rest are of the latest process.
   double age() const { return Now() - started_at_; }
-  bool connecting() const { return running() && !order_.empty() && !reached_; }
-  bool delivered() const { return delivered_; }
+  bool connecting() const { return running() && remote() && !known_.worker_ready; }
+  bool delivered() const { return known_.delivered; }
   // Whether it, or a child of its own, has just said that environments are closing.
   bool closing() const;
-  std::string last_words() const;
-  // Why it ended with that status, which is not 0.
+  // The error that it has reported, if any.
+  const absl::Status& error() const { return known_.error; }
+  // Whether that status means that ssh could not reach the machine, or lost it.
+  bool Unreachable(int exit_status) const;
+  // Why it ended with that status: its error, or else how it ended and what it printed last.
   absl::Status ErrorOf(int exit_status) const;
 
  private:
-  void Read(std::string_view output);
-  void Hear(std::string_view line);
+  // What the events have told.
+  struct Known {
+    bool worker_ready = false;
+    bool delivered = false;
+    bool exited = false;
+    std::optional<double> closing_at;
+    absl::Status error;
+  };
+
+  bool remote() const { return !request_.empty(); }
+  bool SshWasRefused() const;
+  void Read(bool ended);
+  void ReadEvents(std::string_view lines);
+  void Handle(const Event& event);
+  void PassOutputOn(std::string lines);
 
   std::string name_;
   Command command_;
-  std::string order_;
+  std::string request_;
   Listener listener_;
+  bool output_paused_ = false;
   std::unique_ptr<Process> process_;
+  // The event channel. ssh has a worker's events on its output, so this is then its standard error.
+  Descriptor side_channel_;
   double started_at_ = 0;
-  double greeted_at_ = 0;
-  std::optional<double> closing_at_;
+  double pinged_at_ = 0;
   WaitClock suspended_;
-  std::string unfinished_line_;
-  std::string unshown_;
+  LineBuffer events_;
+  LineBuffer output_;
   std::string tail_;
-  bool reached_ = false;
-  bool delivered_ = false;
+  Known known_;
 };
 
 }  // namespace springbok

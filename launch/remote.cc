@@ -8,15 +8,16 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "common/console.h"
 #include "common/keys.h"
 #include "common/signals.h"
 #include "launch/child.h"
+#include "launch/outbox.h"
 
 namespace springbok {
 namespace {
@@ -25,8 +26,8 @@ constexpr const char* kPassword = "SPRINGBOK_SSH_PASSWORD";
 constexpr double kSilenceSeconds = 120;
 constexpr double kSavingSeconds = 10;
 
-// Orders are lines: a word, and a value with C escapes.
-std::string Order(std::string_view word, std::string_view value) {
+// Requests are lines: a word, and a value with C escapes.
+std::string Request(std::string_view word, std::string_view value) {
   return absl::StrCat(word, " ", absl::CEscape(value), "\n");
 }
 
@@ -35,43 +36,59 @@ class Worker {
   explicit Worker(ScratchFolder folder) : folder_(std::move(folder)) {}
 
   absl::StatusOr<int> Run() {
+    absl::StatusOr<int> exit_status = RunChild();
+    if (child_) outbox_.Add({Event::Kind::kExited});
+    for (WaitClock stopping; !outbox_.empty() && stopping.Seconds() < kSavingSeconds;) {
+      Exchange().IgnoreError();
+      if (!MustStop()) stopping.Reset();
+    }
+    return exit_status;
+  }
+
+ private:
+  bool MustStop() { return !open_ || silence_.Seconds() >= kSilenceSeconds || StopSignal() != 0; }
+
+  absl::StatusOr<int> RunChild() {
     for (WaitClock stopping;
          stopping.Seconds() < kSavingSeconds || (child_ && child_->closing());) {
-      SB_RETURN_IF_ERROR(Listen());
-      if (const std::optional<int> exit_status = child_ ? child_->Poll() : std::nullopt)
-        return *exit_status;
-      if (child_ && is_actor_) child_->KillIfFrozen();
-      if (open_ && silence_.Seconds() < kSilenceSeconds && StopSignal() == 0) {
+      SB_RETURN_IF_ERROR(Exchange());
+      if (!MustStop()) {
         stopping.Reset();
       } else if (child_) {
         child_->Signal(SIGTERM);
       } else {
         return BadInput("springbok worker is for the launcher of a --workers_csv_path");
       }
+      if (!child_) continue;
+      child_->set_output_paused(outbox_.full());
+      if (const std::optional<int> exit_status = child_->Poll()) return *exit_status;
+      if (is_actor_) child_->KillIfFrozen();
     }
     return 128 + SIGKILL;
   }
 
- private:
-  absl::Status Listen() {
-    pollfd input = {open_ ? STDIN_FILENO : -1, POLLIN, 0};
-    if (poll(&input, 1, static_cast<int>(1000 * kPollSeconds)) <= 0) return absl::OkStatus();
+  // Sends what the launcher can take, and carries out its requests. Waits at most kPollSeconds.
+  absl::Status Exchange() {
+    std::array<pollfd, 2> ends = {pollfd{open_ ? STDIN_FILENO : -1, POLLIN, 0},
+                                  pollfd{outbox_.empty() ? -1 : STDOUT_FILENO, POLLOUT, 0}};
+    poll(ends.data(), ends.size(), static_cast<int>(1000 * kPollSeconds));
+    outbox_.Send(STDOUT_FILENO);
+    if (ends[0].revents == 0) return absl::OkStatus();
     std::array<char, 4096> block;
     const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
     open_ = count > 0;
     silence_.Reset();
-    for (const char c : std::string_view(block.data(), std::max<ssize_t>(count, 0))) {
-      if (c == '\n') SB_RETURN_IF_ERROR(Obey(std::exchange(line_, {})));
-      if (c != '\n') line_ += c;
-    }
+    const std::string lines = requests_.Add({block.data(), open_ ? static_cast<size_t>(count) : 0});
+    for (const std::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty()))
+      SB_RETURN_IF_ERROR(Handle(line));
     return absl::OkStatus();
   }
 
-  absl::Status Obey(const std::string& line) {
-    const std::pair<std::string, std::string> order = absl::StrSplit(line, absl::MaxSplits(' ', 1));
-    const std::string& word = order.first;
+  absl::Status Handle(std::string_view line) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 1));
+    const std::string& word = parts.first;
     std::string value;
-    absl::CUnescape(order.second, &value);
+    absl::CUnescape(parts.second, &value);
     if (word == "argument") {
       is_actor_ |= value == "--job_name=actor";
       command_.arguments.push_back(value);
@@ -82,15 +99,23 @@ class Worker {
       command_.arguments.push_back("--key_file=" + (folder_.path() / "key").string());
       return WriteKeyFile(folder_.path() / "key", value);
     } else if (word == "run") {
-      // Where the launcher's folder is not, paths start from the home folder.
-      std::error_code ignored;
-      fs::current_path(value, ignored);
-      LOG(INFO) << kWorkerReady;
-      child_.emplace("", command_).set_listener([](std::string_view said) { LOG(INFO) << said; });
-      return child_->Start();
+      return StartChild(value);
     } else if (word == "signal" && child_) {
       child_->Signal(std::stoi(value));
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status StartChild(const fs::path& launchers_folder) {
+    // If this machine has no such folder, relative paths start from the home folder.
+    std::error_code ignored;
+    fs::current_path(launchers_folder, ignored);
+    ShowLines("\n");  // Ends a line that a login script may have left unfinished.
+    outbox_.Add({Event::Kind::kWorkerReady});
+    command_.takes_input = true;  // Or it would inherit ours, and could read the requests.
+    child_.emplace("", command_).set_listener([this](const Event& event) { outbox_.Add(event); });
+    SB_RETURN_IF_ERROR(child_->Start());
+    child_->CloseInput();
     return absl::OkStatus();
   }
 
@@ -100,7 +125,8 @@ class Worker {
   bool is_actor_ = false;
   bool open_ = true;
   WaitClock silence_;
-  std::string line_;
+  LineBuffer requests_;
+  Outbox outbox_;
 };
 
 }  // namespace
@@ -144,18 +170,18 @@ std::optional<std::string> AnswerForSsh(std::string_view prompt) {
   return absl::StrContainsIgnoreCase(prompt, "password") ? password : "";
 }
 
-std::string RunOrder(const Command& command, const std::string& key_text) {
-  std::string order;
+std::string RunRequest(const Command& command, const std::string& key_text) {
+  std::string request;
   for (const std::string& argument : std::span(command.arguments).subspan(1))
-    order += Order("argument", argument);
+    request += Request("argument", argument);
   for (const auto& [name, value] : command.environment)
-    order += Order("variable", absl::StrCat(name, "=", value));
-  if (!key_text.empty()) order += Order("key", key_text);
+    request += Request("variable", absl::StrCat(name, "=", value));
+  if (!key_text.empty()) request += Request("key", key_text);
   std::error_code ignored;
-  return order + Order("run", fs::current_path(ignored).string());
+  return request + Request("run", fs::current_path(ignored).string());
 }
 
-std::string SignalOrder(int signal) { return Order("signal", absl::StrCat(signal)); }
+std::string SignalRequest(int signal) { return Request("signal", absl::StrCat(signal)); }
 
 absl::StatusOr<int> RunWorker() {
   SB_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Make());

@@ -1,5 +1,7 @@
 // Running this program on another machine. OpenSSH starts `springbok worker` there, which reads
 // from its input what to run. So no flag or key passes through a shell or shows in ssh's command.
+// A worker prints only events (common/events.h): its child's own, and its child's output as
+// kOutput.
 #pragma once
 
 #include <optional>
@@ -11,8 +13,6 @@
 namespace springbok {
 
 inline constexpr int kSshFailed = 255;
-// A worker's first line.
-inline constexpr std::string_view kWorkerReady = "springbok worker ready";
 
 struct Login {
   std::string host;
@@ -33,9 +33,9 @@ absl::StatusOr<Command> SshCommand(const Login& login, const SshOptions& options
 std::optional<std::string> AnswerForSsh(std::string_view prompt);
 
 // For a worker: run `command`, which is from OwnProgram, with a --key_file of this text, if any.
-std::string RunOrder(const Command& command, const std::string& key_text);
+std::string RunRequest(const Command& command, const std::string& key_text);
 // Signal 0 only says that the launcher is still there.
-std::string SignalOrder(int signal);
+std::string SignalRequest(int signal);
 
 // Returns the command's exit status. Stops it when the input ends or stays silent.
 absl::StatusOr<int> RunWorker();

@@ -7,11 +7,6 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
-#include "actors/actor.h"
-#include "actors/link.h"
 #include "common/signals.h"
 
 namespace springbok {
@@ -23,30 +18,27 @@ constexpr double kUnreachableSeconds = 15;
 constexpr double kStoppingSeconds = 5;
 constexpr double kLongLifeSeconds = 600;
 constexpr const char* kLocalActor = "SPRINGBOK_LOCAL_ACTOR";
-constexpr std::string_view kSilent = " has been silent for ";
 
-bool WasStopped(int exit_status) {
-  const int signal = exit_status - 128;
-  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+// Equal for two deaths of the same fault, and empty for an actor that was stopped. Digits are left
+// out because times, addresses and process ids differ. So is anything that an environment printed.
+std::string CauseOfDeath(const Child& child, int exit_status) {
+  if (WasStopped(exit_status)) return "";
+  std::string error(WithoutLastOutput(child.error().message()));
+  std::erase_if(error, absl::ascii_isdigit);
+  return absl::StrCat(exit_status, " ", error);
 }
 
-// Times, addresses and process ids differ between two reports of one fault.
-std::string WithoutDigits(std::string text) {
-  std::erase_if(text, absl::ascii_isdigit);
-  return text;
-}
-
-Child LocalActor(int task, const std::map<std::string, std::string>& flags) {
-  Command command = ActorCommand(task, flags);
+Child LocalActor(int actor_id, const std::map<std::string, std::string>& flags) {
+  Command command = ActorCommand(actor_id, flags);
   command.environment[kLocalActor] = "1";
-  return {absl::StrCat("actor ", task), std::move(command)};
+  return {absl::StrCat("actor ", actor_id), std::move(command)};
 }
 
 }  // namespace
 
-Command ActorCommand(int task, std::map<std::string, std::string> flags) {
+Command ActorCommand(int actor_id, std::map<std::string, std::string> flags) {
   flags["job_name"] = "actor";
-  flags["task"] = absl::StrCat(task);
+  flags["task"] = absl::StrCat(actor_id);
   return OwnProgram(flags, {{"CUDA_VISIBLE_DEVICES", ""}});
 }
 
@@ -62,41 +54,35 @@ void SupervisedActor::KillIfOlderThan(double seconds) {
   if (child_.age() > seconds && !child_.closing()) child_.Signal(SIGKILL);
 }
 
-absl::Status SupervisedActor::Bury(int exit_status, const absl::Status& failure) {
+absl::Status SupervisedActor::ScheduleRestart(int exit_status) {
   has_worked_ |= child_.delivered();
-  absl::Status error = failure.ok() ? child_.ErrorOf(exit_status) : failure;
+  absl::Status error = child_.ErrorOf(exit_status);
   // Bad input would only be bad again.
   if (absl::IsInvalidArgument(error)) return error;
-  if (absl::IsUnavailable(error) && has_worked_) {
+  if (child_.Unreachable(exit_status) && has_worked_) {
     LOG(WARNING) << error.message() << "; trying again";
     start_at_ = Now() + (child_.delivered() ? 0 : kUnreachableSeconds);
     return absl::OkStatus();
   }
-  const std::string words = !failure.ok()             ? std::string(failure.message())
-                            : WasStopped(exit_status) ? ""
-                                                      : child_.last_words();
-  const std::string how = DescribeExit(exit_status);
-  const std::string cause = WasStopped(exit_status) ? "" : WithoutDigits(how + words);
-  const bool again = std::exchange(cause_before_, cause) == cause && !cause.empty();
+  const std::string cause = CauseOfDeath(child_, exit_status);
+  const bool again = std::exchange(previous_cause_, cause) == cause && !cause.empty();
   if (child_.delivered() && !(again && child_.age() < kLongLifeSeconds)) deaths_ = 0;
-  if (++deaths_ >= kMaxDeaths) {
-    return Failure(child_.name(), " died ", deaths_,
-                   " times in a row: ", words.empty() ? "it " + how : words);
-  }
-  LOG(WARNING) << child_.name() << " " << how << "; starting it again";
+  if (++deaths_ >= kMaxDeaths)
+    return Failure(child_.name(), " died ", deaths_, " times in a row: ", error.message());
+  LOG(WARNING) << child_.name() << " " << DescribeExit(exit_status) << "; starting it again";
   start_at_ = Now() + kFirstPauseSeconds * (1 << (deaths_ - 1));
   return absl::OkStatus();
 }
 
 void StopActors(std::map<int, SupervisedActor>& actors) {
-  for (auto& [task, actor] : actors) {
+  for (auto& [id, actor] : actors) {
     actor.child().Signal(SIGTERM);
     actor.child().Signal(SIGCONT);
   }
   WaitClock waited;
   for (bool waiting = true; waiting; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     waiting = false;
-    for (auto& [task, actor] : actors) {
+    for (auto& [id, actor] : actors) {
       Child& child = actor.child();
       child.Poll();
       waiting |= child.closing() || (child.running() && waited.Seconds() < kStoppingSeconds);
@@ -104,93 +90,97 @@ void StopActors(std::map<int, SupervisedActor>& actors) {
   }
 }
 
-OwnActors::OwnActors(const std::vector<int>& tasks, const std::map<std::string, std::string>& flags,
-                     double timeout_seconds)
+OwnActors::OwnActors(const std::vector<int>& actor_ids,
+                     const std::map<std::string, std::string>& flags, double timeout_seconds)
     : timeout_seconds_(timeout_seconds) {
-  for (const int task : tasks) actors_.emplace(task, LocalActor(task, flags));
+  for (const int actor_id : actor_ids) actors_.emplace(actor_id, LocalActor(actor_id, flags));
 }
 
-absl::Status OwnActors::Supervise(const Inbox& inbox) {
+absl::Status OwnActors::Supervise(std::span<const ConnectedActor> connected) {
   if (Now() - checked_at_ < kPollSeconds / 2) return absl::OkStatus();
   checked_at_ = Now();
-  NoteSilence(inbox);
-  for (auto& [task, actor] : actors_) {
+  HandleSilence(connected);
+  for (auto& [id, actor] : actors_) {
     SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status, actor.Poll());
-    if (exit_status) SB_RETURN_IF_ERROR(actor.Bury(*exit_status, inbox.failure(task)));
+    if (exit_status) SB_RETURN_IF_ERROR(actor.ScheduleRestart(*exit_status));
   }
   return absl::OkStatus();
 }
 
-void OwnActors::NoteSilence(const Inbox& inbox) {
+void OwnActors::HandleSilence(std::span<const ConnectedActor> connected) {
   const std::set<int> known = std::exchange(silent_, {});
-  for (const ActorInfo& info : inbox.actors()) {
-    if (info.silent_seconds < timeout_seconds_) continue;
-    if (silent_.insert(info.task).second && !known.contains(info.task)) {
-      LOG(WARNING) << "actor " << info.task << kSilent << timeout_seconds_
+  for (const auto& [id, silent_seconds] : connected) {
+    if (silent_seconds < timeout_seconds_) continue;
+    if (silent_.insert(id).second && !known.contains(id)) {
+      LOG(WARNING) << "actor " << id << " has been silent for " << timeout_seconds_
                    << " seconds (--actor_timeout_secs)";
+      unreported_.insert(id);
     }
-    if (const auto own = actors_.find(info.task); own != actors_.end())
-      own->second.KillIfOlderThan(info.silent_seconds);
+    if (const auto own = actors_.find(id); own != actors_.end())
+      own->second.KillIfOlderThan(silent_seconds);
   }
+  // The launcher of a workers file replaces the actors that it started.
+  std::erase_if(unreported_, [&](int id) {
+    return !silent_.contains(id) || SendEvent({.kind = Event::Kind::kActorSilent, .number = id});
+  });
 }
 
-std::optional<int> SilentActorIn(std::string_view line) {
-  int task = 0;
-  if (!absl::ConsumePrefix(&line, "springbok: warning: actor ")) return std::nullopt;
-  // A line without those words is not all digits.
-  if (!absl::SimpleAtoi(line.substr(0, line.find(kSilent)), &task)) return std::nullopt;
-  return task;
-}
-
-absl::Status SuperviseActor(int task, const std::map<std::string, std::string>& flags) {
-  for (SupervisedActor actor(LocalActor(task, flags));;) {
+absl::Status SuperviseActor(int actor_id, const std::map<std::string, std::string>& flags) {
+  for (SupervisedActor actor(LocalActor(actor_id, flags));;) {
     const Child& child = actor.child();
     const bool delivered = child.delivered();
     SB_ASSIGN_OR_RETURN(const std::optional<int> exit_status, actor.Poll());
-    if (child.delivered() && !delivered) LOG(INFO) << kDelivering;
+    if (child.delivered() && !delivered) ReportDelivered();
     if (exit_status == 0) return absl::OkStatus();
-    if (exit_status && absl::StartsWith(child.last_words(), kNoLearner)) {
-      return absl::DeadlineExceededError(child.last_words());
-    }
-    if (exit_status) SB_RETURN_IF_ERROR(actor.Bury(*exit_status));
+    // No learner answered it, and none would answer its replacement.
+    if (exit_status && absl::IsDeadlineExceeded(child.error())) return child.error();
+    if (exit_status) SB_RETURN_IF_ERROR(actor.ScheduleRestart(*exit_status));
     SB_RETURN_IF_ERROR(Pause(kPollSeconds));
   }
 }
 
 absl::StatusOr<Child*> Learners::Add(Child child) {
+  const std::scoped_lock lock(mutex_);
   SB_RETURN_IF_ERROR(children_.emplace_back(std::move(child)).Start());
   return &children_.back();
 }
 
 absl::Status Learners::Poll() {
+  const std::scoped_lock lock(mutex_);
   for (Child& child : children_) {
     const int exit_status = child.Poll().value_or(0);
     if (exit_status == 0) continue;
     const bool saved_and_stopped = WasStopped(exit_status) && exit_status != 128 + SIGKILL;
     if (saved_and_stopped && status_.ok()) AdoptStopSignal(exit_status - 128);
-    // One that has only lost another says less than that one does.
-    if (saved_and_stopped || !(status_.ok() || blames_another_)) continue;
+    // A learner that has lost another reports kUnavailable. The other's own error replaces that.
+    if (saved_and_stopped || !(status_.ok() || lost_a_peer_)) continue;
     status_ = child.ErrorOf(exit_status);
-    blames_another_ = absl::StrContains(status_.message(), "another learner");
+    lost_a_peer_ = absl::IsUnavailable(child.error());
   }
   return status_;
 }
 
 int Learners::running() const {
+  const std::scoped_lock lock(mutex_);
   return static_cast<int>(std::ranges::count_if(children_, &Child::running));
 }
 
+bool Learners::closing() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(children_, &Child::closing);
+}
+
 void Learners::Signal(int signal) {
+  const std::scoped_lock lock(mutex_);
   for (Child& child : children_) child.Signal(signal);
 }
 
 absl::Status Learners::Await(double seconds) {
-  const auto closing = [this] { return std::ranges::any_of(children_, &Child::closing); };
   for (WaitClock waited; running() > 0 && (waited.Seconds() < seconds || closing());
        Poll().IgnoreError()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return status_;
+  return Poll();
 }
 
 }  // namespace springbok

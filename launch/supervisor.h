@@ -1,21 +1,21 @@
-// Children that are looked after. None outlives the thread that started it.
+// Supervised child processes. None outlives this process.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "launch/child.h"
-#include "learner/inbox.h"
 
 namespace springbok {
 
-// The command of actor `task`, which sees no GPU.
-Command ActorCommand(int task, std::map<std::string, std::string> flags);
+// The command of actor `actor_id`, which sees no GPU.
+Command ActorCommand(int actor_id, std::map<std::string, std::string> flags);
 
 // Whether OwnActors or SuperviseActor started this process.
 bool IsLocalActor();
@@ -26,21 +26,21 @@ class SupervisedActor {
   explicit SupervisedActor(Child child) : child_(std::move(child)) {}
 
   Child& child() { return child_; }
-  // Starts the process when that is due. Once it has ended, returns its exit status, and Bury must
-  // follow.
+  // Starts the process when that is due. Once it has ended, returns its exit status, and
+  // ScheduleRestart must follow.
   absl::StatusOr<std::optional<int>> Poll();
-  // For an actor that has been silent so long. A younger process has already taken its place.
+  // For an actor that has been silent for `seconds`. A process that is younger than that is already
+  // its replacement, and is left alone.
   void KillIfOlderThan(double seconds);
   // Sets the next start, after a pause that doubles while the actor keeps dying: either without
-  // having delivered, or soon and with the same words. Fails once it has done so too often, but
-  // not for a machine that has worked and is now out of reach. `failure` is what it told the
-  // learner, if anything.
-  absl::Status Bury(int exit_status, const absl::Status& failure = absl::OkStatus());
+  // having delivered, or soon and with the same exit status and error. Fails once it has done so
+  // too often, but not for a machine that has worked and is now out of reach.
+  absl::Status ScheduleRestart(int exit_status);
 
  private:
   Child child_;
   double start_at_ = 0;
-  std::string cause_before_;
+  std::string previous_cause_;
   bool has_worked_ = false;
   int deaths_ = 0;
 };
@@ -48,31 +48,36 @@ class SupervisedActor {
 // Asks them to stop, and waits for them while they close their environments.
 void StopActors(std::map<int, SupervisedActor>& actors);
 
+// An actor that is connected to a learner, whoever started it.
+struct ConnectedActor {
+  int id = 0;
+  double silent_seconds = 0;
+};
+
 // The actors that a learner starts on its own machine. It warns of any actor that stays silent for
-// `timeout_seconds`, and replaces it if it is one of these.
+// `timeout_seconds`, and replaces it if it is one of these. One thread at a time may use it.
 class OwnActors {
  public:
-  OwnActors(const std::vector<int>& tasks, const std::map<std::string, std::string>& flags,
+  OwnActors(const std::vector<int>& actor_ids, const std::map<std::string, std::string>& flags,
             double timeout_seconds);
   ~OwnActors() { StopActors(actors_); }
-  absl::Status Supervise(const Inbox& inbox);
+  // Call often. Starts and replaces actors, and fails when one cannot be kept going.
+  absl::Status Supervise(std::span<const ConnectedActor> connected);
 
  private:
-  void NoteSilence(const Inbox& inbox);
+  void HandleSilence(std::span<const ConnectedActor> connected);
 
   std::map<int, SupervisedActor> actors_;
   std::set<int> silent_;
+  std::set<int> unreported_;  // Those of `silent_` that our own supervisor has yet to be told of.
   double timeout_seconds_;
   double checked_at_ = 0;
 };
 
-// The task of the actor, if this line of a learner's is that warning.
-std::optional<int> SilentActorIn(std::string_view line);
-
 // Keeps one actor going for a learner elsewhere, until the run is done.
-absl::Status SuperviseActor(int task, const std::map<std::string, std::string>& flags);
+absl::Status SuperviseActor(int actor_id, const std::map<std::string, std::string>& flags);
 
-// Learners, which end together.
+// Learners, which end together. Thread-safe.
 class Learners {
  public:
   // Starts it. The reference stays valid.
@@ -86,9 +91,12 @@ class Learners {
   absl::Status Await(double seconds);
 
  private:
+  bool closing() const;
+
+  mutable std::mutex mutex_;
   std::deque<Child> children_;
   absl::Status status_;
-  bool blames_another_ = false;
+  bool lost_a_peer_ = false;  // Whether `status_` only says that another learner was lost.
 };
 
 }  // namespace springbok
