@@ -7,6 +7,7 @@
 #include "actors/link.h"
 #include "actors/remote_policy.h"
 #include "common/clock.h"
+#include "common/events.h"
 #include "proto/spec_codec.h"
 #include "proto/unroll_codec.h"
 
@@ -58,7 +59,7 @@ absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rol
     message.mutable_rollout()->set_idle_seconds(waited + (sent > 0 ? granted - sent : 0));
     message.mutable_rollout()->set_busy_seconds(Now() - granted - waited);
     SB_RETURN_IF_ERROR(link.Send(message));
-    if (sent == 0) LOG(INFO) << kDelivering;
+    if (sent == 0) ReportDelivered();
   }
 }
 

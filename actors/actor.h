@@ -12,9 +12,6 @@
 
 namespace springbok {
 
-// What an actor prints after its first rollout for a learner.
-inline constexpr std::string_view kDelivering = "delivering unrolls to the learner";
-
 // Where the network runs for acting.
 enum class Inference { kActor, kLearner };
 

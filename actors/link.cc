@@ -126,9 +126,9 @@ absl::Status Link::CheckSilence(double seconds) const {
                           : "if that is a learner, it needs its --key_file");
   }
   if (seconds > timeout_seconds_) {
-    return absl::DeadlineExceededError(absl::StrCat(kNoLearner, " at --learner_address=", address_,
-                                                    " for ", timeout_seconds_,
-                                                    " seconds (--peer_timeout_secs)"));
+    return absl::DeadlineExceededError(
+        absl::StrCat("no learner answered at --learner_address=", address_, " for ",
+                     timeout_seconds_, " seconds (--peer_timeout_secs)"));
   }
   if (address_ != first_address_ && seconds > kAskAgainSeconds) {
     return absl::AbortedError("the learner is silent");

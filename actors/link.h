@@ -8,9 +8,6 @@
 
 namespace springbok {
 
-// How the message of kDeadlineExceeded begins.
-inline constexpr std::string_view kNoLearner = "no learner answered";
-
 // An actor's side of the conversation with the learner.
 //
 // Its waits end with kCancelled after a stop signal, kOutOfRange when the run is done, kAborted

@@ -207,7 +207,10 @@ class LearnerRole {
     setup_.group = group_.get();
     setup_.watch = [&](const Inbox& inbox, const Counters& counters) {
       others_.Poll().IgnoreError();  // One that has failed is missed at the next vote.
-      SB_RETURN_IF_ERROR(actors.Supervise(inbox));
+      std::vector<ConnectedActor> connected;
+      for (const ActorInfo& actor : inbox.actors())
+        connected.push_back({actor.task, actor.silent_seconds});
+      SB_RETURN_IF_ERROR(actors.Supervise(connected));
       return observe ? observe(counters, inbox) : absl::OkStatus();
     };
     options_.learner.quiet = quiet_;

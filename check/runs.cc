@@ -35,7 +35,7 @@ absl::StatusOr<Checkpoint> NewestIn(const fs::path& logdir) {
 absl::StatusOr<Checkpoint> TrainIn(const fs::path& logdir, Flags flags, double goal = INFINITY) {
   flags.insert({{"logdir", logdir}, {"checkpoint_secs", "0.5"}, {"num_actors", "2"}});
   Child run("the run", OwnProgram(flags));
-  run.set_listener([](std::string_view) {});
+  run.set_listener([](const Event&) {});
   SB_RETURN_IF_ERROR(run.Start());
   bool stopped = false;
   std::optional<int> exit_status;

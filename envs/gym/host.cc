@@ -170,8 +170,7 @@ absl::Status Host::Lost() {
   AwaitExit();
   PassOutputOn();
   SB_RETURN_IF_ERROR(CheckNotStopped());
-  return Failure("Python ", DescribeExit(process_->Poll().value_or(0)),
-                 last_line_.empty() ? "" : " after: " + last_line_);
+  return Failure("Python ", DescribeExit(process_->Poll().value_or(0), last_line_));
 }
 
 }  // namespace springbok::gym
