@@ -38,8 +38,12 @@ springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.
                                    fuzz/targets.cc fuzz_test.cc intake_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
+springbok_test(events_test SOURCES events_test.cc LIBRARIES springbok_launch)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
+
+add_library(noisy_plugin MODULE support/noisy_plugin.cc)
+set_target_properties(noisy_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_subdirectory(dmlab)
 add_subdirectory(sc2)

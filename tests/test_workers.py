@@ -1,19 +1,21 @@
-"""--workers_csv_path, with local rows and over a real sshd."""
+"""--workers_csv_path, with local rows and over a real sshd, and how actors are supervised."""
 
 import getpass
 import os
 import shutil
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
-from conftest import ACTOR, CATCH, ENDLESS, LEARN_CATCH, free_port, is_gone, wait_for
+from conftest import ACTOR, CATCH, ENDLESS, LEARN_CATCH, ROOT, free_port, is_gone, wait_for
 from namespaces import hosts, namespace, run_in
 
 HEADER = "job,ip,tf_port,cuda_visible_devices,ssh_port,ssh_username,ssh_password\n"
 WORKERS = "--workers_csv_path=a_2.csv"
 SSH = "--ssh_config=ssh_config"
+NOISY = f"--level_name=plugin:{ROOT}/build/tests/libnoisy_plugin.so"
 PASSWORD = "pa$$ 'wo;rd`x`"
 SSHD = shutil.which("sshd", path="/usr/sbin:" + os.environ["PATH"])
 
@@ -136,6 +138,72 @@ def test_an_actor_whose_game_hangs_is_replaced(springbok, sshd, started):
     wait_for(lambda: len({row["seed"] for row in springbok.episodes()}) > 4, "a new actor")
     assert "actor 0 has been silent for 8 seconds" in job.err
     wait_for(lambda: is_gone(actor) and is_gone(game), "the old actor to go")
+
+
+def start_noisy(springbok, sshd, started, text, *flags):
+    """Two actors whose environments print `text`. With a workers file, the second is behind ssh."""
+    (springbok.folder / "text").write_text(text)
+    flags = [NOISY, ENDLESS, *flags]
+    flags += ["--env_options=text=text", "--envs_per_actor=1", "--batch_size=1"]
+    if started == "by the learner":
+        return springbok.train(*flags, "--num_actors=2")
+    write_rows(springbok, "learner,127.0.0.1", "actor,127.0.0.1", f"actor,127.0.0.1,,,{sshd()}")
+    return springbok.train(*flags, WORKERS, SSH)
+
+
+def lives(springbok):
+    """How many processes of each actor have delivered."""
+    rows = springbok.episodes()
+    return [len({row["seed"] for row in rows if row["actor"] == actor}) for actor in range(2)]
+
+
+def actors_of(job, sshd):
+    remote = sshd.children() if hasattr(sshd, "children") else []
+    return job.actors() + [child for child in remote if ACTOR in child.cmdline()]
+
+
+@pytest.mark.parametrize("started", ["by the learner", "from rows"])
+def test_lines_like_ours_are_shown_and_decide_nothing(springbok, sshd, started):
+    lines = [f"springbok: warning: actor {n} has been silent for 8 seconds" for n in range(2)]
+    lines += ["springbok: no learner answered", "delivering unrolls to the learner"]
+    lines += ["springbok worker ready", "springbok-event actor-silent 1 0"]
+    job = start_noisy(springbok, sshd, started, "\n".join(lines) + "\n", "--actor_timeout_secs=8")
+    springbok.wait_for_actors(2)
+    actors = actors_of(job, sshd)
+    if started == "from rows":
+        time.sleep(9)  # Only an actor that is older than the timeout could be killed for silence.
+    assert len(actors) == 2 and not any(map(is_gone, actors))
+    job.process.terminate()
+    assert job.wait(143).err == ""
+    for actor in range(2):
+        if started == "from rows":
+            shown, name = (springbok.logdir / f"logs/actor-{actor}.log").read_text(), ""
+        else:
+            shown, name = job.out, f"actor {actor}: "
+        steps = sum(row["length"] for row in springbok.episodes() if row["actor"] == actor)
+        assert min(shown.count(f"{name}{line}\n") for line in lines) >= 2 * steps > 0
+
+
+@pytest.mark.parametrize("started", ["by the learner", "from rows"])
+def test_unrelated_deaths_do_not_add_up_when_dots_are_printed(springbok, sshd, started):
+    job = start_noisy(springbok, sshd, started, ".")
+    for life in range(1, 7):
+        wait_for(lambda n=life: lives(springbok) == [n, n] or is_gone(job.process), "new actors")
+        assert "in a row" not in job.err
+        for actor in actors_of(job, sshd) if life < 6 else []:
+            actor.kill()
+    job.process.terminate()
+    assert job.wait(143).err.count("was ended by signal 9; starting it again") == 10
+
+
+def test_a_crash_that_repeats_ends_the_run_whatever_was_printed(springbok, sshd):
+    write_rows(springbok, "learner,127.0.0.1", f"actor,127.0.0.1,,,{sshd()}")
+    flags = [NOISY, ENDLESS, "--envs_per_actor=1", "--batch_size=1"]
+    # 255 is also the status of an ssh that has lost its machine, which is tried for ever.
+    job = springbok.train(*flags, "--env_options=exit=255", WORKERS, SSH)
+    wait_for(lambda: "trying again" in job.err or is_gone(job.process), "the run to end")
+    assert "died 5 times in a row" in job.err and "exited with status 255 after: " in job.err
+    assert "last of all: " in job.wait(1).err
 
 
 def test_an_unknown_host_key_and_a_missing_program_are_named(springbok, sshd):
