@@ -220,7 +220,7 @@ absl::StatusOr<std::string> RunToEnd(const Command& command) {
     output += process->TakeOutput();
     if (status == 0) return output;
     if (status)
-      return Failure(command.program, " ", DescribeExit(*status), ": ", LastWords(output));
+      return Failure(command.program, " ", DescribeExit(*status), ": ", LastLines(output));
     SB_RETURN_IF_ERROR(Pause(0.01));
   }
 }

@@ -96,12 +96,12 @@ std::optional<std::string> DecodeText(std::string_view bytes) {
   return std::string(absl::StripPrefix(*text, "\uFEFF"));
 }
 
-std::string FirstWords(std::string_view message) {
+std::string FirstLines(std::string_view message) {
   const std::vector<std::string> lines = QuotableLines(message);
   return absl::StrJoin(std::span(lines).first(std::min(kQuotedLines, lines.size())), " / ");
 }
 
-std::string LastWords(std::string_view output) {
+std::string LastLines(std::string_view output) {
   const std::vector<std::string> lines = QuotableLines(output);
   return absl::StrJoin(std::span(lines).last(std::min(kQuotedLines, lines.size())), " / ");
 }

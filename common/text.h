@@ -22,9 +22,9 @@ std::string Printable(std::string_view text, size_t longest = 300);
 // if it is not text.
 std::optional<std::string> DecodeText(std::string_view bytes);
 
-// The point of another program's message, and of its dying output, on one line.
-std::string FirstWords(std::string_view message);
-std::string LastWords(std::string_view output);
+// The first or last few lines of another program's text, joined into one for a message.
+std::string FirstLines(std::string_view message);
+std::string LastLines(std::string_view output);
 
 std::string Plural(int64_t count, std::string_view noun);  // 1 actor, 2 actors
 std::string HumanCount(double count);                      // 950, 12.3k, 4.50M

@@ -194,7 +194,7 @@ bool Child::Unreachable(int exit_status) const {
 }
 
 absl::Status Child::ErrorOf(int exit_status) const {
-  const std::string last_output = LastWords(tail_);
+  const std::string last_output = LastLines(tail_);
   if (remote() && !known_.worker_ready) {
     const std::string message = absl::StrCat("ssh could not start ", name_, ": ", last_output);
     return Unreachable(exit_status) ? absl::UnavailableError(message) : BadInput(message);

@@ -89,7 +89,7 @@ std::string LastLine(const std::exception& error) {
   const auto* ours = dynamic_cast<const c10::Error*>(&error);
   const std::string text = ours != nullptr ? ours->msg() : error.what();
   const size_t start = text.rfind("Error: ");
-  return FirstWords(start == std::string::npos ? text : text.substr(start + 7));
+  return FirstLines(start == std::string::npos ? text : text.substr(start + 7));
 }
 
 class LoadedScript final : public Script {

@@ -65,7 +65,7 @@ absl::Status GameProcess::Check() {
   tail_ += process_->TakeOutput();
   if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
   if (!exit_status) return absl::OkStatus();
-  return absl::UnavailableError(DescribeExit(*exit_status, LastWords(tail_)));
+  return absl::UnavailableError(DescribeExit(*exit_status, LastLines(tail_)));
 }
 
 }  // namespace springbok::sc2

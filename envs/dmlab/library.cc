@@ -109,7 +109,7 @@ absl::Status Library::Connect(const fs::path& runfiles, const LevelCacheParams& 
 
 std::string Library::Error() const {
   const char* message = Call(&Api::error_message);
-  return FirstWords(message == nullptr ? "" : message);
+  return FirstLines(message == nullptr ? "" : message);
 }
 
 int Library::Find(std::string_view observation) const {

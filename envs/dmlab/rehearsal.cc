@@ -31,7 +31,7 @@ absl::Status RunToEnd(const std::vector<std::string>& arguments) {
     if (status == 0) return absl::OkStatus();
     if (status == Process::kCannotStart) return Failure("cannot run ", arguments[0]);
     if (status == 128 + SIGKILL) return Failure("a trial start of DeepMind Lab was killed");
-    if (status) return BadInput(output.empty() ? "it " + DescribeExit(*status) : LastWords(output));
+    if (status) return BadInput(output.empty() ? "it " + DescribeExit(*status) : LastLines(output));
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return Failure("DeepMind Lab did not start within ", kPatienceSeconds, " seconds");
