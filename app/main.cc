@@ -10,6 +10,7 @@
 #include "app/roles.h"
 #include "app/verbs.h"
 #include "common/console.h"
+#include "common/events.h"
 #include "common/signals.h"
 #include "config/arguments.h"
 #include "config/help.h"
@@ -58,6 +59,7 @@ absl::StatusOr<int> Run(const std::vector<std::string>& arguments) try {
 
 int Main(int argc, char** argv) {
   prctl(PR_SET_NAME, "springbok");  // An actor that was started by /proc/self/exe would be "exe".
+  AdoptEventChannel();
   CatchStopSignals();
   InitConsole();
   ConfigureProcess();
@@ -66,7 +68,7 @@ int Main(int argc, char** argv) {
   ShowLiveLine("");
   if (result.ok()) return *result;
   if (absl::IsCancelled(result.status())) return 128 + StopSignal();
-  LOG(ERROR) << result.status().message();
+  ReportError(result.status());
   return absl::IsInvalidArgument(result.status()) ? 2 : 1;
 }
 

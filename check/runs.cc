@@ -56,7 +56,7 @@ class GoalWatcher {
 absl::StatusOr<Checkpoint> TrainIn(const fs::path& logdir, Flags flags, double goal = INFINITY) {
   flags.insert({{"logdir", logdir}, {"checkpoint_secs", "0.5"}, {"num_actors", "2"}});
   Child run("the run", OwnProgram(flags));
-  run.set_listener([](std::string_view) {});
+  run.set_listener([](const Event&) {});
   SB_RETURN_IF_ERROR(run.Start());
   GoalWatcher watcher(logdir, goal);
   bool stopped = false;

@@ -46,8 +46,12 @@ springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatc
                LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
 springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
                LIBRARIES springbok_config)
+springbok_test(events_test SOURCES events_test.cc LIBRARIES springbok_launch)
 springbok_test(sc2_test SOURCES sc2_game_test.cc sc2_recordings_test.cc
                LIBRARIES springbok_app springbok_sc2 nlohmann_json::nlohmann_json)
+
+add_library(noisy_plugin MODULE support/noisy_plugin.cc)
+set_target_properties(noisy_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_subdirectory(dmlab)
 add_subdirectory(sc2)
