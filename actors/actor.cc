@@ -7,29 +7,30 @@
 #include "actors/link.h"
 #include "actors/remote_policy.h"
 #include "common/clock.h"
-#include "proto/block_codec.h"
 #include "common/events.h"
+#include "proto/block_codec.h"
 #include "proto/spec_codec.h"
 
 namespace springbok {
 namespace {
 
-// Gives each environment the level that the learner has dealt it.
-absl::Status Redeal(const wire::LearnerMessage::Credit& credit,
-                    std::span<const LevelFactory> levels, Rollout& rollout,
-                    std::map<int, std::string>& left_out) {
-  for (int column = 0; const int task : credit.levels()) {
-    if (column >= std::ssize(rollout.levels()) || task < 0 || task >= std::ssize(levels))
-      return Failure("the learner dealt a level or an environment that this actor does not have");
-    if (task != rollout.levels()[column])
-      SB_RETURN_IF_ERROR(rollout.Replace(column, levels, task, left_out));
+// Gives each environment the level that the learner has assigned to it.
+absl::Status ChangeLevels(const wire::LearnerMessage::Credit& credit,
+                          std::span<const LevelFactory> levels, Rollout& rollout,
+                          std::map<int, std::string>& left_out) {
+  for (int column = 0; const int level : credit.levels()) {
+    if (column >= std::ssize(rollout.levels()) || level < 0 || level >= std::ssize(levels))
+      return Failure(
+          "the learner assigned a level or an environment that this actor does not have");
+    if (level != rollout.levels()[column])
+      SB_RETURN_IF_ERROR(rollout.Replace(column, levels, level, left_out));
     ++column;
   }
   return absl::OkStatus();
 }
 
-void EncodeForDealing(const Rollout& rollout, const std::map<int, std::string>& left_out,
-                      wire::ActorMessage::Rollout& out) {
+void EncodeLevels(const Rollout& rollout, const std::map<int, std::string>& left_out,
+                  wire::ActorMessage::Rollout& out) {
   out.mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
   out.mutable_left_out()->insert(left_out.begin(), left_out.end());
   for (const Episode& episode : rollout.episodes()) out.add_ended(episode.player);
@@ -51,10 +52,10 @@ absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rol
       reply.payload.rebuild();
     }
     std::map<int, std::string> left_out;
-    SB_RETURN_IF_ERROR(Redeal(credit, levels, rollout, left_out));
+    SB_RETURN_IF_ERROR(ChangeLevels(credit, levels, rollout, left_out));
     SB_RETURN_IF_ERROR(rollout.Run(policy));
     EncodeRollout(rollout, credit.weights_version(), *message.mutable_rollout());
-    if (levels.size() > 1) EncodeForDealing(rollout, left_out, *message.mutable_rollout());
+    if (levels.size() > 1) EncodeLevels(rollout, left_out, *message.mutable_rollout());
     const double waited = remote.TakeWaitedSeconds();
     message.mutable_rollout()->set_idle_seconds(waited + (sent > 0 ? granted - sent : 0));
     message.mutable_rollout()->set_busy_seconds(Now() - granted - waited);
@@ -64,14 +65,14 @@ absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rol
 }
 
 absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
-  SB_ASSIGN_OR_RETURN(const wire::LearnerMessage::Settings settings, link.Join(options.task));
+  SB_ASSIGN_OR_RETURN(const wire::LearnerMessage::Settings settings, link.Join(options.actor_id));
   SB_ASSIGN_OR_RETURN(
       const ActingOptions acting,
-      options.configure(link.task(), {settings.flags().begin(), settings.flags().end()}));
+      options.configure(link.actor_id(), {settings.flags().begin(), settings.flags().end()}));
   const Compute compute = ActingCompute(acting.precision);
   const Heartbeat heartbeat = [&] { return link.KeepAlive(); };
   SB_ASSIGN_OR_RETURN(Players players,
-                      MakePlayers(acting.levels, int64_t{link.task()} * acting.environments,
+                      MakePlayers(acting.levels, int64_t{link.actor_id()} * acting.environments,
                                   acting.environments, settings.seed(), heartbeat));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players.spec, acting.model));
   const LeftOutLevels left_out = players.left_out;
@@ -129,7 +130,7 @@ absl::Status RunActor(const ActorOptions& options) {
       Link link, Link::Connect(options.learner_address, options.timeout_seconds, options.keys));
   absl::Status status;
   while (absl::IsAborted(status = JoinAndPlay(options, link))) {
-    LOG(INFO) << "actor " << link.task() << " is joining the learner again";
+    LOG(INFO) << "actor " << link.actor_id() << " is joining the learner again";
   }
   if (absl::IsOutOfRange(status) || absl::IsCancelled(status)) link.Abandon();
   if (absl::IsOutOfRange(status)) return absl::OkStatus();
@@ -141,7 +142,7 @@ void GiveUp(const ActorOptions& options, const absl::Status& failure) {
   constexpr double kPatienceSeconds = 10;
   absl::StatusOr<Link> link =
       Link::Connect(options.learner_address, kPatienceSeconds, options.keys);
-  if (link.ok() && link->Join(options.task).ok()) SayFailed(*link, failure, /*for_good=*/true);
+  if (link.ok() && link->Join(options.actor_id).ok()) SayFailed(*link, failure, /*for_good=*/true);
 }
 
 }  // namespace springbok

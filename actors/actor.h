@@ -17,7 +17,7 @@ enum class Inference { kActor, kLearner };
 
 // How to act in a run.
 struct ActingOptions {
-  std::vector<LevelFactory> levels;  // By task id.
+  std::vector<LevelFactory> levels;  // By level id.
   int environments = 1;
   int unroll_length = 20;
   ModelOptions model;
@@ -26,10 +26,11 @@ struct ActingOptions {
 };
 
 struct ActorOptions {
-  int task = 0;  // -1: the learner picks one.
+  int actor_id = 0;  // -1: the learner picks one.
   std::string learner_address;
   double timeout_seconds = 300;  // Of silence from the learner.
-  // Given the task and the settings that the learner sent, combines them with this process's own.
+  // Given the actor's id and the settings that the learner sent, combines them with this process's
+  // own.
   std::function<absl::StatusOr<ActingOptions>(int, const std::map<std::string, std::string>&)>
       configure;
   std::optional<Keys> keys;

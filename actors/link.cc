@@ -46,17 +46,17 @@ absl::Status Link::Dial(const std::string& address) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
+absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int actor_id) {
   run_id_ = 0;
-  if (task >= 0) task_ = task;
+  if (actor_id >= 0) actor_id_ = actor_id;
   SB_RETURN_IF_ERROR(Dial(first_address_));
   while (true) {
     wire::ActorMessage hello;
-    hello.mutable_hello()->set_actor(task_);
+    hello.mutable_hello()->set_actor(actor_id_);
     SB_ASSIGN_OR_RETURN(const Reply reply, Await(wire::LearnerMessage::kSettings, hello, true));
     if (reply.message.has_settings()) {
       run_id_ = reply.message.settings().run_id();
-      if (task_ < 0) task_ = reply.message.settings().actor();
+      if (actor_id_ < 0) actor_id_ = reply.message.settings().actor();
       return reply.message.settings();
     }
     const std::string next = SeenFromHere(reply.message.redirect().address(), first_address_);
@@ -64,7 +64,7 @@ absl::StatusOr<wire::LearnerMessage::Settings> Link::Join(int task) {
       return Failure("the learner at ", address_, " passed this actor on to ", Printable(next),
                      ", which cannot be right");
     }
-    task_ = reply.message.redirect().actor();
+    actor_id_ = reply.message.redirect().actor();
     SB_RETURN_IF_ERROR(Dial(next));
   }
 }

@@ -23,9 +23,9 @@ class Link {
   static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds,
                                       const std::optional<Keys>& keys = {});
 
-  // The learner may pass the actor on to another, and gives it a task if `task` is -1.
-  absl::StatusOr<wire::LearnerMessage::Settings> Join(int task);
-  int task() const { return task_; }
+  // The learner may pass the actor on to another, and gives it an id if `actor_id` is -1.
+  absl::StatusOr<wire::LearnerMessage::Settings> Join(int actor_id);
+  int actor_id() const { return actor_id_; }
   // Whether the learner is reached through the loopback interface.
   bool is_loopback() const { return is_loopback_; }
   // As in status.json. Needs no Join.
@@ -55,7 +55,7 @@ class Link {
   std::string first_address_;
   std::string address_;
   bool is_loopback_ = false;
-  int task_ = -1;
+  int actor_id_ = -1;
   double timeout_seconds_ = 0;
   double sent_at_ = 0;
   uint64_t run_id_ = 0;  // 0 until the learner has answered a Hello.

@@ -44,7 +44,7 @@ int64_t Rollout::LongestGame() const {
 
 void Rollout::ClearColumn(int column) {
   columns_[column] = {NewGame(column)};
-  batch_.view().tasks[column] = players_.columns[column].level_id;
+  batch_.view().levels[column] = players_.columns[column].level_id;
   std::ranges::fill(RunningState(column), 0.0F);
 }
 

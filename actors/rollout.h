@@ -32,7 +32,7 @@ class Rollout {
   absl::Status Replace(int column, std::span<const LevelFactory> factories, int level_id,
                        LeftOutLevels& left_out);
   // The level id of each column.
-  std::span<const int32_t> levels() const { return {batch_.view().tasks, columns_.size()}; }
+  std::span<const int32_t> levels() const { return {batch_.view().levels, columns_.size()}; }
 
   // Of the last Run: a column for each player, and the games that ended.
   const Batch& batch() const { return batch_; }

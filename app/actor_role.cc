@@ -42,8 +42,8 @@ absl::Status RunActorRole(const Settings& given) {
     std::_Exit(128 + StopSignal());
   }
   if (!supervised_id) return status;
-  actor.task = *supervised_id;
-  status = SuperviseActor(actor.task, ToFlags(given));
+  actor.actor_id = *supervised_id;
+  status = SuperviseActor(actor.actor_id, ToFlags(given));
   if (absl::IsInternal(status)) GiveUp(actor, status);
   return status;
 }

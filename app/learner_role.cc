@@ -1,7 +1,6 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "app/flag_warning.h"
-#include "app/placement.h"
 #include "app/roles.h"
 #include "app/starting_point.h"
 #include "app/trial.h"
@@ -10,6 +9,7 @@
 #include "config/compare.h"
 #include "config/table.h"
 #include "config/usage.h"
+#include "launch/placement.h"
 #include "launch/supervisor.h"
 #include "learner/intake/http.h"
 #include "learner/sync/coordinator.h"
@@ -68,7 +68,7 @@ class LearnerRole {
     } catch (const GroupLost& lost) {
       status = StopSignal() != 0 ? CheckNotStopped() : absl::UnavailableError(lost.what());
     }
-    // After an agreed end the others leave by themselves. One that was lost may have last words.
+    // After an agreed end the others leave by themselves. One that was lost may still say why.
     const bool agreed = group_ != nullptr && (status.ok() || absl::IsCancelled(status));
     const absl::Status theirs = others_.Await(agreed ? kLeavingSeconds : 1);
     return absl::IsUnavailable(status) && !theirs.ok() ? theirs : status;
@@ -126,16 +126,16 @@ class LearnerRole {
     SB_ASSIGN_OR_RETURN(options_, MakeOptions(given_, inherited, place_.sharers));
     SB_RETURN_IF_ERROR(CheckEnoughActors(options_));
     LearnerOptions& learner = options_.learner;
-    learner.own_actors = static_cast<int>(ActorIdsOf(options_, rank()).size());
+    learner.own_actors = static_cast<int>(ActorIdsOf(options_.config, rank()).size());
     if (options_.config.task < 0) learner.local_actors.count = learner.own_actors;
-    SB_ASSIGN_OR_RETURN(setup_.compute, ComputeOf(options_, place_));
+    SB_ASSIGN_OR_RETURN(setup_.compute, ComputeOf(options_.config, place_));
     return absl::OkStatus();
   }
 
   absl::Status Listen() {
     const HostPort address =
-        ListeningAddress(given_, options_, rank(), group_ ? group_->own_address() : "");
-    SB_RETURN_IF_ERROR(CheckGuarded(options_, "learner_address", address));
+        ListeningAddress(given_, options_.config, rank(), group_ ? group_->own_address() : "");
+    SB_RETURN_IF_ERROR(CheckGuarded(options_.config, "learner_address", address));
     SB_ASSIGN_OR_RETURN(setup_.socket, Socket::Listen(address.ToString(), keys_));
     return absl::OkStatus();
   }
@@ -151,7 +151,7 @@ class LearnerRole {
     SB_RETURN_IF_ERROR(own.status());
     for (const std::string& host : {*own, ChooseMeetingAddress(group, *own)})
       SB_RETURN_IF_ERROR(
-          CheckGuarded(options_, "rendezvous_address", {host, group.rendezvous.port}));
+          CheckGuarded(options_.config, "rendezvous_address", {host, group.rendezvous.port}));
     group.keys = keys_;
     if (place_.starts_others) {
       SB_RETURN_IF_ERROR(StartOthers());
@@ -185,17 +185,18 @@ class LearnerRole {
     HostPort address = HostPort::Of(setup_.socket->address());
     if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
     flags.learner_address = address.ToString();
-    OwnActors actors(options_.config.task < 0 ? ActorIdsOf(options_, rank()) : std::vector<int>(),
-                     ToFlags(flags), options_.config.actor_timeout_secs);
+    OwnActors actors(
+        options_.config.task < 0 ? ActorIdsOf(options_.config, rank()) : std::vector<int>(),
+        ToFlags(flags), options_.config.actor_timeout_secs);
     setup_.monitor = &monitor_;
     setup_.group = group_.get();
-    setup_.watch = [&](const Inbox& inbox, const Counters& counters) {
-      others_.Poll().IgnoreError();  // One that has failed is missed at the next vote.
+    setup_.observe = observe;
+    setup_.supervise = [&](const ActorRegistry& registry) {
+      others_.Poll().IgnoreError();  // The next vote finds out that a learner has failed.
       std::vector<ConnectedActor> connected;
-      for (const ActorInfo& actor : inbox.actors())
-        connected.push_back({actor.task, actor.silent_seconds});
-      SB_RETURN_IF_ERROR(actors.Supervise(connected));
-      return observe ? observe(counters, inbox) : absl::OkStatus();
+      for (const ActorInfo& actor : registry.own())
+        connected.push_back({actor.id, actor.silent_seconds});
+      return actors.Supervise(connected);
     };
     options_.learner.quiet = quiet_;
     if (!options_.learner.quiet) Announce(options_, setup_);
@@ -220,12 +221,12 @@ class LearnerRole {
 
 absl::Status RunLearnerRole(const Settings& given, const Observer& observe) {
   SB_ASSIGN_OR_RETURN(Options own, MakeOptions(given));
-  SB_ASSIGN_OR_RETURN(Place place, PlaceOf(given, own));
+  SB_ASSIGN_OR_RETURN(Place place, PlaceOf(given, own.config));
   if (!own.config.dry_run) return LearnerRole(given, std::move(own), std::move(place)).Run(observe);
   SB_ASSIGN_OR_RETURN(own, MakeOptions(given, {}, place.sharers));
   SB_RETURN_IF_ERROR(CheckEnoughActors(own));
   WarnBeforeLaunch(given, CommandOf(own.config));
-  return DescribeProcesses(own, place);
+  return DescribeProcesses(own.config, place);
 }
 
 }  // namespace springbok

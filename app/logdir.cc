@@ -113,7 +113,7 @@ absl::StatusOr<Options> OptionsToPlay(const Settings& given, const Settings& sto
   SB_RETURN_IF_ERROR(CheckSame(given, inherited, kUnchanging, "the checkpoint"));
   SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given, inherited));
   SB_RETURN_IF_ERROR(CheckApplies(given, inherited, options.family));
-  options.acting.model.tasks = static_cast<int>(trained.levels.size());
+  options.acting.model.levels = static_cast<int>(trained.levels.size());
   return options;
 }
 

@@ -109,7 +109,7 @@ ModelOptions ReadModel(const Config& config, const Suite& suite, Family family) 
           .use_last_action_reward = config.use_last_action_reward,
           .normalize_input = config.normalize_input,
           .popart = config.popart,
-          .tasks = static_cast<int>(suite.levels.size()),
+          .levels = static_cast<int>(suite.levels.size()),
           .pool_tokens = family == Family::kGym && config.text_tokens == "bytes"};
 }
 
@@ -125,24 +125,23 @@ ActingOptions ReadActing(const Config& config, const Suite& suite, Family family
 }
 
 UpdateOptions ReadUpdate(const Config& config) {
-  return {
-      .unroll_length = config.unroll_length,
-      .batch_size = config.batch_size,
-      .loss = {.reward_clipping = config.reward_clipping,
-               .discounting = Float(config.discounting),
-               .baseline_cost = Float(config.baseline_cost),
-               .entropy_cost = Float(config.entropy_cost),
-               .clip_rho = Float(config.vtrace_clip_rho),
-               .clip_pg_rho = Float(config.vtrace_clip_pg_rho),
-               .clip_c = Float(config.vtrace_clip_c),
-               .lambda = Float(config.vtrace_lambda),
-               .bound_cost = Float(config.action_bound_cost)},
-      .optimizer = {.kind = config.optimizer,
-                    .decay = Float(config.decay),
-                    .momentum = Float(config.momentum),
-                    .epsilon = Float(config.epsilon),
-                    .max_grad_norm = Float(config.max_grad_norm)},
-      .popart_rate = config.popart_rate};
+  return {.unroll_length = config.unroll_length,
+          .batch_size = config.batch_size,
+          .loss = {.reward_clipping = config.reward_clipping,
+                   .discounting = Float(config.discounting),
+                   .baseline_cost = Float(config.baseline_cost),
+                   .entropy_cost = Float(config.entropy_cost),
+                   .clip_rho = Float(config.vtrace_clip_rho),
+                   .clip_pg_rho = Float(config.vtrace_clip_pg_rho),
+                   .clip_c = Float(config.vtrace_clip_c),
+                   .lambda = Float(config.vtrace_lambda),
+                   .bound_cost = Float(config.action_bound_cost)},
+          .optimizer = {.kind = config.optimizer,
+                        .decay = Float(config.decay),
+                        .momentum = Float(config.momentum),
+                        .epsilon = Float(config.epsilon),
+                        .max_grad_norm = Float(config.max_grad_norm)},
+          .popart_rate = config.popart_rate};
 }
 
 std::optional<InferenceOptions> ReadInference(const Config& config) {
@@ -154,32 +153,33 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
   LocalActors actors = {config.task < 0 ? config.num_actors : 0, config.envs_per_actor};
   if (family == Family::kDmlab) actors.environment_bytes = 150e6;
   if (family == Family::kSc2 && config.sc2_port.empty()) actors.environment_bytes = 500e6;
-  return {.suite = suite,
-          .num_action_repeats = config.num_action_repeats,
-          .total_frames = config.total_environment_frames,
-          .seed = static_cast<uint64_t>(config.seed),
-          .model = ReadModel(config, suite, family),
-          .update = ReadUpdate(config),
-          .replay = {config.replay_fraction, config.replay_capacity},
-          .inference = ReadInference(config),
-          .learning_rate = config.learning_rate,
-          .normalize_frames = config.normalize_frames,
-          .widen_input = config.normalize_input && config.widen_input_scale,
-          .sync_every = config.sync_every,
-          .sync_mode = config.sync_mode == SyncChoice::kLocal ? SyncMode::kLocal : SyncMode::kGlobal,
-          .threads = config.learner_threads,
-          .checkpoint_seconds = config.checkpoint_secs,
-          .keep_checkpoints = config.keep_checkpoints,
-          .timeout_seconds = config.peer_timeout_secs,
-          .max_policy_lag = config.max_policy_lag,
-          .deterministic = config.deterministic,
-          .cores = config.deterministic ? kDeterministicCores : cores,
-          .num_actors = config.num_actors,
-          .own_actors = config.num_actors,
-          .local_actors = actors,
-          .flagfile = ToFlagfile(Select(ToSettings(config), kInConfig)),
-          .stored_flags = ToFlags(config, kInCheckpoint),
-          .acting_flags = ToFlags(config, kToActors)};
+  return {
+      .suite = suite,
+      .num_action_repeats = config.num_action_repeats,
+      .total_frames = config.total_environment_frames,
+      .seed = static_cast<uint64_t>(config.seed),
+      .model = ReadModel(config, suite, family),
+      .update = ReadUpdate(config),
+      .replay = {config.replay_fraction, config.replay_capacity},
+      .inference = ReadInference(config),
+      .learning_rate = config.learning_rate,
+      .normalize_frames = config.normalize_frames,
+      .widen_input = config.normalize_input && config.widen_input_scale,
+      .sync_every = config.sync_every,
+      .sync_mode = config.sync_mode == SyncChoice::kLocal ? SyncMode::kLocal : SyncMode::kGlobal,
+      .threads = config.learner_threads,
+      .checkpoint_seconds = config.checkpoint_secs,
+      .keep_checkpoints = config.keep_checkpoints,
+      .timeout_seconds = config.peer_timeout_secs,
+      .max_policy_lag = config.max_policy_lag,
+      .deterministic = config.deterministic,
+      .cores = config.deterministic ? kDeterministicCores : cores,
+      .num_actors = config.num_actors,
+      .own_actors = config.num_actors,
+      .local_actors = actors,
+      .flagfile = ToFlagfile(Select(ToSettings(config), kInConfig)),
+      .stored_flags = ToFlags(config, kInCheckpoint),
+      .acting_flags = ToFlags(config, kToActors)};
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ int Total(const std::map<uint32_t, int>& counts) {
   return total;
 }
 
-void PrintJson(const sc2::Sighting& seen) {
+void PrintJson(const sc2::ProbeResult& seen) {
   nlohmann::ordered_json line = {
       {"game_version", seen.game_version}, {"base_build", seen.base_build},
       {"created", seen.created},           {"map_name", seen.map_name},
@@ -30,7 +30,7 @@ void PrintJson(const sc2::Sighting& seen) {
   PrintLine(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-void PrintText(const sc2::Sighting& seen) {
+void PrintText(const sc2::ProbeResult& seen) {
   LOG(INFO) << "StarCraft II " << Printable(seen.game_version) << ", build " << seen.base_build;
   const auto [x0, y0, x1, y1] = seen.playable_area;
   LOG(INFO) << absl::StrFormat("map: %s, %d x %d, playable from (%d, %d) to (%d, %d)",
@@ -54,7 +54,7 @@ absl::Status RunSc2Probe(const Invocation& call) {
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(call.given));
   const std::string& map = options.config.sc2_map;
   SB_ASSIGN_OR_RETURN(
-      const sc2::Sighting seen,
+      const sc2::ProbeResult seen,
       sc2::Probe(options.environment.sc2, std::string(absl::StripPrefix(map, "sc2:"))));
   options.config.json ? PrintJson(seen) : PrintText(seen);
   return absl::OkStatus();

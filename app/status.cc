@@ -60,11 +60,11 @@ void PrintStatus(const Json& status) {
   std::multimap<int, Json> actors;
   for (const Json& actor : status.at("actor_list")) actors.emplace(actor.at("task"), actor);
   LOG(INFO) << "actor  learner  environments     unrolls   lag  silent";
-  for (const auto& [task, actor] : actors) {
-    LOG(INFO) << absl::StrFormat(
-        "%5d %8d %13d %11d %5d %6.1fs", task, actor.at("learner").get<int>(),
-        actor.at("environments").get<int>(), actor.at("unrolls").get<int64_t>(),
-        actor.at("lag").get<int64_t>(), actor.at("silent_seconds").get<double>());
+  for (const auto& [id, actor] : actors) {
+    LOG(INFO) << absl::StrFormat("%5d %8d %13d %11d %5d %6.1fs", id, actor.at("learner").get<int>(),
+                                 actor.at("environments").get<int>(),
+                                 actor.at("unrolls").get<int64_t>(), actor.at("lag").get<int64_t>(),
+                                 actor.at("silent_seconds").get<double>());
   }
 }
 

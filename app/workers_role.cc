@@ -4,13 +4,15 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_replace.h"
+#include "app/flag_warning.h"
 #include "app/logdir.h"
 #include "app/roles.h"
-#include "app/workers_plan.h"
+#include "app/trial.h"
 #include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
 #include "launch/supervisor.h"
+#include "launch/workers_plan.h"
 
 namespace springbok {
 namespace {
@@ -147,13 +149,21 @@ absl::StatusOr<WorkersFile> ReadWorkersFile(const std::string& path) {
   return file;
 }
 
+absl::StatusOr<WorkersPlan> CheckAndPlan(const WorkersFile& file, Settings given) {
+  SB_RETURN_IF_ERROR(TakeCounts(file, given));
+  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+  SB_RETURN_IF_ERROR(CheckEnoughActors(options));
+  WarnBeforeLaunch(given, command::kWorkers);
+  return PlanWorkers(file, std::move(given));
+}
+
 }  // namespace
 
 absl::Status RunWorkers(const Settings& given) {
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
   SB_ASSIGN_OR_RETURN(const WorkersFile file, ReadWorkersFile(options.config.workers_csv_path));
   SB_ASSIGN_OR_RETURN(std::optional<Keys> keys, KeysOf(options));
-  SB_ASSIGN_OR_RETURN(WorkersPlan plan, PlanWorkers(file, given));
+  SB_ASSIGN_OR_RETURN(WorkersPlan plan, CheckAndPlan(file, given));
   if (options.config.dry_run) {
     std::ranges::for_each(plan.learners, PrintCommand);
     std::ranges::for_each(plan.actors, PrintCommand);

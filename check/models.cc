@@ -115,9 +115,8 @@ class ModelPair {
     updater.Restore(start);
     Batch& batch = updater.next_batch();
     batch.finals().clear();
-    for (int column = 0; const wire::Unroll& unroll : rollout.unrolls())
-      SB_RETURN_IF_ERROR(DecodeUnroll(unroll, column++, batch));
-    updater.Start(/*learning_rate=*/0, /*statistics_share=*/0);
+    SB_RETURN_IF_ERROR(DecodeBlock(rollout.block(), batch));
+    updater.Start({.learning_rate = 0});
     const UpdateResult result = updater.Finish();
     if (!std::isfinite(result.grad_norm)) return Failure("its gradient is not finite");
     return result.max_abs_log_rho;

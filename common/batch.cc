@@ -33,7 +33,7 @@ size_t LayOut(const Spec& spec, BatchShape shape, std::byte* base, BatchView& vi
   place(view.outcomes, rows);
   place(view.log_probs, rows - columns);
   place(view.state, columns * shape.state_size);
-  place(view.tasks, columns);
+  place(view.levels, columns);
   return used;
 }
 
@@ -169,7 +169,7 @@ void Batch::CopyStep(const Batch& from, int t, int from_column, int column) {
                values * sizeof(float));
   view_.rewards[column] = from.view_.rewards[row];
   view_.outcomes[column] = from.view_.outcomes[row];
-  view_.tasks[column] = from.view_.tasks[from_column];
+  view_.levels[column] = from.view_.levels[from_column];
 }
 
 Batch Batch::GatherFinals(const Allocator& allocate, int least_columns) const {

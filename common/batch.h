@@ -18,7 +18,7 @@ struct BatchShape {
   int steps = 0;       // T actions, so T + 1 observations. 0: one observation and no action.
   int columns = 1;     // B.
   int state_size = 0;  // Floats of recurrent state.
-  int tasks = 1;       // Task ids are below this.
+  int levels = 1;      // Level ids are below this.
 };
 
 // One observation tensor of a batch.
@@ -40,7 +40,7 @@ struct BatchView {
   Outcome* outcomes = nullptr;  // [T + 1][B]. Unless kRunning, observation t begins an episode.
   float* log_probs = nullptr;   // [T][B]: of the joint action taken at observation t.
   float* state = nullptr;       // [B][state size]: fed into observation 0.
-  int32_t* tasks = nullptr;     // [B]: which level each column is from.
+  int32_t* levels = nullptr;    // [B]: which level each column is from.
 
   int64_t rows() const { return int64_t{steps + 1} * columns; }
   int64_t row(int t, int column) const { return int64_t{t} * columns + column; }

@@ -95,9 +95,9 @@ Socket::Socket(zmq::socket_type type, const std::string& address, const SocketUs
                                                 : 1),
       socket_(context_, type),
       events_(context_, zmq::socket_type::pair),
-      doorman_(context_, zmq::socket_type::rep) {
+      authenticator_(context_, zmq::socket_type::rep) {
   events_.set(zmq::sockopt::linger, 0);
-  doorman_.set(zmq::sockopt::linger, 0);
+  authenticator_.set(zmq::sockopt::linger, 0);
   zmq_socket_monitor(socket_.handle(), kEvents,
                      ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                          ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_SUCCEEDED |
@@ -126,7 +126,7 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& addres
   socket->socket_.set(zmq::sockopt::router_mandatory, true);
   if (keys) {
     // Without this handler, CURVE lets in any client that knows our public key.
-    socket->doorman_.bind("inproc://zeromq.zap.01");
+    socket->authenticator_.bind("inproc://zeromq.zap.01");
     socket->admitted_key_.resize(32);
     zmq_z85_decode(reinterpret_cast<uint8_t*>(socket->admitted_key_.data()),
                    keys->actor_public.c_str());
@@ -182,7 +182,7 @@ bool Socket::Send(Frames frames) try {
 std::optional<Frames> Socket::Receive(double seconds, int wake_fd) {
   std::array<zmq_pollitem_t, 4> items = {{{socket_.handle(), 0, ZMQ_POLLIN, 0},
                                           {events_.handle(), 0, ZMQ_POLLIN, 0},
-                                          {doorman_.handle(), 0, ZMQ_POLLIN, 0},
+                                          {authenticator_.handle(), 0, ZMQ_POLLIN, 0},
                                           {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
   for (const double deadline = Now() + seconds;;) {
     const auto milliseconds = static_cast<long>(std::ceil(std::max(deadline - Now(), 0.0) * 1000));
@@ -229,14 +229,14 @@ void Socket::JudgeHangUps() {
 
 // Answers an authentication request, as ZeroMQ's RFC 27 defines it.
 void Socket::Authenticate() {
-  const Frames request = TakeFrames(doorman_);
+  const Frames request = TakeFrames(authenticator_);
   if (request.empty()) return;
   const bool known = request.size() == 7 && request[6].to_string_view() == admitted_key_;
   const std::array<std::string_view, 6> reply = {
       "1.0", request[1].to_string_view(), known ? "200" : "400", "", "", ""};
   for (const std::string_view& part : reply) {
     const auto more = &part == &reply.back() ? zmq::send_flags::none : zmq::send_flags::sndmore;
-    RetryOnSignal([&] { return doorman_.send(zmq::buffer(part), more); });
+    RetryOnSignal([&] { return authenticator_.send(zmq::buffer(part), more); });
   }
 }
 

@@ -70,7 +70,7 @@ class Socket {
   zmq::context_t context_;  // Declared first, so that it outlives the sockets.
   zmq::socket_t socket_;
   zmq::socket_t events_;
-  zmq::socket_t doorman_;
+  zmq::socket_t authenticator_;
   std::string admitted_key_;
   std::string dialled_;  // The address connected to; empty for a socket that listens.
   int64_t refusals_ = 0;

@@ -21,7 +21,7 @@ struct SuiteLevel {
 // How the levels' normalised scores are summed up.
 enum class Summary { kNone, kMeanAndCapped, kMedianAndMean };
 
-// A level's index is its task id.
+// A level's index is its level id.
 struct Suite {
   std::string name;
   std::vector<SuiteLevel> levels;

@@ -43,16 +43,16 @@ Watchdog::Watchdog(double timeout_seconds)
 void Watchdog::Watch(const std::stop_token& stop) {
   for (ClosingNotice notice; !stop.stop_requested(); std::this_thread::sleep_for(kGlance)) {
     const uint64_t mark = marks_;
-    if (task_ != Task::kClose) notice = {};
+    if (call_ != Call::kClose) notice = {};
     if (mark % 2 == 1) AwaitCall(mark, notice);
   }
 }
 
 void Watchdog::AwaitCall(uint64_t mark, ClosingNotice& notice) {
-  const Task task = task_;
-  const bool closing = task == Task::kClose;
-  constexpr std::array kTasks = {"be made", "reset", "step", "close"};
-  Patience patience(absl::StrCat("the plug-in to ", kTasks[static_cast<int>(task)]),
+  const Call call = call_;
+  const bool closing = call == Call::kClose;
+  constexpr std::array kVerbs = {"be made", "reset", "step", "close"};
+  Patience patience(absl::StrCat("the plug-in to ", kVerbs[static_cast<int>(call)]),
                     timeout_seconds_);
   for (WaitClock stopping; marks_ == mark; std::this_thread::sleep_for(kGlance)) {
     if (closing) notice.Repeat();

@@ -45,15 +45,15 @@ class ClosingNotice {
 // its Patience, or a stop signal by some seconds, ends the process.
 class Watchdog {
  public:
-  enum class Task { kMake, kReset, kStep, kClose };
+  enum class Call { kMake, kReset, kStep, kClose };
 
   explicit Watchdog(double timeout_seconds);
 
-  template <typename Call>
-  auto Guard(Task task, const Call& call) {
-    task_.store(task, std::memory_order_relaxed);
+  template <typename Work>
+  auto Guard(Call call, const Work& work) {
+    call_.store(call, std::memory_order_relaxed);
     Count();
-    auto result = call();
+    auto result = work();
     Count();
     return result;
   }
@@ -66,7 +66,7 @@ class Watchdog {
   double timeout_seconds_;
   uint64_t own_marks_ = 0;
   std::atomic<uint64_t> marks_ = 0;  // Odd during a call.
-  std::atomic<Task> task_ = Task::kMake;
+  std::atomic<Call> call_ = Call::kMake;
   std::jthread thread_;
 };
 

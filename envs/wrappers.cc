@@ -89,7 +89,7 @@ class Watched final : public Environment {
   Watched(std::unique_ptr<Environment> inner, std::shared_ptr<Watchdog> watchdog)
       : Environment(inner->spec()), inner_(std::move(inner)), watchdog_(std::move(watchdog)) {}
   ~Watched() override {
-    watchdog_->Guard(Watchdog::Task::kClose, [&] {
+    watchdog_->Guard(Watchdog::Call::kClose, [&] {
       inner_.reset();
       return true;
     });
@@ -103,11 +103,11 @@ class Watched final : public Environment {
 
  private:
   absl::Status Begin(ObservationView out) override {
-    return watchdog_->Guard(Watchdog::Task::kReset, [&] { return inner_->Reset(out); });
+    return watchdog_->Guard(Watchdog::Call::kReset, [&] { return inner_->Reset(out); });
   }
 
   absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) override {
-    return watchdog_->Guard(Watchdog::Task::kStep, [&] { return inner_->Step(action, out); });
+    return watchdog_->Guard(Watchdog::Call::kStep, [&] { return inner_->Step(action, out); });
   }
 
   std::unique_ptr<Environment> inner_;
@@ -129,7 +129,7 @@ GameFactory WithWatchdog(GameFactory make, double timeout_seconds) {
   return [make = std::move(make), watchdog = std::make_shared<Watchdog>(timeout_seconds)](
              const GameSetup& game) -> absl::StatusOr<std::unique_ptr<Environment>> {
     SB_ASSIGN_OR_RETURN(std::unique_ptr<Environment> made,
-                        watchdog->Guard(Watchdog::Task::kMake, [&] { return make(game); }));
+                        watchdog->Guard(Watchdog::Call::kMake, [&] { return make(game); }));
     return std::make_unique<Watched>(std::move(made), watchdog);
   };
 }

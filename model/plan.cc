@@ -249,7 +249,7 @@ void AddCoreAndHeads(Plan& plan) {
   int64_t outputs = 0;
   for (const HeadSpec& head : plan.spec.heads) outputs += PolicyOutputs(plan.spec, head);
   plan.policy = AddLinear(plan, "policy", {outputs, features}, Role::kTrained, kPolicyGain);
-  const int64_t values = plan.options.popart ? plan.options.tasks : 1;
+  const int64_t values = plan.options.popart ? plan.options.levels : 1;
   plan.value = AddLinear(plan, "value", {values, features}, Role::kTrained, 1);
   if (!plan.options.popart) return;
   plan.value_mean = AddParameter(plan, {"value.mean", {values}, Role::kStatistic});

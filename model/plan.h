@@ -22,7 +22,7 @@ struct ModelOptions {
   bool use_last_action_reward = true;
   bool normalize_input = false;
   bool popart = false;
-  int tasks = 1;
+  int levels = 1;
   bool pool_tokens = false;  // See Reader.
   // A user's torso. It replaces that of the first image, or without one that of the first vector.
   std::shared_ptr<const Script> script;
@@ -135,7 +135,7 @@ struct Plan {
   LstmPlan lstm;
   Linear policy;
   Linear value;
-  int value_mean = -1;  // With PopArt, the statistics of each task's returns.
+  int value_mean = -1;  // With PopArt, the statistics of each level's returns.
   int value_variance = -1;
 
   std::vector<ParameterInfo> parameters;

@@ -19,7 +19,7 @@ ValueHead::ValueHead(const Plan& plan, const Compute& compute, Parameters& param
     : plan_(plan),
       compute_(compute),
       parameters_(parameters),
-      tasks_(at::arange(plan.options.tasks, Floats(compute).dtype(at::kInt))) {}
+      levels_(at::arange(plan.options.levels, Floats(compute).dtype(at::kInt))) {}
 
 at::Tensor ValueHead::Forward(const at::Tensor& core, const BatchView& batch) const {
   const at::Tensor outputs = at::linear(core, parameters_.Weight(plan_.value.weight),
@@ -27,7 +27,7 @@ at::Tensor ValueHead::Forward(const at::Tensor& core, const BatchView& batch) co
   if (!popart()) return outputs.view({-1});
   return outputs.mul_(Deviations())
       .add_(parameters_.Weight(plan_.value_mean))
-      .view({-1, batch.columns, plan_.options.tasks})
+      .view({-1, batch.columns, plan_.options.levels})
       .mul_(OneHot(batch))
       .sum(2)
       .view({-1});
@@ -76,7 +76,7 @@ void ValueHead::UpdateStatistics(double rate, const at::Tensor& grad_norm, const
 }
 
 at::Tensor ValueHead::OneHot(const BatchView& batch) const {
-  return Borrow(batch.tasks, {batch.columns, 1}, DeviceOf(compute_)).eq(tasks_).to(at::kFloat);
+  return Borrow(batch.levels, {batch.columns, 1}, DeviceOf(compute_)).eq(levels_).to(at::kFloat);
 }
 
 at::Tensor ValueHead::Deviations() const {

@@ -6,8 +6,8 @@
 
 namespace springbok {
 
-// From the core's output to values. With PopArt (Hessel et al. 2018, arXiv:1809.04474) each task
-// has a linear output of its own, in units of that task's standard deviation around its mean.
+// From the core's output to values. With PopArt (Hessel et al. 2018, arXiv:1809.04474) each level
+// has a linear output of its own, in units of that level's standard deviation around its mean.
 class ValueHead {
  public:
   ValueHead(const Plan& plan, const Compute& compute, Parameters& parameters);
@@ -23,22 +23,22 @@ class ValueHead {
 
   // Keeps what the next UpdateStatistics needs of these `targets`, [T * B].
   void Observe(const BatchView& batch, const at::Tensor& targets);
-  // Moves each task's statistics towards those of its targets, by `rate` for each of its unrolls,
+  // Moves each level's statistics towards those of its targets, by `rate` for each of its unrolls,
   // and rescales the weights so that the predicted values stay the same. Does nothing unless
   // `grad_norm` is finite. The caller commits the parameters.
   void UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers);
 
  private:
   bool popart() const { return plan_.options.popart; }
-  // [B, tasks]. The row of a task that the model does not have is 0.
+  // [B, levels]. The row of a level that the model does not have is 0.
   at::Tensor OneHot(const BatchView& batch) const;
   at::Tensor Deviations() const;
 
   const Plan& plan_;
   Compute compute_;
   Parameters& parameters_;
-  at::Tensor tasks_;
-  at::Tensor observed_;  // For each task: unrolls, and the sums of their first two moments.
+  at::Tensor levels_;
+  at::Tensor observed_;  // For each level: unrolls, and the sums of their first two moments.
 };
 
 }  // namespace springbok

@@ -159,7 +159,7 @@ bool TryCopyColumns(const wire::Block& block, Columns from, Batch& batch, int to
   const BatchView& view = batch.view();
   const Transfer transfer = {from, ColumnsOf(block), to, view.columns};
   const int rows = view.steps + 1;
-  transfer.Copy(block.levels().data(), {}, view.tasks);
+  transfer.Copy(block.levels().data(), {}, view.levels);
   transfer.Copy(block.choices().data(), {rows, std::ssize(spec.heads)}, view.choices);
   transfer.Copy(block.values().data(), {rows, spec.action_values()}, view.values);
   transfer.Copy(block.rewards().data(), {rows}, view.rewards);
@@ -191,7 +191,7 @@ void EncodeBlock(const Batch& batch, Ranges ranges, Compression compression, wir
     GatherFrames(batch, i++, ranges, compression == Compression::kLz4 && IsCompressed(observation),
                  *out.add_frames());
   }
-  Gather(view.tasks, {}, view.columns, ranges, *out.mutable_levels());
+  Gather(view.levels, {}, view.columns, ranges, *out.mutable_levels());
   Gather(view.choices, {rows, std::ssize(spec.heads)}, view.columns, ranges,
          *out.mutable_choices());
   Gather(view.values, {rows, spec.action_values()}, view.columns, ranges, *out.mutable_values());

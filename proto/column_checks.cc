@@ -33,8 +33,8 @@ absl::Status CheckNumbers(const Batch& batch, Columns columns) {
   const int gaussians = batch.spec().action_values();
   if (!AllFinite(RowOf(view.state, view, 0, columns, batch.shape().state_size)))
     return BadInput("its recurrent state is not finite");
-  for (const int32_t level : RowOf(view.tasks, view, 0, columns)) {
-    if (level < 0 || level >= batch.shape().tasks) return BadInput("its level id is out of range");
+  for (const int32_t level : RowOf(view.levels, view, 0, columns)) {
+    if (level < 0 || level >= batch.shape().levels) return BadInput("its level id is out of range");
   }
   for (int t = 0; t <= view.steps; ++t) {
     if (!AllFinite(RowOf(view.rewards, view, t, columns)))

@@ -9,7 +9,7 @@
 
 namespace springbok::sc2 {
 
-struct Sighting {
+struct ProbeResult {
   std::string game_version;
   uint32_t base_build = 0;
   bool created = false;  // No game was in progress, so the probe made one.
@@ -22,6 +22,6 @@ struct Sighting {
 };
 
 // Looks at the game in progress on the first of the ports, or else at a new one on `map`.
-absl::StatusOr<Sighting> Probe(const Sc2Options& options, const std::string& map);
+absl::StatusOr<ProbeResult> Probe(const Sc2Options& options, const std::string& map);
 
 }  // namespace springbok::sc2

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "check/random_weights.h"
-#include "store/checkpoint.h"
 #include "proto/block_codec.h"
+#include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_loss.h"
 
@@ -195,7 +195,7 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   Updater updater(plan, *compute, options);
   updater.Restore(SharpWeights(plan, updater));
   LocalPolicy policy(plan, {});
-  Must(policy.Load(*updater.PackWeights(), false));
+  Must(policy.Load(*updater.Weights()->Pack(), false));
 
   std::vector<const Boards*> games;
   const auto make = [&](uint64_t seed, int64_t) {
@@ -209,8 +209,8 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   EncodeRollout(rollout, 0, sent);
   const auto learn = [&](float learning_rate) {
     updater.next_batch().finals().clear();
-    for (int i = 0; i < kColumns; ++i) Must(DecodeUnroll(sent.unrolls(i), i, updater.next_batch()));
-    updater.Start(learning_rate, 0);
+    Must(DecodeBlock(sent.block(), updater.next_batch()));
+    updater.Start({learning_rate});
     return updater.Finish();
   };
   EXPECT_LE(learn(3e-4F).max_abs_log_rho, kFloat32Tolerance);
@@ -226,7 +226,7 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
     std::vector<ReferenceStep> steps;
     for (int t = 0; const Turn& turn : games[column]->history()) {
       steps.emplace_back(agent.Judge(turn)).behaviour_log_prob =
-          sent.unrolls(column).log_probs(t++);
+          sent.block().log_probs(t++ * kColumns + column);
       verbs.insert(turn.choices[0]);
     }
     std::vector<double> targets;

@@ -118,7 +118,7 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   for (float& weight : std::span(state.weights).subspan(head.offset, head.size())) weight *= 300;
   updater.Restore(state);
   LocalPolicy policy(plan, {});
-  Must(policy.Load(*updater.PackWeights(), false));
+  Must(policy.Load(*updater.Weights()->Pack(), false));
   std::vector<const Darts*> games;
   const auto make = [&](uint64_t seed, int64_t) {
     auto game = std::make_unique<Darts>(seed);
@@ -130,8 +130,8 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   wire::ActorMessage::Rollout sent;
   EncodeRollout(rollout, 0, sent);
   const auto learn = [&](float learning_rate) {
-    for (int i = 0; i < kPlayers; ++i) Must(DecodeUnroll(sent.unrolls(i), i, updater.next_batch()));
-    updater.Start(learning_rate, 0);
+    Must(DecodeBlock(sent.block(), updater.next_batch()));
+    updater.Start({learning_rate});
     return updater.Finish();
   };
   EXPECT_LE(learn(1e-4F).max_abs_log_rho, 10 * kFloat32Tolerance);
@@ -148,7 +148,7 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
     Tensor excess = at::zeros({}, at::kDouble);
     for (int t = 0; const Throw& made : games[column]->history()) {
       steps.emplace_back(Judge(weights, made, excess)).behaviour_log_prob =
-          sent.unrolls(column).log_probs(t);
+          sent.block().log_probs(t * kPlayers + column);
       if (t++ > 0) steps[t - 2].next_value = steps.back().value.item<double>();
     }
     std::vector<double> targets;

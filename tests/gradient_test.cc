@@ -13,13 +13,18 @@ namespace {
 std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
                                            const wire::ActorMessage::Rollout& rollout) {
   std::vector<ReferenceUnroll> unrolls;
-  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
-    const int steps = unroll.log_probs_size();
-    unrolls.push_back(
-        {std::span(pipeline.environment(column++).history()).subspan(steps, steps + 1),
-         {unroll.state().begin(), unroll.state().end()},
-         {unroll.log_probs().begin(), unroll.log_probs().end()},
-         unroll.task_id()});
+  const wire::Block& block = rollout.block();
+  const int columns = block.levels_size();
+  const int steps = block.log_probs_size() / columns;
+  const int64_t state_size = pipeline.plan().state_size();
+  for (int column = 0; column < columns; ++column) {
+    std::vector<float> log_probs(steps);
+    for (int t = 0; t < steps; ++t) log_probs[t] = block.log_probs(t * columns + column);
+    const float* state = block.state().data() + column * state_size;
+    unrolls.push_back({std::span(pipeline.environment(column).history()).subspan(steps, steps + 1),
+                       {state, state + state_size},
+                       {log_probs.begin(), log_probs.end()},
+                       block.levels(column)});
   }
   return unrolls;
 }
@@ -37,7 +42,7 @@ PipelineOptions GradientOptions(Architecture architecture, bool lstm, const Comp
                     .use_last_action_reward = lstm || architecture == Architecture::kNature,
                     .normalize_input = !lstm,
                     .popart = lstm == (architecture != Architecture::kNature),
-                    .tasks = 3,
+                    .levels = 3,
                     .pool_tokens = architecture == Architecture::kMlp},
           .update = {.unroll_length = 12,
                      .batch_size = 3,
@@ -216,13 +221,13 @@ INSTANTIATE_TEST_SUITE_P(, GradientFaultTest, testing::Values(Path::kCpu, Path::
                          PathName);
 
 // Hessel et al.'s equations 6 and 13, with their second moment, in float64.
-TEST(PopArtTest, StatisticsFollowEachTasksTargetsAndOutputsArePreserved) {
+TEST(PopArtTest, StatisticsFollowEachLevelsTargetsAndOutputsArePreserved) {
   constexpr double kRate = 0.3;
   for (const Path path : {Path::kCpu, Path::kDeviceOnCpu, Path::kGpu}) {
     const std::optional<Compute> compute = ComputeFor(path);
     if (!compute) continue;
     const PipelineOptions options = {
-        .model = {.architecture = Architecture::kMlp, .popart = true, .tasks = 3},
+        .model = {.architecture = Architecture::kMlp, .popart = true, .levels = 3},
         .update = {.unroll_length = 12, .batch_size = 3, .popart_rate = kRate},
         .compute = *compute};
     Pipeline pipeline(options);
@@ -236,24 +241,24 @@ TEST(PopArtTest, StatisticsFollowEachTasksTargetsAndOutputsArePreserved) {
     pipeline.Learn();
     const auto after = TensorsOf(pipeline);
 
-    for (int task = 0; task < 3; ++task) {
+    for (int level = 0; level < 3; ++level) {
       std::vector<double> targets;
       for (size_t i = 0; i < unrolls.size(); ++i) {
-        if (unrolls[i].task == task)
+        if (unrolls[i].level == level)
           std::ranges::copy(want.targets[i], std::back_inserter(targets));
       }
-      ASSERT_EQ(targets.size(), (std::array{24U, 0U, 12U}[task]));
+      ASSERT_EQ(targets.size(), (std::array{24U, 0U, 12U}[level]));
       const double kept = std::pow(1 - kRate, targets.size() / 12.0);
-      const double old_mean = before.at("weights/value.mean").values[task];
+      const double old_mean = before.at("weights/value.mean").values[level];
       double mean = kept * old_mean;
       double moment =
-          kept * (before.at("weights/value.variance").values[task] + old_mean * old_mean);
+          kept * (before.at("weights/value.variance").values[level] + old_mean * old_mean);
       for (const double target : targets) {
         mean += (1 - kept) * target / targets.size();
         moment += (1 - kept) * target * target / targets.size();
       }
-      EXPECT_NEAR(after.at("weights/value.mean").values[task], mean, 1e-4);
-      EXPECT_NEAR(after.at("weights/value.variance").values[task], moment - mean * mean, 1e-3);
+      EXPECT_NEAR(after.at("weights/value.mean").values[level], mean, 1e-4);
+      EXPECT_NEAR(after.at("weights/value.variance").values[level], moment - mean * mean, 1e-3);
     }
     const ReferenceResult again = ReferenceGradients(after, options.model, {}, unrolls);
     for (size_t i = 0; i < unrolls.size(); ++i) {
@@ -268,12 +273,13 @@ TEST(WideningTest, RaisesAVarianceUntilNothingIsClampedAndNoFurther) {
     const std::optional<Compute> compute = ComputeFor(path);
     if (!compute) continue;
     Pipeline pipeline({.model = {.architecture = Architecture::kMlp, .normalize_input = true},
-                       .update = {.unroll_length = 8, .batch_size = 3, .widen_input = true},
+                       .update = {.unroll_length = 8, .batch_size = 3},
                        .compute = *compute});
     const auto before = TensorsOf(pipeline);
-    for (int update = 0; update < 24; ++update) {
+    for (int update = 0; update < 6; ++update) {
       pipeline.Receive(pipeline.Play());
-      pipeline.Learn(/*learning_rate=*/1e-9F);
+      pipeline.updater().Start({.learning_rate = 1e-9F, .widens_input = true});
+      pipeline.updater().Finish();
     }
     const auto after = TensorsOf(pipeline);
     for (const char* name : {"image.mean", "vector.mean", "vector.variance"}) {

@@ -17,7 +17,7 @@ struct Rounds {
 
 PipelineOptions OptionsFor(int batch_size) {
   return {.model = {Architecture::kMlp, true, true, /*normalize_input=*/true, /*popart=*/true,
-                    /*tasks=*/2},
+                    /*levels=*/2},
           .update = {5,
                      batch_size,
                      {},

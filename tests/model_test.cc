@@ -101,7 +101,7 @@ TEST(StatisticsTest, AreTheMeanAndVarianceOfAllThatWasSeen) {
 }
 
 TEST(UpdaterTest, PublishesNothingOfAGradientThatIsNotFinite) {
-  Pipeline pipeline({.model = {.architecture = Architecture::kMlp, .popart = true, .tasks = 3},
+  Pipeline pipeline({.model = {.architecture = Architecture::kMlp, .popart = true, .levels = 3},
                      .update = {5, 3, {kernels::RewardClipping::kNone}},
                      .compute = *ComputeFor(Path::kCpu),
                      .reward_scale = 1e37F});

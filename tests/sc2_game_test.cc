@@ -289,7 +289,7 @@ TEST_F(Sc2FaultTest, OnlyTheBrokenUnrollIsDroppedAndEndlessLossesFail) {
     Must(rollout.Run(policy));
     wire::ActorMessage::Rollout message;
     EncodeRollout(rollout, 0, message);
-    delivered.push_back(message.unrolls_size());
+    delivered.push_back(message.block().levels_size());
     EXPECT_EQ(message.episodes_size(), 0) << "a lost game has no return";
   }
   EXPECT_THAT(delivered, ElementsAre(1, 0, 0, 1));

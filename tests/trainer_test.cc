@@ -140,7 +140,7 @@ TEST_F(TrainerTest, SavesWhenNoActorDeliversOrTheLastHasGivenUp) {
 
   options_.timeout_seconds = 600;
   shared_.emplace(TinySpec());
-  shared_->actors.RecordFailure(0, Failure("its game is broken"), /*for_good=*/true);
+  shared_->actors.RecordGiveUp(Failure("its game is broken"));
   EXPECT_EQ(Train(5), Failure("its game is broken"));
 }
 

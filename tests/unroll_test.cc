@@ -84,7 +84,7 @@ TEST(UnrollTest, CarriesEveryKindOfObservationAndAction) {
 // All that one column holds, as the network and the loss read it.
 std::vector<double> ContentsOf(const Batch& batch, int column) {
   const BatchView& view = batch.view();
-  std::vector<double> all = {1.0 * view.tasks[column]};
+  std::vector<double> all = {1.0 * view.levels[column]};
   const auto add = [&](const auto& values) {
     for (const auto value : values) all.push_back(static_cast<double>(value));
   };

@@ -49,16 +49,9 @@ std::vector<int> ActorRegistry::remote_ids() const {
   return remote_ids_;
 }
 
-void ActorRegistry::RecordFailure(int actor, absl::Status failure, bool for_good) {
+void ActorRegistry::RecordGiveUp(absl::Status failure) {
   const std::scoped_lock lock(mutex_);
-  if (for_good) given_up_ = failure;
-  failures_[actor] = std::move(failure);
-}
-
-absl::Status ActorRegistry::failure(int actor) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = failures_.find(actor);
-  return found == failures_.end() ? absl::OkStatus() : found->second;
+  given_up_ = std::move(failure);
 }
 
 absl::Status ActorRegistry::CheckAnyLeft() const {

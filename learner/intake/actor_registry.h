@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -36,9 +35,8 @@ class ActorRegistry {
   void SetRemoteIds(std::vector<int> ids);
   std::vector<int> remote_ids() const;
 
-  // What an actor said as it exited. `for_good` means that it will not be started again.
-  void RecordFailure(int actor, absl::Status failure, bool for_good);
-  absl::Status failure(int actor) const;
+  // An actor has failed for good, and will not be started again.
+  void RecordGiveUp(absl::Status failure);
   // The failure of an actor that gave up, if none has played since and none is connected.
   absl::Status CheckAnyLeft() const;
 
@@ -49,7 +47,6 @@ class ActorRegistry {
   ActorCounts counts_;
   std::vector<ActorInfo> own_;
   std::vector<int> remote_ids_;
-  std::map<int, absl::Status> failures_;
   absl::Status given_up_;
 };
 

@@ -63,7 +63,7 @@ class Responder {
     const int rows = PaddedRows(compute_, observations);
     if (const auto found = batches_.find(rows); found != batches_.end()) return found->second;
     const Plan& plan = network_.plan();
-    Batch host(plan.spec, {0, rows, plan.state_size(), plan.options.tasks},
+    Batch host(plan.spec, {0, rows, plan.state_size(), plan.options.levels},
                StagedBatch::Allocator(compute_));
     return batches_.try_emplace(rows, std::move(host), compute_, /*own_stream=*/false)
         .first->second;

@@ -134,9 +134,9 @@ void Intake::HandleKnown(const std::string& identity, Peer& peer, wire::ActorMes
   if (message.has_failed()) {
     const std::string reason = Printable(message.failed().reason(), kLongestReason);
     LOG(WARNING) << "actor " << peer.id << " failed: " << reason;
-    shared_.actors.RecordFailure(peer.id,
-                                 message.failed().bad_input() ? BadInput(reason) : Failure(reason),
-                                 message.failed().for_good());
+    if (message.failed().for_good())
+      shared_.actors.RecordGiveUp(message.failed().bad_input() ? BadInput(reason)
+                                                               : Failure(reason));
     return Forget(identity);
   }
   // If the training thread has hung, actors should give up as they would on a dead learner.
@@ -160,7 +160,6 @@ void Intake::AnswerHello(const std::string& identity, int actor) {
       known == peers_.end() || known->second.environments > 0) {
     Forget(identity);
     if (options_.turns) Evict(actor);
-    shared_.actors.RecordFailure(actor, absl::OkStatus(), /*for_good=*/false);
     peers_[identity] = {
         .id = actor,
         .seed = MixSeed({options_.seed, static_cast<uint64_t>(actor), joins_[actor]}),

@@ -22,7 +22,7 @@ struct UpdateSlot {
   UpdateSlot(const Plan& plan, const Compute& compute, const UpdateOptions& options)
       : batch(Batch(plan.spec,
                     {options.unroll_length, options.batch_size, plan.state_size(),
-                     plan.options.tasks},
+                     plan.options.levels},
                     StagedBatch::Allocator(compute)),
               compute, /*own_stream=*/true),
         figures(HostTensor(compute, {kFigures}, at::kFloat)),

@@ -69,9 +69,9 @@ Players Pipeline::MakeScriptedPlayers(const PipelineOptions& options) {
     return made;
   };
   Players players = Must(MakePlayers(make, options.update.batch_size, options.seed));
-  // With three tasks and three columns, one task has two unrolls and one has none.
+  // With three levels and three columns, one level has two unrolls and one has none.
   for (int i = 0; Player& player : players.columns)
-    player.level_id = i++ % 2 * (options.model.tasks - 1);
+    player.level_id = i++ % 2 * (options.model.levels - 1);
   return players;
 }
 
@@ -95,7 +95,7 @@ void Pipeline::Randomize(uint64_t seed) {
   updater_.Restore(state);
 }
 
-void Pipeline::SendWeights() { Must(policy_.Load(*updater_.PackWeights(), compute_.bfloat16)); }
+void Pipeline::SendWeights() { Must(policy_.Load(*updater_.Weights()->Pack(), compute_.bfloat16)); }
 
 wire::ActorMessage::Rollout Pipeline::Play() {
   Must(rollout_.Run(policy_));
@@ -109,14 +109,12 @@ wire::ActorMessage::Rollout Pipeline::Play() {
 Batch& Pipeline::Receive(const wire::ActorMessage::Rollout& rollout) {
   Batch& batch = updater_.next_batch();
   batch.finals().clear();
-  for (int column = 0; const wire::Unroll& unroll : rollout.unrolls()) {
-    Must(DecodeUnroll(unroll, column++, batch));
-  }
+  Must(DecodeBlock(rollout.block(), batch));
   return batch;
 }
 
 UpdateResult Pipeline::Learn(float learning_rate, double statistics_share) {
-  updater_.Start(learning_rate, statistics_share);
+  updater_.Start({learning_rate, statistics_share});
   return updater_.Finish();
 }
 

@@ -24,7 +24,7 @@ class Agent {
   struct Output {
     Tensor verbs, objects;  // Log-probabilities.
     Tensor value;
-    double scale = 1;  // Of the task's values.
+    double scale = 1;  // Of the level's values.
     Tensor state;
   };
 
@@ -41,7 +41,7 @@ class Agent {
   const std::map<std::string, double>& activation_errors() const { return activation_errors_; }
 
   // `learner` has the learner's activations for this observation, or is empty.
-  Output Step(const Sight& sight, const Tensor& state, int task, LayerOutputs learner) {
+  Output Step(const Sight& sight, const Tensor& state, int level, LayerOutputs learner) {
     learner_ = std::move(learner);
     Tensor image = Doubles(sight.image)
                        .view({1, -1, ScriptedEnvironment::kHeight, ScriptedEnvironment::kWidth});
@@ -68,10 +68,10 @@ class Agent {
     const Tensor logits = Dense(core, "policy")[0];
     out.verbs = logits.narrow(0, 0, 5).masked_fill(Doubles(sight.mask).eq(0), -1e4).log_softmax(0);
     out.objects = logits.narrow(0, 5, 3).log_softmax(0);
-    out.value = Dense(core, "value")[0][model_.popart ? task : 0];
+    out.value = Dense(core, "value")[0][model_.popart ? level : 0];
     if (model_.popart) {
-      out.scale = std::sqrt(W("value.variance")[task].item<double>());
-      out.value = out.value.mul(out.scale).add(W("value.mean")[task]);
+      out.scale = std::sqrt(W("value.variance")[level].item<double>());
+      out.value = out.value.mul(out.scale).add(W("value.mean")[level]);
     }
     return out;
   }
@@ -169,7 +169,7 @@ Tensor UnrollLoss(Agent& agent, const kernels::LossOptions& options, const Refer
   for (int t = 0; const Move& move : unroll.moves) {
     const Tensor state = outputs.empty() ? Doubles(unroll.state) : outputs.back().state;
     outputs.push_back(
-        agent.Step(move.before, state, unroll.task, OutputsAt(learner.steps, t++, column)));
+        agent.Step(move.before, state, unroll.level, OutputsAt(learner.steps, t++, column)));
   }
   std::vector<ReferenceStep> steps;
   for (size_t t = 0; t + 1 < outputs.size(); ++t) {
@@ -183,7 +183,7 @@ Tensor UnrollLoss(Agent& agent, const kernels::LossOptions& options, const Refer
     }
     const Tensor next_value =
         move.result.outcome == Outcome::kTruncated
-            ? agent.Step(move.after, out.state, unroll.task, OutputsAt(learner.finals, t, column))
+            ? agent.Step(move.after, out.state, unroll.level, OutputsAt(learner.finals, t, column))
                   .value
             : outputs[t + 1].value;
     steps.push_back({log_prob, negative_entropy, out.value, out.scale,

@@ -17,7 +17,7 @@ struct ReferenceUnroll {
   std::span<const Move> moves;  // T + 1: of the last, only what was seen before it is used.
   std::vector<float> state;
   std::vector<float> behaviour_log_probs;
-  int task = 0;
+  int level = 0;
 };
 
 struct ReferenceResult {

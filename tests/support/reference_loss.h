@@ -45,7 +45,7 @@ struct ReferenceStep {
   at::Tensor log_prob;  // Of the joint action.
   at::Tensor negative_entropy;
   at::Tensor value;
-  double scale = 1;  // Of the task's values.
+  double scale = 1;  // Of the level's values.
   double behaviour_log_prob = 0;
   StepResult result;
   double next_value = 0;  // Of the same episode, even if that was truncated.

@@ -1,4 +1,4 @@
-#include "app/placement.h"
+#include "launch/placement.h"
 
 #include "absl/log/log.h"
 #include "absl/strings/str_split.h"
@@ -7,11 +7,10 @@
 namespace springbok {
 namespace {
 
-// Those that CUDA_VISIBLE_DEVICES names are believed, so that a plan can be checked on a login
-// node.
-std::vector<std::string> GpusGiven(const Options& options) {
+// CUDA_VISIBLE_DEVICES is taken at its word, so that a plan can be checked on a login node.
+std::vector<std::string> GpusGiven(const Config& config) {
   std::vector<std::string> gpus;
-  if (options.config.device == DeviceChoice::kCpu) return gpus;
+  if (config.device == DeviceChoice::kCpu) return gpus;
   if (const std::optional<std::string> list = OwnVariable("CUDA_VISIBLE_DEVICES")) {
     if (*list != "-1") gpus = absl::StrSplit(*list, ',', absl::SkipWhitespace());
     return gpus;
@@ -22,56 +21,53 @@ std::vector<std::string> GpusGiven(const Options& options) {
 
 }  // namespace
 
-absl::StatusOr<Place> PlaceOf(const Settings& given, const Options& options) {
-  const Config& config = options.config;
+absl::StatusOr<Place> PlaceOf(const Settings& given, const Config& config) {
   std::optional<HostPort> rendezvous;
   if (given.rendezvous_address) rendezvous = HostPort::Of(config.rendezvous_address);
-  SB_ASSIGN_OR_RETURN(Place place, FindPlace(config.num_learners, options.config.task, rendezvous));
+  SB_ASSIGN_OR_RETURN(Place place, FindPlace(config.num_learners, config.task, rendezvous));
   place.group.interface = config.sync_interface;
   place.group.insecure = config.insecure;
-  place.group.join_seconds = options.learner.timeout_seconds;
+  place.group.join_seconds = config.peer_timeout_secs;
   place.group.timeout_seconds = config.sync_timeout_secs;
   return place;
 }
 
-std::vector<int> ActorIdsOf(const Options& options, int rank) {
+std::vector<int> ActorIdsOf(const Config& config, int rank) {
   std::vector<int> ids;
-  for (int id = rank; id < options.config.num_actors; id += options.config.num_learners)
-    ids.push_back(id);
+  for (int id = rank; id < config.num_actors; id += config.num_learners) ids.push_back(id);
   return ids;
 }
 
-absl::StatusOr<Compute> ComputeOf(const Options& options, const Place& place) {
-  SB_ASSIGN_OR_RETURN(Compute compute,
-                      ChooseCompute(options.config.device, options.acting.precision));
+absl::StatusOr<Compute> ComputeOf(const Config& config, const Place& place) {
+  SB_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(config.device, config.precision));
   if (!compute.cuda) return compute;
   SB_ASSIGN_OR_RETURN(compute.gpu, ChooseGpu(place, CountGpus()));
-  if (options.learner.deterministic) AskForRepeatableGpu();
+  if (config.deterministic) AskForRepeatableGpu();
   UseDevice(compute);
   return compute;
 }
 
-HostPort ListeningAddress(const Settings& given, const Options& options, int rank,
+HostPort ListeningAddress(const Settings& given, const Config& config, int rank,
                           const std::string& own_host) {
   const bool named = given.learner_address.has_value();
-  if (options.config.task < 0 && !named) return {"127.0.0.1", 0};
-  HostPort address = HostPort::Of(options.config.learner_address);
+  if (config.task < 0 && !named) return {"127.0.0.1", 0};
+  HostPort address = HostPort::Of(config.learner_address);
   // Unless it was told its own rank and address, it was told the first learner's.
-  if (address.port != 0 && !(named && options.config.task == rank)) address.port += rank;
+  if (address.port != 0 && !(named && config.task == rank)) address.port += rank;
   if (rank > 0 && !IsThisMachine(address.host)) address.host = own_host;
   return address;
 }
 
-absl::Status CheckGuarded(const Options& options, std::string_view flag, const HostPort& address) {
-  if (!options.config.key_file.empty() || options.config.insecure || IsLoopback(address.host))
+absl::Status CheckGuarded(const Config& config, std::string_view flag, const HostPort& address) {
+  if (!config.key_file.empty() || config.insecure || IsLoopback(address.host))
     return absl::OkStatus();
   return BadInput("--", flag, "=", Printable(address.ToString()),
                   " would let other machines in; give every process a --key_file from springbok "
                   "keygen, or use --insecure");
 }
 
-absl::Status DescribeProcesses(const Options& options, Place place) {
-  const std::vector<std::string> gpus = GpusGiven(options);
+absl::Status DescribeProcesses(const Config& config, Place place) {
+  const std::vector<std::string> gpus = GpusGiven(config);
   GroupOptions& group = place.group;
   std::vector<std::string> lines;
   for (const int last = place.starts_others ? group.size - 1 : group.rank; group.rank <= last;
@@ -82,10 +78,10 @@ absl::Status DescribeProcesses(const Options& options, Place place) {
       device = absl::StrCat("cuda:", gpu, ", which is GPU ", Printable(gpus[gpu]));
     }
     lines.push_back(absl::StrCat("learner ", group.rank, ": on ", device));
-    if (options.config.task >= 0) continue;
-    for (const int actor : ActorIdsOf(options, group.rank)) {
+    if (config.task >= 0) continue;
+    for (const int actor : ActorIdsOf(config, group.rank)) {
       lines.push_back(absl::StrCat("actor ", actor, ": for learner ", group.rank, ", ",
-                                   Plural(options.acting.environments, "environment"),
+                                   Plural(config.envs_per_actor, "environment"),
                                    ", CUDA_VISIBLE_DEVICES=''"));
     }
   }

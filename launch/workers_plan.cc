@@ -1,10 +1,8 @@
-#include "app/workers_plan.h"
+#include "launch/workers_plan.h"
 
 #include <algorithm>
 #include <map>
 
-#include "app/flag_warning.h"
-#include "app/trial.h"
 #include "launch/ranks.h"
 #include "launch/supervisor.h"
 
@@ -61,17 +59,6 @@ absl::Status TakeCount(std::string_view flag, const std::vector<WorkerRow>& rows
                   rows.size());
 }
 
-absl::Status TakeCounts(const WorkersFile& file, Settings& given) {
-  SB_RETURN_IF_ERROR(TakeCount("num_learners", file.learners, given.num_learners));
-  SB_RETURN_IF_ERROR(TakeCount("num_actors", file.actors, given.num_actors));
-  if (given.job_name || given.task || given.learner_address) {
-    const char* flag = given.job_name ? "job_name" : given.task ? "task" : "learner_address";
-    return BadInput("--", flag, " conflicts with --workers_csv_path, whose rows say that");
-  }
-  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
-  return CheckEnoughActors(options);
-}
-
 // A learner takes its own GPU from those of its row, which other rows may name too.
 std::map<std::string, std::string> LearnerVariables(const WorkersFile& file, const Hosts& hosts,
                                                     int rank) {
@@ -89,9 +76,17 @@ std::map<std::string, std::string> LearnerVariables(const WorkersFile& file, con
 
 }  // namespace
 
-absl::StatusOr<WorkersPlan> PlanWorkers(const WorkersFile& file, Settings given) {
-  SB_RETURN_IF_ERROR(TakeCounts(file, given));
-  WarnBeforeLaunch(given, command::kWorkers);
+absl::Status TakeCounts(const WorkersFile& file, Settings& given) {
+  SB_RETURN_IF_ERROR(TakeCount("num_learners", file.learners, given.num_learners));
+  SB_RETURN_IF_ERROR(TakeCount("num_actors", file.actors, given.num_actors));
+  if (given.job_name || given.task || given.learner_address) {
+    const char* flag = given.job_name ? "job_name" : given.task ? "task" : "learner_address";
+    return BadInput("--", flag, " conflicts with --workers_csv_path, whose rows say that");
+  }
+  return absl::OkStatus();
+}
+
+WorkersPlan PlanWorkers(const WorkersFile& file, Settings given) {
   given.workers_csv_path = given.remote_program = given.ssh_config = given.key_file = std::nullopt;
   given.dry_run.reset();
   const Hosts hosts(file);

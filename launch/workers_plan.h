@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "app/options.h"
+#include "config/settings.h"
 #include "launch/workers_file.h"
 
 namespace springbok {
@@ -22,7 +22,10 @@ struct WorkersPlan {
   bool on_loopback = true;
 };
 
+// Gives `given` the file's numbers of learners and actors, and refuses flags that contradict it.
+absl::Status TakeCounts(const WorkersFile& file, Settings& given);
+
 // The commands have `given`'s --logdir, but no --key_file.
-absl::StatusOr<WorkersPlan> PlanWorkers(const WorkersFile& file, Settings given);
+WorkersPlan PlanWorkers(const WorkersFile& file, Settings given);
 
 }  // namespace springbok
