@@ -12,4 +12,7 @@ Settings WarnOfUnusedFlags(Settings given, command::Id id, const Config* run);
 // For a command that does not itself open the run: a launcher, a dry run or bench.
 void WarnBeforeLaunch(const Settings& given, command::Id id);
 
+// For flags of which only a user's environment can show that they have no effect.
+void WarnOfFlagsUnusedBySpec(const Settings& given, Family family, const Spec& spec);
+
 }  // namespace springbok

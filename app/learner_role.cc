@@ -68,7 +68,8 @@ class LearnerRole {
     } catch (const GroupLost& lost) {
       status = StopSignal() != 0 ? CheckNotStopped() : absl::UnavailableError(lost.what());
     }
-    // After an agreed end the others leave by themselves. One that was lost may still say why.
+    // If all agreed to stop, the learners that this one started exit by themselves. If one was
+    // lost, a short wait gets its own error, which says more than ours.
     const bool agreed = group_ != nullptr && (status.ok() || absl::IsCancelled(status));
     const absl::Status theirs = others_.Await(agreed ? kLeavingSeconds : 1);
     return absl::IsUnavailable(status) && !theirs.ok() ? theirs : status;
@@ -116,6 +117,7 @@ class LearnerRole {
       SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute, &notes_));
       if (start.checkpoint) SB_RETURN_IF_ERROR(start.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
+      WarnOfFlagsUnusedBySpec(given_, options_.family, plan.spec);
     }
     SB_RETURN_IF_ERROR(Listen());
     if (!quiet_) WarnOfUnusedFlags(given_, CommandOf(options_.config), &options_.config);

@@ -28,7 +28,7 @@ bool IsSamePlace(const std::string& a, const std::string& b) {
   return !a.empty() && !b.empty() && resolve(a) == resolve(b);
 }
 
-absl::StatusOr<Chosen> WithSettings(Chosen chosen) {
+absl::StatusOr<ChosenCheckpoint> WithSettings(ChosenCheckpoint chosen) {
   SB_ASSIGN_OR_RETURN(chosen.settings, ReadStoredSettings(chosen.checkpoint.settings));
   return chosen;
 }
@@ -55,9 +55,9 @@ bool NamesCheckpoint(const Settings& given) {
   return given.checkpoint.value_or(kNewest) != kNewest;
 }
 
-absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command) {
+absl::StatusOr<ChosenCheckpoint> ChooseCheckpoint(const Settings& given, std::string_view command) {
   const std::string which = given.checkpoint.value_or(kNewest);
-  Chosen chosen;
+  ChosenCheckpoint chosen;
   if (NamesFile(which) && !given.logdir) {
     chosen.logdir = (fs::path(".") / which).parent_path();
     if (chosen.logdir.filename() == "checkpoints") chosen.logdir = chosen.logdir.parent_path();
@@ -101,8 +101,8 @@ absl::Status CheckOrigin(const Settings& given, const fs::path& logdir) {
                   "; leave it out, or train in a new --logdir");
 }
 
-absl::StatusOr<Chosen> ChooseToPlay(const Settings& given, std::string_view command) {
-  SB_ASSIGN_OR_RETURN(Chosen chosen, ChooseCheckpoint(given, command));
+absl::StatusOr<ChosenCheckpoint> ChooseToPlay(const Settings& given, std::string_view command) {
+  SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(given, command));
   SB_RETURN_IF_ERROR(CheckOrigin({.init_from = given.init_from}, chosen.logdir));
   return chosen;
 }

@@ -15,7 +15,7 @@ absl::StatusOr<fs::path> ChooseLogdir(const Options& options);
 // --logdir, or else the newest run under runs/. `command` names the asker in an error.
 absl::StatusOr<fs::path> FindRun(const Settings& given, std::string_view command);
 
-struct Chosen {
+struct ChosenCheckpoint {
   fs::path logdir;
   fs::path file;
   Checkpoint checkpoint;
@@ -26,7 +26,7 @@ struct Chosen {
 bool NamesCheckpoint(const Settings& given);
 
 // By --logdir and --checkpoint.
-absl::StatusOr<Chosen> ChooseCheckpoint(const Settings& given, std::string_view command);
+absl::StatusOr<ChosenCheckpoint> ChooseCheckpoint(const Settings& given, std::string_view command);
 
 // Those of the run's last start. `stored` are those of its newest checkpoint.
 Settings LatestSettings(const fs::path& logdir, const Flags& stored = {});
@@ -38,7 +38,7 @@ std::string OriginIn(const Settings& given);
 absl::Status CheckOrigin(const Settings& given, const fs::path& logdir);
 
 // ChooseCheckpoint for a test or an export, which take no weights from --init_from.
-absl::StatusOr<Chosen> ChooseToPlay(const Settings& given, std::string_view command);
+absl::StatusOr<ChosenCheckpoint> ChooseToPlay(const Settings& given, std::string_view command);
 
 // To play with a checkpoint. The level may be another, as when testing with sticky actions. The
 // model may not.

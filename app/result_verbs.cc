@@ -6,6 +6,7 @@
 #include "app/output.h"
 #include "app/verbs.h"
 #include "config/arguments.h"
+#include "config/stored.h"
 #include "results/export.h"
 #include "results/report.h"
 
@@ -18,13 +19,14 @@ absl::Status Write(const fs::path& path, std::string_view bytes) {
   return absl::OkStatus();
 }
 
-// Without paths and addresses, and with the defaults of flags that are newer than the run.
+// Without paths and addresses, and with what the run did in place of flags that are newer than it.
 absl::StatusOr<Flags> ReportedFlags(const fs::path& logdir) {
   const fs::path config = logdir / "config.flags";
   if (std::error_code ignored; !fs::exists(config, ignored))
     return BadInput(logdir.string(), " is not a run's folder: it has no config.flags");
   SB_ASSIGN_OR_RETURN(Settings all, ParseArguments(std::array{"--flagfile=" + config.string()}));
-  all = WithPlainDefaults(std::move(all));
+  SB_ASSIGN_OR_RETURN(const Settings stored, ReadStoredSettings(ToFlags(all)));
+  all = WithPlainDefaults(Merge(std::move(all), stored));
   Settings shown = Select(all, kInCheckpoint);
   shown.num_learners = all.num_learners;
   shown.init_from = all.init_from;
@@ -65,7 +67,7 @@ absl::Status RunReport(const Invocation& call) {
 }
 
 absl::Status RunExport(const Invocation& call) {
-  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(call.given, "export"));
+  SB_ASSIGN_OR_RETURN(const ChosenCheckpoint chosen, ChooseToPlay(call.given, "export"));
   SB_ASSIGN_OR_RETURN(const fs::path output,
                       ChooseOutput(call.given, chosen.logdir / "policy.safetensors"));
   SB_ASSIGN_OR_RETURN(const Options options, OptionsToPlay(call.given, chosen.settings));

@@ -28,7 +28,7 @@ absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
     }
     choice.checkpoint = which;
   }
-  SB_ASSIGN_OR_RETURN(Chosen chosen, ChooseCheckpoint(choice, "--init_from"));
+  SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(choice, "--init_from"));
   Checkpoint& weights = start.checkpoint.emplace(Checkpoint{.spec = chosen.checkpoint.spec});
   for (auto& [name, tensor] : chosen.checkpoint.tensors) {
     if (name.starts_with("weights/")) weights.tensors[name] = std::move(tensor);

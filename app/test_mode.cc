@@ -99,7 +99,7 @@ class Tester {
   std::atomic<int64_t> games_ = 0;
 };
 
-TestSubject SubjectOf(const Chosen& chosen, const Options& options) {
+TestSubject SubjectOf(const ChosenCheckpoint& chosen, const Options& options) {
   std::error_code ignored;
   const fs::path inside = fs::relative(chosen.file, chosen.logdir, ignored);
   const bool own = !inside.empty() && *inside.begin() != "..";
@@ -113,7 +113,7 @@ TestSubject SubjectOf(const Chosen& chosen, const Options& options) {
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const Chosen chosen, ChooseToPlay(given, "--mode=test"));
+  SB_ASSIGN_OR_RETURN(const ChosenCheckpoint chosen, ChooseToPlay(given, "--mode=test"));
   const auto& [logdir, file, checkpoint, stored] = chosen;
   fs::path output;
   if (IsSet(given.output)) {

@@ -10,7 +10,7 @@
 namespace springbok {
 namespace {
 
-bool AreAlike(const Options& options) {
+bool LevelsShareSpec(const Options& options) {
   return options.family == Family::kDmlab ||
          (options.family == Family::kAtari && options.environment.full_action_space);
 }
@@ -18,7 +18,7 @@ bool AreAlike(const Options& options) {
 // From the first level that loads. The others are made too, where their specs may differ.
 absl::StatusOr<Plan> PlanFor(const Options& options, std::vector<std::string>* notes) {
   const std::vector<LevelFactory>& levels = options.acting.levels;
-  const int count = AreAlike(options) ? 1 : static_cast<int>(levels.size());
+  const int count = LevelsShareSpec(options) ? 1 : static_cast<int>(levels.size());
   SB_ASSIGN_OR_RETURN(const Players players, MakePlayers(levels, 0, count, 0));
   if (notes != nullptr) *notes = NotesOn(players, options.family);
   return MakePlan(players.spec, options.learner.model);
@@ -60,7 +60,7 @@ absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute,
                                 std::vector<std::string>* notes) {
   SB_RETURN_IF_ERROR(CheckEnoughGames(options, options.learner.num_actors));
   SB_ASSIGN_OR_RETURN(Plan plan, PlanFor(options, notes));
-  if (AreAlike(options)) SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
+  if (LevelsShareSpec(options)) SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
   SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.learner.update, options.learner.replay,
                                options.learner.local_actors, UsableMemoryBytes()));
   return plan;
@@ -73,7 +73,7 @@ absl::Status TryActing(const Options& options) {
   if (!IsLocalActor()) {
     for (const std::string& note : notes) LOG(INFO) << note;
     // For DeepMind Lab that takes a process a level, and there may be hundreds of actors.
-    if (AreAlike(options) && options.family == Family::kAtari)
+    if (LevelsShareSpec(options) && options.family == Family::kAtari)
       SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
   }
   LocalActors alone = options.learner.local_actors;

@@ -79,8 +79,6 @@ void AdoptEventChannel() {
   pthread_atfork(nullptr, nullptr, [] {
     if (HasSupervisor()) close(std::exchange(channel_to_supervisor, -1));
   });
-  // A supervised process may be killed, which would lose what a plug-in has printed into a buffer.
-  std::setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
 bool HasSupervisor() { return channel_to_supervisor >= 0; }

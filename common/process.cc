@@ -19,6 +19,7 @@
 #include <thread>
 
 #include "absl/strings/str_split.h"
+#include "common/clock.h"
 #include "common/signals.h"
 #include "common/text.h"
 
@@ -213,14 +214,17 @@ bool Process::IsSuspended() const {
          info.si_pid != 0;
 }
 
-absl::StatusOr<std::string> RunToEnd(const Command& command) {
+absl::StatusOr<std::string> RunToEnd(const Command& command, double seconds) {
   SB_ASSIGN_OR_RETURN(const std::unique_ptr<Process> process, Process::Start(command));
+  WaitClock waited;
   for (std::string output;;) {
     const std::optional<int> status = process->Poll();
     output += process->TakeOutput();
     if (status == 0) return output;
     if (status)
       return Failure(command.program, " ", DescribeExit(*status), ": ", LastLines(output));
+    if (waited.Seconds() > seconds)
+      return Failure(command.program, " did not end within ", seconds, " seconds");
     SB_RETURN_IF_ERROR(Pause(0.01));
   }
 }

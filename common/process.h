@@ -61,8 +61,9 @@ class Process {
   std::optional<int> status_;
 };
 
-// Runs a command to its end, and returns what it printed. Any status but 0 is an error.
-absl::StatusOr<std::string> RunToEnd(const Command& command);
+// Runs a command to its end, and returns what it printed. Any status but 0 is an error, and so is
+// taking longer than `seconds`.
+absl::StatusOr<std::string> RunToEnd(const Command& command, double seconds = 1e9);
 
 // The first such program on $PATH, or `name` itself if it has a slash. Empty if there is none.
 fs::path FindProgram(const std::string& name);

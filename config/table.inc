@@ -223,7 +223,8 @@ SB_SETTING(std::string, sc2_replay_dir, .scope = kHandedOn, .families = {kSc2}, 
            .help = "Saves replays in this folder.")
 SB_SETTING(int, sc2_replay_every, .value = 1, .range = {1, 1e9}, .scope = kSuggested,
            .families = {kSc2},
-           .needs = Unless(&Settings::sc2_replay_dir, "", "a --sc2_replay_dir"),
+           .needs = Either(Unless(&Settings::sc2_replay_dir, "", "a --sc2_replay_dir"),
+                           Unless(&Settings::task, -1, "actors that are started apart")),
            .used_by = kRunning,
            .help = "Of each environment's episodes, one in this many is saved.")
 SB_SETTING(std::string, sc2_map, .value = "MoveToBeacon", .scope = kProcess,
@@ -420,6 +421,7 @@ SB_SETTING(double, actor_timeout_secs, .value = 240, .range = {0.5, 1e9}, .scope
                    "learner or a workers file started it. A test, and a run's start, wait this "
                    "long for a gym: or plugin: level.")
 SB_SETTING(int64_t, max_policy_lag, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .needs = When(&Settings::deterministic, false, "a run without --deterministic"),
            .help = "Unrolls that arrive more updates late than this are dropped. 0 is 20 times the "
                    "usual lag and at least 200, or no limit for several levels.")
 

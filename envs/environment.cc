@@ -8,14 +8,16 @@
 #include <cstdlib>
 
 #include "absl/strings/str_join.h"
+#include "common/events.h"
 
 namespace springbok {
 
 void ConfigureEnvironments() {
   // Actors are one to a core, so Mesa's threads would only be in the way.
   setenv("LP_NUM_THREADS", "0", 0);
-  // Line buffering gets a game's output into the pipe in order, and before any abort.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // Line buffering gets a game's output into the pipe in order, and before any abort. A supervised
+  // process may also be killed in the middle of a line.
+  std::setvbuf(stdout, nullptr, HasSupervisor() ? _IONBF : _IOLBF, 0);
   // Each instance of DeepMind Lab leaves a few descriptors behind.
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));

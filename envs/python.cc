@@ -14,6 +14,8 @@
 namespace springbok {
 namespace {
 
+constexpr double kAnswerSeconds = 30;
+
 // As python3 and python3.11 are, and python3-config is not.
 bool IsPythonName(std::string_view name) {
   return absl::ConsumePrefix(&name, "python3") &&
@@ -51,7 +53,7 @@ std::vector<fs::path> SearchPathOf(const fs::path& python) {
   // A NUL on each side of a folder keeps it apart from whatever else Python prints.
   const std::string code =
       R"(import os, sys; os.write(1, os.fsencode("\0".join(["", *sys.path, ""]))))";
-  const std::string printed = RunToEnd({python, {python, "-c", code}}).value_or("");
+  const std::string printed = RunToEnd({python, {python, "-c", code}}, kAnswerSeconds).value_or("");
   for (const std::string_view folder : absl::StrSplit(printed, '\0')) {
     if (folder.starts_with('/')) answer->second.emplace_back(folder);
   }
@@ -69,11 +71,16 @@ std::vector<fs::path> PathsIn(const char* variable) {
   return paths;
 }
 
-std::vector<fs::path> PackageFolders() {
-  std::vector<fs::path> folders = PathsIn("PYTHONPATH");
-  for (const fs::path& python : InstalledPythons())
-    std::ranges::copy(SearchPathOf(python), std::back_inserter(folders));
-  return folders;
+std::optional<fs::path> FindPackageFolder(const std::function<bool(const fs::path&)>& has) {
+  for (const fs::path& folder : PathsIn("PYTHONPATH")) {
+    if (has(folder)) return folder;
+  }
+  for (const fs::path& python : InstalledPythons()) {
+    for (const fs::path& folder : SearchPathOf(python)) {
+      if (has(folder)) return folder;
+    }
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<fs::path> FindPython(const std::string& given) {

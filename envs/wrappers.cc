@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "envs/patience.h"
+#include "envs/timeouts.h"
 
 namespace springbok {
 namespace {

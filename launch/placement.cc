@@ -52,7 +52,8 @@ HostPort ListeningAddress(const Settings& given, const Config& config, int rank,
   const bool named = given.learner_address.has_value();
   if (config.task < 0 && !named) return {"127.0.0.1", 0};
   HostPort address = HostPort::Of(config.learner_address);
-  // Unless it was told its own rank and address, it was told the first learner's.
+  // --learner_address is this learner's own only if --task gives its rank too. Otherwise it is the
+  // first learner's, and each other takes the port that many places after it.
   if (address.port != 0 && !(named && config.task == rank)) address.port += rank;
   if (rank > 0 && !IsThisMachine(address.host)) address.host = own_host;
   return address;

@@ -16,7 +16,11 @@ constexpr int kMaxDeaths = 5;
 constexpr double kFirstPauseSeconds = 0.2;
 constexpr double kUnreachableSeconds = 15;
 constexpr double kStoppingSeconds = 5;
+// An actor that has worked this long is not counted as dying of the same fault again. A crash
+// leaves only an exit status, which unrelated faults share, so it gets less time than a reported
+// error.
 constexpr double kLongLifeSeconds = 600;
+constexpr double kLongLifeBeforeCrashSeconds = 30;
 constexpr const char* kLocalActor = "SPRINGBOK_LOCAL_ACTOR";
 
 // Equal for two deaths of the same fault, and empty for an actor that was stopped. Digits are left
@@ -66,7 +70,8 @@ absl::Status SupervisedActor::ScheduleRestart(int exit_status) {
   }
   const std::string cause = CauseOfDeath(child_, exit_status);
   const bool again = std::exchange(previous_cause_, cause) == cause && !cause.empty();
-  if (child_.delivered() && !(again && child_.age() < kLongLifeSeconds)) deaths_ = 0;
+  const double long_life = child_.error().ok() ? kLongLifeBeforeCrashSeconds : kLongLifeSeconds;
+  if (child_.delivered() && !(again && child_.age() < long_life)) deaths_ = 0;
   if (++deaths_ >= kMaxDeaths)
     return Failure(child_.name(), " died ", deaths_, " times in a row: ", error.message());
   LOG(WARNING) << child_.name() << " " << DescribeExit(exit_status) << "; starting it again";

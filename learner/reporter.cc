@@ -26,9 +26,9 @@ absl::Status Reporter::Start(const TrainingState& state, FirstFailure& failure) 
   SB_RETURN_IF_ERROR(checkpointer_.SaveFirst(metrics_.counters(), state));
   next_save_at_ = checkpointer_.active() ? Now() + options_.checkpoint_seconds : INFINITY;
   thread_.emplace("reporting", kPollSeconds / 2, failure, [this] {
-    const absl::Status status = CatchExceptions([this] { return WriteBacklog(); });
+    absl::Status status = CatchExceptions([this] { return WriteBacklog(); });
     const std::scoped_lock lock(mutex_);
-    failed_ = !status.ok();
+    failure_ = status;
     caught_up_.notify_one();
     return status;
   });
@@ -39,7 +39,7 @@ void Reporter::Post(Progress progress, std::optional<TrainingState> to_save) {
   if (to_save) next_save_at_ = INFINITY;
   std::unique_lock lock(mutex_);
   caught_up_.wait(lock, [&] {
-    return failed_ || backlog_.empty() ||
+    return !failure_.ok() || backlog_.empty() ||
            progress.seconds - backlog_.front().progress.seconds < kLongestBacklogSeconds;
   });
   backlog_.push_back({std::move(progress), std::move(to_save)});
@@ -49,7 +49,7 @@ bool Reporter::CheckpointIsDue() const { return Now() >= next_save_at_; }
 
 absl::Status Reporter::LogLast(const Progress& progress) {
   thread_.reset();
-  absl::Status status;
+  absl::Status status = failure_;
   // The last checkpoint is newer than any that still waits here, and needs every entry counted.
   while (const std::optional<Entry> entry = Pop()) status.Update(metrics_.Add(entry->progress));
   status.Update(metrics_.Add(progress, /*last=*/true));
@@ -58,8 +58,11 @@ absl::Status Reporter::LogLast(const Progress& progress) {
   return status;
 }
 
-absl::Status Reporter::SaveLast(const TrainingState& state) {
-  return checkpointer_.SaveLast(metrics_.counters(), state);
+absl::Status Reporter::SaveLast(Counters counters, const TrainingState& state) {
+  thread_.reset();
+  counters.episodes = metrics_.counters().episodes;
+  counters.recent_returns = metrics_.counters().recent_returns;
+  return checkpointer_.SaveLast(counters, state);
 }
 
 absl::Status Reporter::WriteBacklog() {

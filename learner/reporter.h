@@ -28,10 +28,11 @@ class Reporter {
   // False while one is being written.
   bool CheckpointIsDue() const;
 
-  // These two come at the end, in this order, and work on the calling thread. The first stops the
-  // reporting thread, and logs what is left.
+  // These two come at the end, in this order. They stop the reporting thread, and work on the
+  // caller's. The first also returns any failure of that thread. The second works even if the first
+  // has thrown, and takes only the episodes' counters from the logs.
   absl::Status LogLast(const Progress& progress);
-  absl::Status SaveLast(const TrainingState& state);
+  absl::Status SaveLast(Counters counters, const TrainingState& state);
 
  private:
   struct Entry {
@@ -56,7 +57,7 @@ class Reporter {
 
   std::mutex mutex_;  // Guards the next two fields.
   std::deque<Entry> backlog_;
-  bool failed_ = false;
+  absl::Status failure_;  // With which the thread has ended.
   std::condition_variable caught_up_;
 
   std::optional<PeriodicThread> thread_;

@@ -58,8 +58,12 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
       compute.cuda
           ? 0
           : (update.unroll_length + 1.0) * CostOf(plan).activations * (compute.bfloat16 ? 2 : 4);
-  const double learning =
-      kProcessBytes + 8 * weights + update.batch_size * (2 * unroll + activations);
+  // The updater's buffers, and a batch in the queue.
+  const int batches = compute.device_path ? 4 : 3;
+  // Weights, gradients, the optimizer's buffers and published versions, and a checkpoint's copies.
+  constexpr int kWeightCopies = 16;
+  const double learning = kProcessBytes + kWeightCopies * weights +
+                          update.batch_size * (batches * unroll + activations);
   SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--batch_size=", update.batch_size,
                                             " with --unroll_length=", update.unroll_length),
                                learning, memory_bytes));

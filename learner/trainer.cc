@@ -98,8 +98,10 @@ absl::Status Trainer::Loop() {
 absl::Status Trainer::End(absl::Status status) {
   reserve_.reset();
   status.Update(Attempt([&] { return FinishAll(); }));
-  const absl::Status logged = Attempt([&] { return reporter_.LogLast(TakeProgress()); });
-  status = WithFailedSave(status, Attempt([&] { return reporter_.SaveLast(updater_.Snapshot()); }));
+  const absl::Status logged =
+      Attempt([&] { return ExplainLackOfMemory(reporter_.LogLast(TakeProgress())); });
+  status = WithFailedSave(
+      status, Attempt([&] { return reporter_.SaveLast(counters_, updater_.Snapshot()); }));
   status.Update(logged);
   if (interrupted_ || absl::IsUnavailable(status)) return status;
   const absl::Status agreed = Attempt([&] { return coordinator_.ShareOutcome(status); });
@@ -194,11 +196,12 @@ absl::Status Trainer::CheckGradient(float norm) {
 }
 
 Progress Trainer::TakeProgress() {
+  counters_.seconds = Now() - clock_origin_;
   busy_.syncing = coordinator_.seconds();
   return {.frames = counters_.frames,
           .steps = counters_.steps,
           .updates = counters_.updates,
-          .seconds = Now() - clock_origin_,
+          .seconds = counters_.seconds,
           .learning_rate = schedule_.LearningRateAt(counters_.frames),
           .busy = busy_,
           .actors = coordinator_.TakeReport()};

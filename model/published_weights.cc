@@ -33,17 +33,17 @@ std::shared_ptr<const std::string> PublishedWeights::Pack() {
   const std::scoped_lock lock(state_->mutex);
   if (state_->packed != nullptr || state_->expired) return state_->packed;
   const UrgentStream stream(compute_);  // The copy must not wait behind queued updates.
-  auto bytes = std::make_shared<std::string>();
-  bytes->reserve(state_->tensors[0].nbytes() + state_->tensors[1].nbytes());
-  for (const at::Tensor& tensor : state_->tensors) {
-    at::Tensor host = tensor;
-    if (compute_.device_path) {
-      host = HostTensor(compute_, tensor.sizes(), tensor.scalar_type());
-      host.copy_(tensor, /*non_blocking=*/true);
-      AwaitQueuedWork(compute_);
-    }
-    bytes->append(static_cast<const char*>(host.const_data_ptr()), host.nbytes());
+  Parameters::Published host = state_->tensors;
+  if (compute_.device_path) {
+    for (at::Tensor& tensor : host)
+      tensor = HostTensor(compute_, tensor.sizes(), tensor.scalar_type())
+                   .copy_(tensor, /*non_blocking=*/true);
+    AwaitQueuedWork(compute_);
   }
+  auto bytes = std::make_shared<std::string>();
+  bytes->reserve(host[0].nbytes() + host[1].nbytes());
+  for (const at::Tensor& tensor : host)
+    bytes->append(static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes());
   return state_->packed = std::move(bytes);
 }
 

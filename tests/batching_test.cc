@@ -41,7 +41,8 @@ TEST_F(BatcherTest, BlocksAreSplitAndJoinedInTheirOrder) {
 TEST_F(BatcherTest, WhatIsBadIsCountedAndReleasedAndTheRestTakesItsPlace) {
   wire::Block misshapen = BlockWith({8, 9});
   misshapen.add_rewards(0);
-  queue_.Push(Received({1, NAN, 2}, 0, /*actor=*/3));
+  const ReceivedBlock partly_bad = Received({1, NAN, 2}, 0, /*actor=*/3);
+  queue_.Push(partly_bad);
   queue_.Push({4, 0, std::make_shared<wire::Block>(misshapen)});
   queue_.Push(Received({3}));
   EXPECT_EQ(batcher_.Fill(batch_, 3)->unrolls_taken, 6);
@@ -50,6 +51,8 @@ TEST_F(BatcherTest, WhatIsBadIsCountedAndReleasedAndTheRestTakesItsPlace) {
   EXPECT_THAT(refusals_, ElementsAre(FieldsAre(3, HasSubstr("reward is not finite")),
                                      FieldsAre(4, HasSubstr("sizes"))));
   EXPECT_EQ(queue_.backlog(), 3);
+  EXPECT_EQ(replay_.size(), 3);
+  EXPECT_EQ(partly_bad.block.use_count(), 1) << "replay should not hold a refused column";
 }
 
 TEST_F(BatcherTest, FreshUnrollsComeOnceAndTheRestFromTheLatest) {

@@ -39,7 +39,7 @@ TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
     const wire::ActorMessage::Rollout rollout = original.Play();
     original.Receive(rollout);
     restored.Receive(rollout);
-    EXPECT_TRUE(*original.Learn(0.01F).weights == *restored.Learn(0.01F).weights)
+    EXPECT_TRUE(*original.Learn(0.01F).weights->Pack() == *restored.Learn(0.01F).weights->Pack())
         << "optimizer " << kind;
   }
 }

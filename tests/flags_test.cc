@@ -168,7 +168,7 @@ TEST(OptionsTest, ChoicesReachTheirEnums) {
   const Options other = OptionsOf({"--inference=learner", "--sync_mode=local", "--sc2_players=2",
                                    "--sc2_difficulty=cheat_insane", "--dmlab_action_set=15"});
   EXPECT_EQ(other.acting.inference, Inference::kLearner);
-  EXPECT_EQ(other.learner.update.sync_mode, SyncMode::kLocal);
+  EXPECT_EQ(other.learner.sync_mode, SyncMode::kLocal);
   EXPECT_EQ(other.environment.sc2.players, 2);
   EXPECT_EQ(other.environment.sc2.difficulty, 10);
   EXPECT_EQ(other.environment.dmlab_action_set, 15);

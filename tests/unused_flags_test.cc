@@ -46,6 +46,8 @@ TEST(UnusedFlagsTest, EachIsNamedWithItsReasonUntilItHasAnEffect) {
            {"--sc2_relaunch_episodes=9", beacon + " --sc2_port=5000", beacon, "only for launched"},
            {"--sc2_replay_every=2", beacon, beacon + " --sc2_replay_dir=a",
             "only for a --sc2_replay_dir"},
+           {"--sc2_replay_every=2", beacon, beacon + " --task=0", "only for a --sc2_replay_dir"},
+           {"--max_policy_lag=9", "--deterministic", "", "only for a run without --deterministic"},
            {"--sc2_race=zerg", beacon, "--level_name=sc2:Simple64", "only for maps other than"},
            {"--sc2_difficulty=hard", beacon, beacon + " --sc2_players=2",
             "only for a game against"},

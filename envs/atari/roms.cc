@@ -18,10 +18,10 @@ fs::path FindRom(const std::string& game, const std::string& given) {
   for (const fs::path& folder : folders) {
     if (fs::exists(folder / file, ignored)) return folder / file;
   }
-  for (const fs::path& packages : PackageFolders()) {
-    if (fs::path rom = packages / "ale_py/roms" / file; fs::exists(rom, ignored)) return rom;
-  }
-  return folders[0] / file;
+  const fs::path rom = "ale_py/roms" / fs::path(file);
+  const std::optional<fs::path> packages =
+      FindPackageFolder([&](const fs::path& folder) { return fs::exists(folder / rom, ignored); });
+  return packages ? *packages / rom : folders[0] / file;
 }
 
 }  // namespace springbok::atari

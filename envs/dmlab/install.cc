@@ -55,9 +55,8 @@ absl::StatusOr<fs::path> Search(const std::string& given) {
                     kLibraryFile, " beside a baselab folder, so it is not DeepMind Lab",
                     kHowToGetIt);
   }
-  for (const fs::path& folder : PackageFolders()) {
-    if (const std::optional<fs::path> found = RunfilesAt(folder)) return *found;
-  }
+  const auto has_it = [](const fs::path& folder) { return RunfilesAt(folder).has_value(); };
+  if (const std::optional<fs::path> folder = FindPackageFolder(has_it)) return *RunfilesAt(*folder);
   return BadInput("this --level_name needs DeepMind Lab, and none was found", kHowToGetIt,
                   ", also to resume or test a run");
 }

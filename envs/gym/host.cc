@@ -17,7 +17,7 @@
 #include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
-#include "envs/patience.h"
+#include "envs/timeouts.h"
 
 namespace springbok::gym {
 namespace {
@@ -138,15 +138,15 @@ ssize_t Host::Listen(char* out, size_t size) {
 }
 
 absl::Status Host::Receive(void* out, size_t size, char request, std::string_view level) {
-  std::optional<Patience> patience;
+  std::optional<CallTimer> timer;
   for (size_t done = 0; done < size;) {
     const ssize_t count = Listen(static_cast<char*>(out) + done, size - done);
     if (count < 0) return Lost();
     done += count;
     if (count > 0) continue;
     SB_RETURN_IF_ERROR(CheckNotStopped());
-    if (!patience) patience.emplace(absl::StrCat(level, " to ", VerbOf(request)), timeout_seconds_);
-    if (absl::Status waited = patience->Check(); !waited.ok()) {
+    if (!timer) timer.emplace(absl::StrCat(level, " to ", VerbOf(request)), timeout_seconds_);
+    if (absl::Status waited = timer->Check(); !waited.ok()) {
       process_->Signal(SIGUSR1);
       return waited;
     }

@@ -39,20 +39,31 @@ bool Batcher::NextBlock(const Batch& batch) {
 }
 
 void Batcher::Append(Columns columns, bool remember, Batch& batch, BatchOrigin& origin) {
-  const absl::Status status = DecodeColumns(*current_.block, columns, batch, origin.fresh_unrolls);
-  if (status.ok()) {
+  if (TryAppend(columns, batch, origin).ok()) {
     if (remember) replay_.Add(current_.block, columns);
-    taken_ += columns.count;
-    origin.fresh_unrolls += columns.count;
-    origin.version_sum += current_.weights_version * columns.count;
-    origin.oldest_version = std::min(origin.oldest_version, current_.weights_version);
-  } else if (columns.count == 1) {
-    Drop(1, status);
-  } else {
-    // One broken environment must not cost the others their unrolls.
-    for (int column = columns.first; column < columns.end(); ++column)
-      Append({column, 1}, remember, batch, origin);
+    return;
   }
+  // One broken environment must not cost the others their unrolls.
+  for (int column = columns.first; column < columns.end(); ++column) {
+    const Columns place = {origin.fresh_unrolls, 1};
+    if (const absl::Status status = TryAppend({column, 1}, batch, origin); !status.ok()) {
+      Drop(1, status);
+    } else if (remember) {
+      // In a block of its own, or the buffer would hold the refused columns without counting them.
+      const auto own = std::make_shared<wire::Block>();
+      EncodeBlock(batch, {&place, 1}, Compression::kLz4, *own);
+      replay_.Add(own, {0, 1});
+    }
+  }
+}
+
+absl::Status Batcher::TryAppend(Columns columns, Batch& batch, BatchOrigin& origin) {
+  SB_RETURN_IF_ERROR(DecodeColumns(*current_.block, columns, batch, origin.fresh_unrolls));
+  taken_ += columns.count;
+  origin.fresh_unrolls += columns.count;
+  origin.version_sum += current_.weights_version * columns.count;
+  origin.oldest_version = std::min(origin.oldest_version, current_.weights_version);
+  return absl::OkStatus();
 }
 
 void Batcher::Drop(int unrolls, const absl::Status& cause) {

@@ -41,6 +41,8 @@ class Batcher {
   bool NextBlock(const Batch& batch);
   // Appends those of the current block's columns that are good to the batch's fresh ones.
   void Append(Columns columns, bool remember, Batch& batch, BatchOrigin& origin);
+  // Appends all of them, or none.
+  absl::Status TryAppend(Columns columns, Batch& batch, BatchOrigin& origin);
   void Drop(int unrolls, const absl::Status& cause);
 
   UnrollQueue& queue_;

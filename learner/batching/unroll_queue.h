@@ -33,8 +33,8 @@ class UnrollQueue {
   std::optional<ReceivedBlock> Pop();
   void Close();
 
-  // Unrolls that were pushed and not yet released. An unroll is released when its update starts, or
-  // when it is refused, so decoding a batch ahead of time adds nothing to the policy lag.
+  // Unrolls that were pushed and not yet released. An unroll is released when its batch is taken,
+  // or when it is refused, so decoding a batch ahead of time adds nothing to the policy lag.
   int64_t backlog() const;
   void Release(int unrolls);
 

@@ -112,9 +112,16 @@ InferenceServer::InferenceServer(const Plan& plan, const Compute& compute,
                                  const InferenceOptions& options, int threads, QueryQueue& queries,
                                  const WeightStore& weights, FirstFailure& failure)
     : queries_(queries), thread_("inference", failure, [=, &queries, &weights] {
-        UseThreads(threads);
-        UseDevice(compute);
-        return ServeQueries(plan, compute, options, queries, weights);
+        const absl::Status status = CatchExceptions([&] {
+          UseThreads(threads);
+          UseDevice(compute);
+          return ServeQueries(plan, compute, options, queries, weights);
+        });
+        return absl::IsResourceExhausted(status)
+                   ? Failure(
+                         "ran out of memory while acting for the actors (--inference_batch_size=",
+                         options.batch_size, ")")
+                   : status;
       }) {}
 
 }  // namespace springbok

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "common/batch.h"
 #include "common/random.h"
@@ -58,12 +59,13 @@ void Intake::Dismiss(int actors, double seconds) {
   WaitClock waited;
   while (dismissed_count_ < 0 ||
          (dismissed_count_ < actors && waited.Seconds() < seconds && !StopSignal())) {
-    if (!shared_.failure.Check().ok()) return;
+    if (ended_) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
 absl::Status Intake::Serve() {
+  const absl::Cleanup on_exit = [this] { ended_ = true; };
   while (!stopping_) {
     const std::optional<Frames> frames =
         socket_->Receive(done_ ? kLeavingProbeSeconds : kListSeconds, shared_.wake_intake.fd());

@@ -94,6 +94,7 @@ class Intake {
   const uint64_t run_id_;
   std::atomic<bool> done_ = false;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> ended_ = false;        // The thread has, for whatever reason.
   std::atomic<int> dismissed_count_ = -1;  // -1 until the known peers have been told.
 
   // The thread's own.

@@ -13,7 +13,7 @@
 namespace springbok {
 
 // What the intake thread shares with the learner's other threads. Each part has its own lock, and
-// none calls another, so there is no order to keep.
+// none is held while another is taken.
 struct SharedState {
   explicit SharedState(std::optional<Spec> spec) : actors(std::move(spec)) {}
 

@@ -5,9 +5,11 @@
 namespace springbok {
 
 void WeightStore::Publish(Publication publication) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (history_) {
+    lock.unlock();  // Packing may wait for a GPU.
     publication.weights->Pack();
+    lock.lock();
     history_->push_back(publication);
   }
   latest_ = std::move(publication);

@@ -18,8 +18,8 @@ struct Publication {
   int64_t unrolls_taken = 0;  // From the queue, for those of the updates that this start made.
 };
 
-// From the training thread to those that hand the weights on. Publishing copies nothing: the
-// weights are packed when an actor first needs them. Thread-safe.
+// From the training thread to those that hand the weights on. Unless a history is kept, a version
+// is packed only when an actor first needs it. Thread-safe.
 class WeightStore {
  public:
   // `published` is signalled when a reader may be waiting for a new version.

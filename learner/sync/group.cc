@@ -64,7 +64,7 @@ std::string Group::DescribeSums() const {
 }
 
 // Closing the ring makes the learner before this one lose the group too, and so on round the ring.
-void Group::Lose(const std::string& cause) {
+void Group::ThrowLost(const std::string& cause) {
   ring_.reset();
   Abandon(std::move(reducer_));
   throw GroupLost(cause);
@@ -79,12 +79,12 @@ void Group::Await(const std::function<bool()>& attempt, double timeout_seconds) 
     if (const absl::Status watched = watch_(); !watched.ok() || ring_->Broken()) {
       // A message that it sent before it left may still be waiting.
       if (attempt()) break;
-      Lose(watched.ok() ? kBroken : std::string(watched.message()));
+      ThrowLost(watched.ok() ? kBroken : std::string(watched.message()));
     }
     if (StopSignal() == 0) stopping.Reset();
     if (waited.Seconds() > timeout_seconds || stopping.Seconds() > kStoppingSeconds) {
-      Lose(absl::StrCat("another learner did not answer within ", timeout_seconds,
-                        " seconds (--sync_timeout_secs)"));
+      ThrowLost(absl::StrCat("another learner did not answer within ", timeout_seconds,
+                             " seconds (--sync_timeout_secs)"));
     }
   }
   seconds_ += Now() - began;
@@ -125,7 +125,7 @@ void Group::AwaitReducer(const std::function<void()>& begin, double timeout_seco
     } catch (const std::runtime_error& error) {
       failure = error.what();
     }
-    Lose(failure);
+    ThrowLost(failure);
   };
   Await(attempt, timeout_seconds);
 }
@@ -165,7 +165,7 @@ void Group::SumInRing(std::span<float> values) {
     const std::span<float> in = part(RankBefore((step + 1) % size()));
     Send({reinterpret_cast<const char*>(out.data()), out.size_bytes()});
     const zmq::message_t message = Receive();
-    if (message.size() != in.size_bytes()) Lose("another learner has a model of another size");
+    if (message.size() != in.size_bytes()) ThrowLost("another learner has a model of another size");
     const bool adds = step < size() - 1;
     for (const char* bytes = message.data<char>(); float& own : in) {
       float theirs = 0;

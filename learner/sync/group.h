@@ -60,7 +60,7 @@ class Group {
   // Calls `attempt`, which waits up to kPollSeconds, until it returns true.
   void Await(const std::function<bool()>& attempt, double timeout_seconds);
   void AwaitReducer(const std::function<void()>& begin, double timeout_seconds);
-  [[noreturn]] void Lose(const std::string& cause);
+  [[noreturn]] void ThrowLost(const std::string& cause);
   void Send(std::string_view bytes);
   zmq::message_t Receive();
   void SumInRing(std::span<float> values);

@@ -1,4 +1,4 @@
-#include "envs/patience.h"
+#include "envs/timeouts.h"
 
 #include <array>
 #include <cstdlib>
@@ -12,11 +12,11 @@ namespace {
 
 constexpr double kMentionSeconds = 10;
 constexpr double kStoppingSeconds = 4;
-constexpr std::chrono::milliseconds kGlance(20);
+constexpr std::chrono::milliseconds kLookInterval(20);
 
 }  // namespace
 
-absl::Status Patience::Check() {
+absl::Status CallTimer::Check() {
   const double seconds = clock_.Seconds();
   if (timeout_seconds_ > 0 && seconds > timeout_seconds_) {
     return Failure("gave up waiting for ", what_, " after ", timeout_seconds_,
@@ -41,7 +41,7 @@ Watchdog::Watchdog(double timeout_seconds)
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
 void Watchdog::Watch(const std::stop_token& stop) {
-  for (ClosingNotice notice; !stop.stop_requested(); std::this_thread::sleep_for(kGlance)) {
+  for (ClosingNotice notice; !stop.stop_requested(); std::this_thread::sleep_for(kLookInterval)) {
     const uint64_t mark = marks_;
     if (call_ != Call::kClose) notice = {};
     if (mark % 2 == 1) AwaitCall(mark, notice);
@@ -52,16 +52,16 @@ void Watchdog::AwaitCall(uint64_t mark, ClosingNotice& notice) {
   const Call call = call_;
   const bool closing = call == Call::kClose;
   constexpr std::array kVerbs = {"be made", "reset", "step", "close"};
-  Patience patience(absl::StrCat("the plug-in to ", kVerbs[static_cast<int>(call)]),
-                    timeout_seconds_);
-  for (WaitClock stopping; marks_ == mark; std::this_thread::sleep_for(kGlance)) {
+  CallTimer timer(absl::StrCat("the plug-in to ", kVerbs[static_cast<int>(call)]),
+                  timeout_seconds_);
+  for (WaitClock stopping; marks_ == mark; std::this_thread::sleep_for(kLookInterval)) {
     if (closing) notice.Repeat();
     if (!closing && StopSignal() == 0) stopping.Reset();
     const bool overdue = stopping.Seconds() > (closing ? kClosingSeconds : kStoppingSeconds);
     if (overdue && StopSignal() != 0) std::_Exit(128 + StopSignal());
     const absl::Status status =
         overdue ? Failure("the plug-in did not close in ", kClosingSeconds, " seconds")
-                : patience.Check();
+                : timer.Check();
     if (status.ok()) continue;
     LOG(ERROR) << status.message();
     std::_Exit(1);

@@ -16,9 +16,9 @@ namespace springbok {
 inline constexpr double kClosingSeconds = 30;
 
 // One wait, as for "gym:Pong-v0 to reset". A timeout of 0 is none.
-class Patience {
+class CallTimer {
  public:
-  Patience(std::string what, double timeout_seconds)
+  CallTimer(std::string what, double timeout_seconds)
       : what_(std::move(what)), timeout_seconds_(timeout_seconds) {}
 
   // Call often. Says what is awaited once that has taken long, and fails at the timeout.
@@ -42,7 +42,7 @@ class ClosingNotice {
 };
 
 // Watches one thread's calls of a library. Such a call cannot be interrupted, so one that outlasts
-// its Patience, or a stop signal by some seconds, ends the process.
+// its timeout, or a stop signal by some seconds, ends the process.
 class Watchdog {
  public:
   enum class Call { kMake, kReset, kStep, kClose };
