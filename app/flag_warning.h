@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/commands.h"
+#include "levels/registry.h"
 
 namespace springbok {
 

@@ -32,3 +32,10 @@ def test_a_launcher_speaks_for_its_workers(springbok):
     (springbok.folder / "w.csv").write_text("job,ip\nlearner,127.0.0.1\nactor,127.0.0.1\n")
     job = springbok.train("--workers_csv_path=w.csv", CATCH, BRIEF, "--rom_path=roms").wait()
     assert job.err == WARNING + "--rom_path (only for Atari)\n"
+
+
+def test_a_users_environment_shows_whether_its_actions_have_bounds(springbok):
+    flags = [BRIEF, "--action_bound_cost=0", "--num_actors=1"]
+    job = springbok.train("--level_name=gym:CartPole-v1", *flags).wait()
+    assert job.err == WARNING + "--action_bound_cost (only for continuous actions)\n"
+    assert springbok.run("--level_name=gym:Pendulum-v1", "--logdir=other", *flags).err == ""
