@@ -1,10 +1,19 @@
 #include "model/policy.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "model/network.h"
 
 namespace springbok {
+namespace {
+
+// For a small network, LibTorch's copy would cost several percent of a step.
+void CopyOut(const at::Tensor& floats, std::span<float> out) {
+  std::copy_n(floats.contiguous().const_data_ptr<float>(), floats.numel(), out.data());
+}
+
+}  // namespace
 
 LocalPolicy::LocalPolicy(Plan plan, const Compute& compute)
     : network_(std::make_unique<Network>(std::move(plan), compute)) {}
@@ -27,8 +36,8 @@ absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, std::span<float> s
   batch.ViewStep(t, step_);
   step_.state = state.data();
   const Network::Outputs outputs = network_->Forward(step_, /*training=*/false);
-  Borrow(logits.data(), outputs.logits.sizes()).copy_(outputs.logits);
-  if (!state.empty()) Borrow(state.data(), outputs.state.sizes()).copy_(outputs.state);
+  CopyOut(outputs.logits, logits);
+  if (!state.empty()) CopyOut(outputs.state, state);
   return absl::OkStatus();
 }
 

@@ -64,6 +64,22 @@ TEST(WeightStoreTest, AnActorThatComesDuringAnOptimizerStepGetsItsResult) {
   EXPECT_FALSE(WasSignalled(channels.wakeup)) << "nobody is waiting";
 }
 
+TEST(AsyncDispatcherTest, TheIntakeIsWokenJustWhenAWaitingActorHasRoom) {
+  DispatcherChannels channels;
+  const auto dispatcher = MakeAsyncDispatcher(channels.all(), 1, /*sends_weights=*/true);
+  channels.weights.Publish({0, TinyWeights(1)});
+  channels.wakeup.Clear();
+  Must(dispatcher->Join("a", 0, 3));
+  ASSERT_TRUE(dispatcher->NextGrant());
+  dispatcher->Deliver("a", {Received({0, 0, 0})});
+  EXPECT_FALSE(dispatcher->NextGrant());
+  for (const bool room : {false, true, false}) {
+    channels.unrolls.Release(1);
+    EXPECT_EQ(WasSignalled(channels.wakeup), room);
+    EXPECT_EQ(dispatcher->NextGrant().has_value(), room);
+  }
+}
+
 // Three actors of two environments and a learner of batches of four, in a random order of events.
 class ShuffledRun {
  public:

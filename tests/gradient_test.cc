@@ -1,6 +1,7 @@
 // The whole way from environment to gradient, against an agent that was written separately.
 #include <cmath>
 
+#include "proto/block_codec.h"
 #include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_agent.h"
@@ -300,10 +301,9 @@ TEST(LossScaleTest, TwiceTheBatchIsTwiceTheLossesAndTheGradient) {
   const Compute compute = *ComputeFor(Path::kCpu);
   Pipeline single({.update = {10, 2}, .compute = compute});
   Pipeline doubled({.update = {10, 4}, .compute = compute});
-  wire::ActorMessage::Rollout rollout = single.Play();
+  const wire::ActorMessage::Rollout rollout = single.Play();
   single.Receive(rollout);
-  rollout.MergeFrom(wire::ActorMessage::Rollout(rollout));
-  doubled.Receive(rollout);
+  Must(DecodeBlock(rollout.block(), doubled.Receive(rollout), /*to=*/2));
   const UpdateResult once = single.Learn();
   const UpdateResult twice = doubled.Learn();
   EXPECT_NEAR(twice.grad_norm / once.grad_norm, 2, 1e-4);

@@ -186,8 +186,8 @@ std::pair<int, int> SimulateLags(int update_ticks) {
       }
       ++updates;
     }
-    while (const std::optional<std::string> name = ledger.Grant(std::ssize(queue))) {
-      const int actor = std::stoi(*name);
+    while (std::ssize(queue) <= ledger.QueueLimit().value_or(-1)) {
+      const int actor = std::stoi(ledger.Grant());
       versions[actor] = updates;
       playing.emplace(tick + (actor == 0 ? 100 : 10), std::pair(actor, updates));
     }

@@ -39,8 +39,16 @@ void UnrollQueue::Release(int unrolls) {
   {
     const std::scoped_lock lock(mutex_);
     backlog_ -= unrolls;
+    if (!awaited_backlog_ || backlog_ > *awaited_backlog_) return;
+    awaited_backlog_.reset();
   }
   room_.Signal();
+}
+
+bool UnrollQueue::BacklogIsAtMost(int64_t unrolls) {
+  const std::scoped_lock lock(mutex_);
+  awaited_backlog_ = backlog_ <= unrolls ? std::nullopt : std::optional(unrolls);
+  return !awaited_backlog_;
 }
 
 }  // namespace springbok

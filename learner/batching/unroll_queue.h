@@ -24,7 +24,7 @@ struct ReceivedBlock {
 // From the intake thread to the batching thread. Credits bound its size. Thread-safe.
 class UnrollQueue {
  public:
-  // `room` is signalled whenever the backlog falls.
+  // For `room`, see BacklogIsAtMost.
   explicit UnrollQueue(const Wakeup& room) : room_(room) {}
 
   // Drops a block without unrolls.
@@ -37,6 +37,8 @@ class UnrollQueue {
   // or when it is refused, so decoding a batch ahead of time adds nothing to the policy lag.
   int64_t backlog() const;
   void Release(int unrolls);
+  // If it is not, `room` will be signalled as soon as it is.
+  bool BacklogIsAtMost(int64_t unrolls);
 
  private:
   const Wakeup& room_;
@@ -44,6 +46,7 @@ class UnrollQueue {
   std::condition_variable changed_;
   std::deque<ReceivedBlock> blocks_;
   int64_t backlog_ = 0;
+  std::optional<int64_t> awaited_backlog_;
   bool closed_ = false;
 };
 

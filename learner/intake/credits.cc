@@ -29,13 +29,12 @@ bool CreditLedger::HasCredit(const std::string& actor) const {
   return account != accounts_.end() && account->second.has_credit;
 }
 
-bool CreditLedger::CanGrant(int64_t queued_unrolls) const {
-  return !waiting_.empty() && queued_unrolls + accounts_.at(waiting_.front()).environments <=
-                                  waiting_environments_ + batch_size_;
+std::optional<int64_t> CreditLedger::QueueLimit() const {
+  if (waiting_.empty()) return std::nullopt;
+  return waiting_environments_ + batch_size_ - accounts_.at(waiting_.front()).environments;
 }
 
-std::optional<std::string> CreditLedger::Grant(int64_t queued_unrolls) {
-  if (!CanGrant(queued_unrolls)) return std::nullopt;
+std::string CreditLedger::Grant() {
   std::string actor = waiting_.front();
   Account& account = accounts_.at(actor);
   account.has_credit = true;

@@ -21,10 +21,11 @@ class CreditLedger {
   void Leave(const std::string& actor);
   // The actor has delivered, and waits again. False if it had no credit.
   bool Spend(const std::string& actor);
-  // Whether there is room for the rollout of the actor that has waited longest.
-  bool CanGrant(int64_t queued_unrolls) const;
-  // If so, gives that actor a credit.
-  std::optional<std::string> Grant(int64_t queued_unrolls);
+  // The most unrolls that may be queued when the actor that has waited longest gets its credit.
+  // Nothing if none waits.
+  std::optional<int64_t> QueueLimit() const;
+  // Gives that actor its credit, and returns it. The queue must be within the limit.
+  std::string Grant();
 
   bool HasCredit(const std::string& actor) const;
   int playing() const { return static_cast<int>(accounts_.size() - waiting_.size()); }

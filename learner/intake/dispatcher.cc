@@ -32,12 +32,12 @@ class AsyncDispatcher final : public Dispatcher {
   int playing() const override { return credits_.playing(); }
 
   std::optional<Grant> NextGrant() override {
-    const int64_t backlog = channels_.unrolls.backlog();
-    if (!credits_.CanGrant(backlog)) return std::nullopt;
+    const std::optional<int64_t> limit = credits_.QueueLimit();
+    if (!limit || !channels_.unrolls.BacklogIsAtMost(*limit)) return std::nullopt;
     std::optional<Publication> latest =
         sends_weights_ ? channels_.weights.LatestPacked() : channels_.weights.Latest();
     if (!latest || latest->weights == nullptr) return std::nullopt;
-    return Grant{*credits_.Grant(backlog), *std::move(latest)};
+    return Grant{credits_.Grant(), *std::move(latest)};
   }
 
   void Deliver(const std::string& peer, Delivery delivery) override {

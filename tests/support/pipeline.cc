@@ -82,9 +82,9 @@ void Pipeline::Randomize(uint64_t seed) {
   // Statistics on the scale of the scripted environment, at which some pixels are clamped.
   Random random(seed);
   for (const ParameterInfo& info : plan_.parameters) {
-    if (info.role != Role::kStatistic) continue;
     for (float& weight : std::span(state.weights).subspan(info.offset, info.size())) {
       const auto uniform = static_cast<float>(random.Uniform());
+      if (info.role != Role::kStatistic) continue;
       if (info.name == "value.mean") weight = 4 * uniform - 2;
       if (info.name == "value.variance") weight = 0.3F + 5 * uniform;
       if (info.name == "torso.image.mean") weight = 255 * uniform;
