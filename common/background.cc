@@ -56,13 +56,21 @@ PeriodicThread::PeriodicThread(const char* name, double seconds, FirstFailure& f
 PeriodicThread::~PeriodicThread() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
-  stopped_.notify_one();
+  changed_.notify_one();
+}
+
+void PeriodicThread::Wake() {
+  const std::scoped_lock lock(mutex_);
+  woken_ = true;
+  changed_.notify_one();
 }
 
 bool PeriodicThread::Sleep(double seconds) {
   std::unique_lock lock(mutex_);
-  return !stopped_.wait_for(lock, std::chrono::duration<double>(seconds),
-                            [this] { return stopping_; });
+  changed_.wait_for(lock, std::chrono::duration<double>(seconds),
+                    [this] { return stopping_ || woken_; });
+  woken_ = false;
+  return !stopping_;
 }
 
 Wakeup::Wakeup() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}

@@ -47,12 +47,16 @@ class PeriodicThread {
                  std::function<absl::Status()> work);
   ~PeriodicThread();
 
+  // Cuts the present or the next pause short.
+  void Wake();
+
  private:
   // Returns false once the thread should end.
   bool Sleep(double seconds);
 
-  std::mutex mutex_;  // Guards stopping_.
-  std::condition_variable stopped_;
+  std::mutex mutex_;  // Guards the two flags.
+  std::condition_variable changed_;
+  bool woken_ = false;
   bool stopping_ = false;
   BackgroundThread thread_;
 };

@@ -35,23 +35,38 @@ absl::Status Reporter::Start(const TrainingState& state, FirstFailure& failure) 
   return absl::OkStatus();
 }
 
-void Reporter::Post(Progress progress, std::optional<TrainingState> to_save) {
-  if (to_save) next_save_at_ = INFINITY;
+void Reporter::Post(Progress progress) {
   std::unique_lock lock(mutex_);
   caught_up_.wait(lock, [&] {
     return !failure_.ok() || backlog_.empty() ||
            progress.seconds - backlog_.front().progress.seconds < kLongestBacklogSeconds;
   });
-  backlog_.push_back({std::move(progress), std::move(to_save)});
+  backlog_.push_back({std::move(progress)});
 }
 
 bool Reporter::CheckpointIsDue() const { return Now() >= next_save_at_; }
 
+void Reporter::AwaitLastSave() {
+  std::unique_lock lock(mutex_);
+  caught_up_.wait(lock, [this] { return !failure_.ok() || !saving_; });
+}
+
+void Reporter::PostCheckpoint(Progress progress, TrainingState state) {
+  next_save_at_ = Now() + options_.checkpoint_seconds;
+  {
+    const std::scoped_lock lock(mutex_);
+    saving_ = true;
+    backlog_.push_back({std::move(progress), std::move(state)});
+  }
+  thread_->Wake();
+}
+
 absl::Status Reporter::LogLast(const Progress& progress) {
   thread_.reset();
   absl::Status status = failure_;
-  // The last checkpoint is newer than any that still waits here, and needs every entry counted.
-  while (const std::optional<Entry> entry = Pop()) status.Update(metrics_.Add(entry->progress));
+  // Even after a failure, the last checkpoint needs every entry counted.
+  while (const std::optional<Entry> entry = Pop())
+    status.Update(status.ok() ? Write(*entry) : metrics_.Add(entry->progress));
   status.Update(metrics_.Add(progress, /*last=*/true));
   ShareStatus();
   if (status.ok() && !options_.quiet) line_.ShowLast(metrics_);
@@ -82,7 +97,8 @@ absl::Status Reporter::Write(const Entry& entry) {
   if (!entry.to_save) return absl::OkStatus();
   SB_RETURN_IF_ERROR(metrics_.Flush());
   SB_RETURN_IF_ERROR(checkpointer_.Save(metrics_.counters(), *entry.to_save));
-  next_save_at_ = Now() + options_.checkpoint_seconds;
+  const std::scoped_lock lock(mutex_);
+  saving_ = false;
   return absl::OkStatus();
 }
 

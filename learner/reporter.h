@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -24,9 +23,11 @@ class Reporter {
   absl::Status Start(const TrainingState& state, FirstFailure& failure);
 
   // Waits only if the thread has fallen many seconds behind, as on a disk that hangs.
-  void Post(Progress progress, std::optional<TrainingState> to_save = std::nullopt);
-  // False while one is being written.
+  void Post(Progress progress);
   bool CheckpointIsDue() const;
+  // Waits until the checkpoint before has been written, so that no more than one is in memory.
+  void AwaitLastSave();
+  void PostCheckpoint(Progress progress, TrainingState state);
 
   // These two come at the end, in this order. They stop the reporting thread, and work on the
   // caller's. The first also returns any failure of that thread. The second works even if the first
@@ -47,7 +48,7 @@ class Reporter {
 
   const LearnerOptions& options_;
   Monitor& monitor_;
-  std::atomic<double> next_save_at_ = 0;
+  double next_save_at_ = 0;
 
   // The reporting thread's, while there is one.
   Metrics metrics_;
@@ -55,8 +56,9 @@ class Reporter {
   Checkpointer checkpointer_;
   int64_t shared_row_ = 0;
 
-  std::mutex mutex_;  // Guards the next two fields.
+  std::mutex mutex_;  // Guards the next three fields.
   std::deque<Entry> backlog_;
+  bool saving_ = false;
   absl::Status failure_;  // With which the thread has ended.
   std::condition_variable caught_up_;
 

@@ -86,9 +86,10 @@ absl::Status Trainer::Loop() {
     // On a GPU one update stays pending, so that the device has work while the next is queued.
     if (updater_.pending() == updater_.capacity()) SB_RETURN_IF_ERROR(FinishUpdate());
     // Only after a shared update do all learners have the same weights.
-    if (batch.step.shared() && reporter_.CheckpointIsDue()) {
+    if (batch.step.shared() && number + 1 < schedule_.batches() && reporter_.CheckpointIsDue()) {
       SB_RETURN_IF_ERROR(FinishAll());
-      reporter_.Post(TakeProgress(), updater_.Snapshot());
+      reporter_.AwaitLastSave();
+      reporter_.PostCheckpoint(TakeProgress(), updater_.Snapshot());
     }
   }
   return absl::OkStatus();

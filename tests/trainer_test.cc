@@ -2,7 +2,6 @@
 #include "learner/trainer.h"
 
 #include <cmath>
-#include <thread>
 
 #include "tests/support/blocks.h"
 #include "tests/support/json_lines.h"
@@ -104,17 +103,15 @@ TEST_F(TrainerTest, AResumedRunEndsWhereAnUnbrokenOneDoes) {
 TEST_F(TrainerTest, EachCheckpointCountsTheEpisodesThatWereLoggedBeforeIt) {
   options_.checkpoint_seconds = 0;
   options_.keep_checkpoints = 100;
-  PushBatches(1);
-  // Goes on until the reporting thread has written a few checkpoints.
+  PushBatches(5);
   setup_.observe = [this](const Counters&, const ActorRegistry&) {
     wire::ActorMessage::Rollout rollout;
     rollout.add_episodes();
     shared_->statistics.AddRollout(0, rollout, 0, 0);
-    PushBatches(1);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    return Children(logdir() / "checkpoints").size() < 4 ? absl::OkStatus() : Failure("enough");
+    return absl::OkStatus();
   };
-  EXPECT_EQ(Train(100000), Failure("enough"));
+  Must(Train(5));
+  EXPECT_EQ(Children(logdir() / "checkpoints").size(), 5) << "one for each update";
   const std::vector<nlohmann::json> episodes = ReadJsonLines(logdir() / "episodes.jsonl");
   for (const fs::path& file : Children(logdir() / "checkpoints")) {
     const Counters counters = Must(ReadCheckpoint(file)).counters;

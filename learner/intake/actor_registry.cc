@@ -21,7 +21,6 @@ std::optional<Spec> ActorRegistry::AwaitSpec(double seconds) const {
 void ActorRegistry::SetCounts(ActorCounts counts) {
   const std::scoped_lock lock(mutex_);
   counts_ = counts;
-  if (counts.playing > 0) given_up_ = absl::OkStatus();
 }
 
 ActorCounts ActorRegistry::counts() const {

@@ -35,9 +35,9 @@ class ActorRegistry {
   void SetRemoteIds(std::vector<int> ids);
   std::vector<int> remote_ids() const;
 
-  // An actor has failed for good, and will not be started again.
+  // An actor has failed for good, and will not be started again. An OK status clears the record.
   void RecordGiveUp(absl::Status failure);
-  // The failure of an actor that gave up, if none has played since and none is connected.
+  // The failure of an actor that gave up, if none has delivered since and none is connected.
   absl::Status CheckAnyLeft() const;
 
  private:

@@ -239,6 +239,7 @@ void Intake::HandleRollout(const std::string& identity, Peer& peer,
   if (!NoteLevels(identity, peer.environments, rollout)) return Reject(identity, kForeignLevels);
   if (options_.turns && peer.unrolls == 0) ++joins_[peer.id];
   peer.unrolls += block.unrolls();
+  shared_.actors.RecordGiveUp(absl::OkStatus());
   peer.lag = shared_.weights.Latest().version - peer.weights_version;
   if (!options_.turns && peer.lag > MaxLag()) {
     shared_.statistics.CountStale(block.unrolls());
