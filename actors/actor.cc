@@ -76,7 +76,8 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
                                   acting.environments, settings.seed(), heartbeat));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players.spec, acting.model));
   const LeftOutLevels left_out = players.left_out;
-  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size());
+  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size(),
+                  {plan.options.log_deviation_below()});
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 

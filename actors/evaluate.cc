@@ -13,11 +13,11 @@ constexpr double kFirstNoticeSeconds = 10;
 }  // namespace
 
 absl::StatusOr<std::vector<Episode>> PlayEpisodes(Players players, Policy& policy, int state_size,
-                                                  int count,
+                                                  const Sampling& sampling, int count,
                                                   const std::function<void(int)>& progress) {
   std::vector<int> owed(players.columns.size());
   for (int i = 0; i < count; ++i) ++owed[i % owed.size()];
-  Rollout rollout(std::move(players), /*steps=*/16, state_size);
+  Rollout rollout(std::move(players), /*steps=*/16, state_size, sampling);
   std::vector<Episode> episodes;
   double ended_at = Now();
   for (double patience = kFirstNoticeSeconds; std::ssize(episodes) < count;) {

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/sampler.h"
-
 namespace springbok {
 
-Rollout::Rollout(Players players, int steps, int state_size)
+Rollout::Rollout(Players players, int steps, int state_size, const Sampling& sampling)
     : players_(std::move(players)),
+      sampling_(sampling),
       batch_(players_.spec, {steps, static_cast<int>(players_.columns.size()), state_size}),
       state_(players_.columns.size() * state_size),
       logits_(players_.columns.size() * players_.spec.policy_width()),
@@ -73,7 +72,7 @@ absl::Status Rollout::SampleActions(int t) {
         view.log_probs[view.row(t, column)],
         SampleAction(batch_.spec(), std::span(logits_).subspan(column * width, width),
                      players_.columns[column].random, batch_.Choices(t + 1, column),
-                     batch_.Values(t + 1, column)));
+                     batch_.Values(t + 1, column), sampling_));
   }
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/players.h"
+#include "actors/sampler.h"
 #include "common/batch.h"
 #include "model/policy.h"
 
@@ -22,7 +23,7 @@ struct Episode {
 // Fills a batch with T steps of all the players' games, with one pass of the policy a step.
 class Rollout {
  public:
-  Rollout(Players players, int steps, int state_size);
+  Rollout(Players players, int steps, int state_size, const Sampling& sampling = {});
 
   // Plays the next T steps, going on from the last call's last observation. After any error
   // the rollout is of no more use.
@@ -58,6 +59,7 @@ class Rollout {
   std::span<float> RunningState(int column);
 
   Players players_;
+  Sampling sampling_;
   Batch batch_;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
   std::vector<float> logits_;

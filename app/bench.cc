@@ -36,7 +36,7 @@ void AddAdvice(const Stages& stages, const Stages& on_cpu, bool cuda, int cores,
 }
 
 absl::StatusOr<Json> Measure(const Settings& given) {
-  SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(given));
+  SB_ASSIGN_OR_RETURN(Options options, MakeOptions(given));
   if (options.config.task >= 0 || options.config.mode != Mode::kTrain) {
     return BadInput("bench runs everything on this machine, so it takes no --task or --mode");
   }
@@ -45,6 +45,7 @@ absl::StatusOr<Json> Measure(const Settings& given) {
                       ChooseCompute(options.config.device, options.acting.precision));
   const Compute actor = ActingCompute(options.acting.precision);
   SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options, learner));
+  SB_ASSIGN_OR_RETURN(options, MakeOptions(given, {}, /*sharers=*/1, &plan.spec));
   const double seconds = options.config.bench_secs;
   SB_ASSIGN_OR_RETURN(const Stages stages, MeasureStages(options, plan, learner, seconds / 4));
   Stages on_cpu = stages;
@@ -61,9 +62,8 @@ absl::StatusOr<Json> Measure(const Settings& given) {
   const double uses =
       1.0 * update.batch_size / options.learner.replay.FreshUnrolls(update.batch_size);
   // Only what the cores must do counts.
-  const double acting_flops = learner.cuda && options.learner.inference ? 0 : cost.forward_flops;
-  const double flops =
-      acting_flops + (learner.cuda ? 0 : uses * (cost.forward_flops + cost.backward_flops));
+  const double acting_flops = learner.cuda && options.learner.inference ? 0 : cost.acting_flops;
+  const double flops = acting_flops + (learner.cuda ? 0 : uses * LearningFlops(cost, update));
   const double floor = cores * repeats / (emulator + flops / rate);
   Json result = {{"level", options.environment.level_name},
                  {"model", ValueText(options.config, &Settings::model)},

@@ -133,7 +133,8 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   TimedPolicy timed(policy);
   SB_ASSIGN_OR_RETURN(Players players,
                       MakePlayers(std::span(options.acting.levels).first(1), 0, environments, 1));
-  Rollout rollout(std::move(players), update.unroll_length, plan.state_size());
+  Rollout rollout(std::move(players), update.unroll_length, plan.state_size(),
+                  {plan.options.log_deviation_below()});
 
   SB_ASSIGN_OR_RETURN(const double playing,
                       Time(0.4 * seconds, [&] { return rollout.Run(timed); }));

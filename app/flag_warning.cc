@@ -2,28 +2,18 @@
 
 #include "absl/log/log.h"
 #include "app/logdir.h"
-#include "config/conditions.h"
 #include "config/resolve.h"
 #include "config/unused.h"
 #include "launch/child.h"
 
 namespace springbok {
 
-Settings WarnOfUnusedFlags(Settings given, command::Id id, const Config* run) {
+Settings WarnOfUnusedFlags(Settings given, command::Id id, const Config* run, const Spec* spec) {
   if (IsChild()) return given;
-  const std::vector<UnusedFlag> unused = FindUnusedFlags(given, id, run);
+  const std::vector<UnusedFlag> unused = FindUnusedFlags(given, id, run, spec);
   if (!unused.empty()) LOG(WARNING) << DescribeUnusedFlags(unused);
   for (const UnusedFlag& flag : unused) given.sources.erase(flag.name);
   return given;
-}
-
-void WarnOfFlagsUnusedBySpec(const Settings& given, Family family, const Spec& spec) {
-  // The table knows the other families' actions without making a level.
-  if (IsChild() || (family != Family::kGym && family != Family::kPlugin)) return;
-  const auto source = given.sources.find("action_bound_cost");
-  if (source == given.sources.end() || source->second != FlagSource::kCommandLine) return;
-  LOG_IF(WARNING, spec.action_values() == 0)
-      << DescribeUnusedFlags({{source->first, "only for " + MayHaveContinuousActions().words}});
 }
 
 void WarnBeforeLaunch(const Settings& given, command::Id id) {

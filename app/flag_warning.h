@@ -8,12 +8,10 @@ namespace springbok {
 
 // See FindUnusedFlags for the arguments. A child process says nothing, as its parent has. Returns
 // `given` for a later call, which will not name the same flags again.
-Settings WarnOfUnusedFlags(Settings given, command::Id id, const Config* run);
+Settings WarnOfUnusedFlags(Settings given, command::Id id, const Config* run,
+                           const Spec* spec = nullptr);
 
 // For a command that does not itself open the run: a launcher, a dry run or bench.
 void WarnBeforeLaunch(const Settings& given, command::Id id);
-
-// For flags of which only a user's environment can show that they have no effect.
-void WarnOfFlagsUnusedBySpec(const Settings& given, Family family, const Spec& spec);
 
 }  // namespace springbok

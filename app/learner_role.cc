@@ -33,10 +33,10 @@ void Announce(const Options& options, const LearnerSetup& setup) {
               << (change.from.empty() ? "nothing" : Printable(change.from));
   }
   LOG(INFO) << absl::StrFormat(
-      "model: %s%s, %s, batch %d x unroll %d, %s frames",
+      "model: %s%s, %s loss, %s, batch %d x unroll %d, %s frames",
       ValueText(options.config, &Settings::model), learner.model.use_lstm ? " with LSTM" : "",
-      ValueText(options.config, &Settings::optimizer), learner.update.batch_size,
-      learner.update.unroll_length, HumanCount(learner.total_frames));
+      ValueText(options.config, &Settings::loss), ValueText(options.config, &Settings::optimizer),
+      learner.update.batch_size, learner.update.unroll_length, HumanCount(learner.total_frames));
   if (setup.group != nullptr) {
     LOG(INFO) << "learners: " << setup.group->size() << ", this one at "
               << setup.group->own_address() << "; gradients go " << setup.group->DescribeSums();
@@ -86,14 +86,28 @@ class LearnerRole {
       if (place_.group.size == 1) return absl::OkStatus();
     }
     SB_RETURN_IF_ERROR(Meet());
+    SB_ASSIGN_OR_RETURN(const Counters counters, ShareRun());
+    if (rank() == 0) return absl::OkStatus();
+    setup_.counters = counters;
+    return Listen();
+  }
+
+  // Gives every learner the first one's settings, and returns its counters.
+  absl::StatusOr<Counters> ShareRun() {
     const RunDescription run =
         BroadcastRun(*group_, {options_.learner.stored_flags, setup_.counters});
-    if (rank() == 0) return absl::OkStatus();
-    SB_ASSIGN_OR_RETURN(const Settings shared, FromFlags(run.settings, kInCheckpoint));
-    SB_RETURN_IF_ERROR(CheckSame(given_, shared, kInCheckpoint, "the first learner"));
-    setup_.counters = run.counters;
-    SB_RETURN_IF_ERROR(Adopt(shared));
-    return Listen();
+    if (rank() == 0) return run.counters;
+    SB_ASSIGN_OR_RETURN(inherited_, FromFlags(run.settings, kInCheckpoint));
+    SB_RETURN_IF_ERROR(CheckSame(given_, inherited_, kInCheckpoint, "the first learner"));
+    SB_RETURN_IF_ERROR(Adopt());
+    return run.counters;
+  }
+
+  absl::StatusOr<Settled> Settle(const Spec& spec) {
+    if (rank() == 0) SB_RETURN_IF_ERROR(Adopt(&spec));
+    if (group_) SB_RETURN_IF_ERROR(ShareRun().status());
+    start_.settings = ToFlags(options_.config, kInConfig);
+    return Settled{options_.learner, start_};
   }
 
   absl::Status ServeHttp() {
@@ -111,25 +125,29 @@ class LearnerRole {
     SB_ASSIGN_OR_RETURN(StartingPoint start, FindStartingPoint(given_, quiet_));
     given_.checkpoint.reset();
     given_.init_from = start.origin;
-    SB_RETURN_IF_ERROR(Adopt(start.inherited));
+    inherited_ = start.inherited;
+    SB_RETURN_IF_ERROR(Adopt(start.checkpoint ? &start.checkpoint->spec : nullptr));
     SB_RETURN_IF_ERROR(CheckApplies(given_, start.latest, options_.family));
     if (options_.config.task < 0) {
       SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options_, setup_.compute, &notes_));
       if (start.checkpoint) SB_RETURN_IF_ERROR(start.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
-      WarnOfFlagsUnusedBySpec(given_, options_.family, plan.spec);
+      SB_RETURN_IF_ERROR(Adopt(&plan.spec));
     }
     SB_RETURN_IF_ERROR(Listen());
-    if (!quiet_) WarnOfUnusedFlags(given_, CommandOf(options_.config), &options_.config);
+    if (!quiet_)
+      WarnOfUnusedFlags(given_, CommandOf(options_.config), &options_.config,
+                        setup_.spec ? &*setup_.spec : nullptr);
     return StartFrom(std::move(start), options_.config, setup_);
   }
 
-  absl::Status Adopt(const Settings& inherited) {
-    SB_ASSIGN_OR_RETURN(options_, MakeOptions(given_, inherited, place_.sharers));
+  absl::Status Adopt(const Spec* spec = nullptr) {
+    SB_ASSIGN_OR_RETURN(options_, MakeOptions(given_, inherited_, place_.sharers, spec));
     SB_RETURN_IF_ERROR(CheckEnoughActors(options_));
     LearnerOptions& learner = options_.learner;
     learner.own_actors = static_cast<int>(ActorIdsOf(options_.config, rank()).size());
     if (options_.config.task < 0) learner.local_actors.count = learner.own_actors;
+    learner.quiet = quiet_;
     SB_ASSIGN_OR_RETURN(setup_.compute, ComputeOf(options_.config, place_));
     return absl::OkStatus();
   }
@@ -200,13 +218,16 @@ class LearnerRole {
         connected.push_back({actor.id, actor.silent_seconds});
       return actors.Supervise(connected);
     };
-    options_.learner.quiet = quiet_;
+    start_ = setup_.start;
+    setup_.settle = [this](const Spec& spec) { return Settle(spec); };
     if (!options_.learner.quiet) Announce(options_, setup_);
     for (const std::string& note : notes_) LOG_IF(INFO, !options_.learner.quiet) << note;
     return RunLearner(options_.learner, std::move(setup_));
   }
 
   Settings given_;
+  Settings inherited_;  // From a checkpoint, or from the first learner.
+  Start start_;
   bool quiet_ = false;
   Options options_;
   Place place_;

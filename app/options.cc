@@ -65,6 +65,7 @@ EnvironmentOptions ReadEnvironment(const Config& config) {
           .image_layout = config.image_layout,
           .text_tokens = config.text_tokens,
           .action_mask = config.action_mask,
+          .open_action_bounds = config.open_action_bounds,
           .timeout_seconds = CallTimeout(config),
           .wants_pictures = !config.record.empty()};
 }
@@ -110,7 +111,11 @@ ModelOptions ReadModel(const Config& config, const Suite& suite, Family family) 
           .normalize_input = config.normalize_input,
           .popart = config.popart,
           .levels = static_cast<int>(suite.levels.size()),
-          .pool_tokens = family == Family::kGym && config.text_tokens == "bytes"};
+          .pool_tokens = family == Family::kGym && config.text_tokens == "bytes",
+          .mlp = {config.hidden_sizes, config.activation, config.layer_norm},
+          .separate_value = config.separate_value_torso,
+          .state_dependent_deviation = config.state_dependent_deviation,
+          .initial_deviation = config.initial_deviation};
 }
 
 ActingOptions ReadActing(const Config& config, const Suite& suite, Family family,
@@ -122,6 +127,12 @@ ActingOptions ReadActing(const Config& config, const Suite& suite, Family family
           .model = ReadModel(config, suite, family),
           .precision = config.precision,
           .inference = on_learner ? Inference::kLearner : Inference::kActor};
+}
+
+std::optional<PpoOptions> ReadPpo(const Config& config) {
+  if (config.loss != PolicyLoss::kPpo) return std::nullopt;
+  return PpoOptions{config.ppo_epochs, config.ppo_minibatches, Float(config.ppo_clip),
+                    config.ppo_max_kl, config.ppo_renew_advantages};
 }
 
 UpdateOptions ReadUpdate(const Config& config) {
@@ -141,7 +152,9 @@ UpdateOptions ReadUpdate(const Config& config) {
                         .momentum = Float(config.momentum),
                         .epsilon = Float(config.epsilon),
                         .max_grad_norm = Float(config.max_grad_norm)},
-          .popart_rate = config.popart_rate};
+          .popart_rate = config.popart_rate,
+          .normalize_advantages = config.normalize_advantages,
+          .ppo = ReadPpo(config)};
 }
 
 std::optional<InferenceOptions> ReadInference(const Config& config) {
@@ -167,6 +180,8 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .widen_input = config.normalize_input && config.widen_input_scale,
       .sync_every = config.sync_every,
       .sync_mode = config.sync_mode == SyncChoice::kLocal ? SyncMode::kLocal : SyncMode::kGlobal,
+      .learning_rate_decay = config.learning_rate_schedule,
+      .entropy_decay = config.entropy_schedule,
       .threads = config.learner_threads,
       .checkpoint_seconds = config.checkpoint_secs,
       .keep_checkpoints = config.keep_checkpoints,
@@ -184,9 +199,10 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
 
 }  // namespace
 
-absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited, int sharers) {
+absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited, int sharers,
+                                    const Spec* spec) {
   const int cores = std::max(UsableCores() / sharers, 1);
-  SB_ASSIGN_OR_RETURN(Config config, Resolve(given, inherited, cores));
+  SB_ASSIGN_OR_RETURN(Config config, Resolve(given, inherited, cores, spec));
   SB_ASSIGN_OR_RETURN(const std::shared_ptr<const Script> script, LoadScript(given, config));
   EnvironmentOptions environment = ReadEnvironment(config);
   environment.named_here = given.level_name.has_value();

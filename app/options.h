@@ -18,9 +18,9 @@ struct Options {
   LearnerOptions learner;
 };
 
-// See Resolve for the first two arguments. `sharers` learners share this process's cores.
+// See Resolve for all but `sharers`. So many learners share this process's cores.
 absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inherited = {},
-                                    int sharers = 1);
+                                    int sharers = 1, const Spec* spec = nullptr);
 
 // Nothing without a --key_file.
 absl::StatusOr<std::optional<Keys>> KeysOf(const Options& options);

@@ -82,9 +82,10 @@ class Tester {
     const auto progress = [&](int) {
       ShowLiveLine(absl::StrCat(++games_, " of ", count * results_.size(), " games played"));
     };
-    SB_ASSIGN_OR_RETURN(
-        const std::vector<Episode> episodes,
-        PlayEpisodes(*std::move(players), policy, plan_.state_size(), count, progress));
+    SB_ASSIGN_OR_RETURN(const std::vector<Episode> episodes,
+                        PlayEpisodes(*std::move(players), policy, plan_.state_size(),
+                                     {plan_.options.log_deviation_below(), options_.config.greedy},
+                                     count, progress));
     for (const Episode& episode : episodes) result.returns.push_back(episode.score);
     // A suite may take an hour, and a game that aborts takes this process with it.
     if (results_.size() > 1) LOG(INFO) << level.name << ": " << Mean(result.returns);
@@ -105,6 +106,7 @@ TestSubject SubjectOf(const ChosenCheckpoint& chosen, const Options& options) {
   const bool own = !inside.empty() && *inside.begin() != "..";
   Settings shown = TaskSettings(options.config, options.family);
   shown.seed = options.config.seed;
+  if (options.config.greedy) shown.greedy = true;
   if (options.config.dataset_path == "dummy") shown.dataset_path = "dummy";
   return {own ? inside : chosen.file, chosen.checkpoint.counters.frames, options.config.level_name,
           ToFlags(shown)};

@@ -99,7 +99,8 @@ class ModelPair {
       return std::make_unique<NoiseEnvironment>(plan_.spec, own);
     };
     SB_ASSIGN_OR_RETURN(Players players, MakePlayers(make, kCheckedUpdate.batch_size, seed));
-    Rollout rollout(std::move(players), kCheckedUpdate.unroll_length, plan_.state_size());
+    Rollout rollout(std::move(players), kCheckedUpdate.unroll_length, plan_.state_size(),
+                    {plan_.options.log_deviation_below()});
     LocalPolicy policy(plan_, reference_compute_);
     SB_RETURN_IF_ERROR(policy.Load(weights));
     for (int i = 0; i < 2; ++i) SB_RETURN_IF_ERROR(rollout.Run(policy));

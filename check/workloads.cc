@@ -63,6 +63,33 @@ Workload LossWorkload(const std::string& name, const LossArgs& args) {
   return workload;
 }
 
+// The estimates, and then one minibatch of steps drawn at random.
+Workload SurrogateWorkload(const std::string& name, LossArgs batch, const Allocate& allocate) {
+  constexpr size_t kRows = 300;
+  Arrays arrays(allocate);
+  batch.pass = LossPass::kEstimates;
+  batch.value_scales = arrays.Make(batch.columns, 1, 2);
+  const size_t sums = size_t{5} * SurrogateSumsFor(kRows);
+  const SurrogateArgs args = {.batch = batch,
+                              .normalization = arrays.Make(2, 0.5, 1),
+                              .rows = kRows,
+                              .steps = arrays.Make<int32_t>(kRows, 0, batch.steps * batch.columns),
+                              .logits = arrays.Make(int64_t{kRows} * batch.width, -0.3, 0.3),
+                              .values = arrays.Make(kRows, -1, 1),
+                              .d_logits = arrays.Make(int64_t{kRows} * batch.width),
+                              .d_values = arrays.Make(kRows),
+                              .sums = reinterpret_cast<SurrogateSums*>(arrays.Make(sums))};
+  return {.name = name,
+          .run =
+              [=](const Backend& backend) {
+                backend.loss(args.batch);
+                backend.surrogate(args);
+              },
+          .floats = {{args.d_logits, kRows * batch.width},
+                     {args.d_values, kRows},
+                     {&args.sums->policy, sums}}};
+}
+
 Workload OptimizerWorkload(const std::string& name, Optimizer kind, const Allocate& allocate) {
   const OptimizerArgs args = MakeOptimizerArgs(kind, kBenchParameters, allocate);
   Workload workload = Calling(name, &Backend::optimizer_step, args);
@@ -209,6 +236,8 @@ std::vector<Workload> MakeWorkloads(const Allocate& allocate) {
       LossWorkload("loss of a large batch", MakeLossArgs(100, 128, 18, allocate)),
       LossWorkload("loss with Gaussians",
                    WithGaussians(MakeLossArgs(kBenchSteps, kBenchColumns, 4, allocate), allocate)),
+      SurrogateWorkload("ppo", MakeLossArgs(kBenchSteps, kBenchColumns, kBenchActions, allocate),
+                        allocate),
       OptimizerWorkload("rmsprop", Optimizer::kRmsProp, allocate),
       OptimizerWorkload("rmsprop_centered", Optimizer::kRmsPropCentered, allocate),
       OptimizerWorkload("rmsprop_torch", Optimizer::kRmsPropTorch, allocate),

@@ -79,6 +79,17 @@ bool FitsItsTable(const Spec& spec, const HeadSpec& head) {
   return head.grid > 0 && int64_t{head.grid} * head.grid == head.size && table.shape[1] >= 3;
 }
 
+bool HasValidBounds(const HeadSpec& head) {
+  if (head.bounds.empty()) return true;
+  if (head.kind != HeadKind::kGaussian || std::ssize(head.bounds) != int64_t{2} * head.size)
+    return false;
+  for (size_t i = 0; i < head.bounds.size(); i += 2) {
+    const float least = head.bounds[i], most = head.bounds[i + 1];
+    if (!std::isfinite(least) || !std::isfinite(most) || least > most) return false;
+  }
+  return true;
+}
+
 absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
   if (head.kind != HeadKind::kCategorical && head.kind != HeadKind::kGaussian) {
     return BadInput("action head ", head.name, " is of an unknown kind");
@@ -95,6 +106,8 @@ absl::Status ValidateHead(const Spec& spec, const HeadSpec& head) {
                       " with one entry for each of its ", head.size, " choices");
     }
   }
+  if (!HasValidBounds(head))
+    return BadInput("action head ", head.name, " must have a least and a most for each value");
   if (!FitsItsTable(spec, head)) {
     return BadInput("action head ", head.name, " does not fit the entities that it points at");
   }
@@ -157,6 +170,16 @@ bool HeadSpec::UsedWith(int first_choice) const {
 
 int Spec::action_values() const { return TotalSize(*this, HeadKind::kGaussian); }
 
+std::vector<float> Spec::action_bounds() const {
+  std::vector<float> all;
+  for (const HeadSpec& head : heads) {
+    if (head.kind != HeadKind::kGaussian) continue;
+    all.insert(all.end(), head.bounds.begin(), head.bounds.end());
+    for (int i = 0; head.bounds.empty() && i < head.size; ++i) all.insert(all.end(), {-1, 1});
+  }
+  return all;
+}
+
 int Spec::logits() const { return TotalSize(*this, HeadKind::kCategorical); }
 
 bool Spec::Allows(std::span<const int32_t> choices) const {
@@ -202,6 +225,8 @@ std::string Describe(const Spec& spec) {
   for (const HeadSpec& head : spec.heads) {
     parts.push_back(absl::StrCat(head.name, ": ", head.size,
                                  head.kind == HeadKind::kCategorical ? " choices" : " values"));
+    if (!head.bounds.empty())
+      absl::StrAppend(&parts.back(), " with bounds ", absl::StrJoin(head.bounds, ","));
     if (!head.mask.empty()) absl::StrAppend(&parts.back(), " masked by ", head.mask);
     if (!head.table.empty()) {
       absl::StrAppend(&parts.back(), head.grid > 0 ? " on the grid of " : " among ", head.table);

@@ -50,6 +50,9 @@ struct HeadSpec {
   // to 1, in which features 1 and 2 are each entity's x and y.
   std::string table;
   int grid = 0;
+  // For a Gaussian, each dimension's least and most value that the environment does not clip. Empty
+  // if all are -1 and 1.
+  std::vector<float> bounds;
 
   bool UsedWith(int first_choice) const;
   bool operator==(const HeadSpec&) const = default;
@@ -61,6 +64,8 @@ struct Spec {
 
   // An action is one choice for each head (kUnused for a Gaussian) and this many real values.
   int action_values() const;
+  // The least and the most of each of those values.
+  std::vector<float> action_bounds() const;
   // The choices of all categorical heads together.
   int logits() const;
   // What a policy gives: those logits, each value's mean, and then each value's deviation.

@@ -31,10 +31,11 @@ inline constexpr int32_t kUnused = -1;
 // The logit of a choice that is not allowed. It is finite, so that 0 * log 0 stays 0.
 inline constexpr float kMaskedLogit = -1e30F;
 
-// A Gaussian's log standard deviation is `limit * tanh(output / limit)`, with the first limit for a
-// negative output and the second for a positive one. In a narrower Gaussian, one update can
-// move the mean so far that no action which the actors took is likely any more.
+// A Gaussian's log standard deviation is `limit * tanh(output / limit)`, with one limit for a
+// negative output and another for a positive one. A deviation that depends on the state can shrink
+// in one update, and leave every action that the actors took unlikely, so it has a closer limit.
 inline constexpr float kLogDeviationBelow = 2.3F;
+inline constexpr float kStateIndependentLogDeviationBelow = 10;
 inline constexpr float kLogDeviationAbove = 1;
 
 }  // namespace springbok

@@ -22,6 +22,8 @@ double AtariWeightBytes(RunFacts& facts) {
   return torso + (facts.Get(&Settings::use_lstm) ? 2.2e6 : 0);
 }
 
+bool UsesPpo(RunFacts& facts) { return facts.Get(&Settings::loss) == PolicyLoss::kPpo; }
+
 // Of each of one learner's `actors`.
 int64_t FewestEnvironments(RunFacts& facts, int64_t actors) {
   if (IsHeavy(facts.family())) return 1;
@@ -35,9 +37,11 @@ int64_t FewestEnvironments(RunFacts& facts, int64_t actors) {
 }
 
 // In batches of environments, which is about the policy lag. Heavy games are held back by their
-// memory. Small tasks are learnt in few updates, so their lag must be short.
-int64_t MostBatches(Family family) {
-  return IsHeavy(family) ? 2 : family == Family::kAtari ? 64 : 8;
+// memory. Small tasks are learnt in few updates, so their lag must be short, and one update of
+// PPO moves the policy as far as many of V-trace.
+int64_t MostBatches(RunFacts& facts) {
+  if (facts.family() == Family::kAtari) return UsesPpo(facts) ? 4 : 64;
+  return IsHeavy(facts.family()) || UsesPpo(facts) ? 2 : 8;
 }
 
 int64_t FreshUnrollsOf(RunFacts& facts) {
@@ -59,7 +63,7 @@ int ActorsForAttachedGames(const RunFacts& facts) {
 
 int DefaultActors(RunFacts& facts) {
   if (facts.attached_games() > 0) return ActorsForAttachedGames(facts);
-  const int64_t most_environments = MostBatches(facts.family()) * FreshUnrollsOf(facts);
+  const int64_t most_environments = MostBatches(facts) * FreshUnrollsOf(facts);
   const int64_t each = FewestEnvironments(facts, facts.cores());
   return facts.Get(&Settings::num_learners) *
          static_cast<int>(std::clamp<int64_t>(most_environments / each, 1, facts.cores()));
@@ -72,7 +76,9 @@ int DefaultEnvironments(RunFacts& facts) {
   const Family family = facts.family();
   const int64_t most = family == Family::kSc2 ? 2 : family == Family::kDmlab ? 8 : 32;
   const int64_t fewest = FewestEnvironments(facts, (actors + learners - 1) / learners);
-  const int64_t usual = std::clamp(learners * 2 * FreshUnrollsOf(facts) / actors, fewest, most);
+  const int64_t each_learner =
+      UsesPpo(facts) ? FreshUnrollsOf(facts) / 2 : 2 * FreshUnrollsOf(facts);
+  const int64_t usual = std::clamp(learners * each_learner / actors, fewest, most);
   return static_cast<int>(std::max(usual, (std::ssize(facts.levels()) + actors - 1) / actors));
 }
 

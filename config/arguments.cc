@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "config/other_names.h"
 #include "config/table.h"
 
 namespace springbok {
@@ -29,6 +30,10 @@ struct Assignment {
 };
 
 absl::Status UnknownFlag(std::string_view name) {
+  if (const OtherName* other = FindOtherName(std::string(name))) {
+    return BadInput("--", name, " is not a known flag; did you mean --", other->ours, "?",
+                    other->caveat.empty() ? "" : " ", other->caveat);
+  }
   std::vector<std::string> names;
   for (const Setting* setting : AllSettings()) names.emplace_back(setting->name);
   const std::string nearest = Nearest(name, names);

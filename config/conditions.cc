@@ -31,6 +31,14 @@ Condition Either(Condition first, Condition second) {
           }};
 }
 
+Condition Both(Condition first, Condition second) {
+  return {first.words + " with " + second.words,
+          [=](RunFacts& facts) { return first.Holds(facts) && second.Holds(facts); },
+          [=](const Settings& given, const Settings& stored) {
+            return first.IsOverridden(given, stored) || second.IsOverridden(given, stored);
+          }};
+}
+
 Condition On(const std::vector<Family>& families) {
   static const std::map<Family, std::string> kNames = {
       {Family::kAtari, "Atari"},   {Family::kDmlab, "DeepMind Lab"}, {Family::kSc2, "StarCraft II"},
@@ -40,6 +48,36 @@ Condition On(const std::vector<Family>& families) {
   for (const Family family : families) names.push_back(kNames.at(family));
   return {JoinWithAnd(names),
           [=](RunFacts& facts) { return std::ranges::count(families, facts.family()) > 0; }};
+}
+
+Condition HasContinuousActions() {
+  return {"continuous actions", [](RunFacts& facts) {
+            return facts.spec() != nullptr && facts.spec()->action_values() > 0;
+          }};
+}
+
+Condition HasImages() {
+  return {"images", [](RunFacts& facts) {
+            return facts.spec() != nullptr &&
+                   std::ranges::any_of(facts.spec()->observations, &ObservationSpec::is_image);
+          }};
+}
+
+Condition AddsUpGradients() {
+  return {"a --sync_every above 1 in --sync_mode=global", [](RunFacts& facts) {
+            return facts.Get(&Settings::sync_every) > 1 &&
+                   facts.Get(&Settings::sync_mode) == SyncChoice::kGlobal;
+          }};
+}
+
+Condition MayHaveMlp() {
+  return {"an mlp torso", [](RunFacts& facts) {
+            if (const Spec* spec = facts.spec()) {
+              const ModelChoice& model = facts.Get(&Settings::model);
+              return HasMlpTorso(*spec, model.architecture, /*scripted=*/!model.file.empty());
+            }
+            return true;
+          }};
 }
 
 Condition SeveralLevels() {
@@ -76,6 +114,7 @@ Condition ImageIsResizable() {
 
 Condition MayHaveContinuousActions() {
   return {"continuous actions", [](RunFacts& facts) {
+            if (facts.spec() != nullptr) return HasContinuousActions().Holds(facts);
             return OnUsersLevels().Holds(facts) || HasToyTask(facts, "reach");
           }};
 }
@@ -98,6 +137,12 @@ Condition ModelIsFile() {
           [](RunFacts& facts) { return !facts.Get(&Settings::model).file.empty(); }};
 }
 
+Condition ModelIsAuto() {
+  return {"--model=auto or a file", [](RunFacts& facts) {
+            return facts.Get(&Settings::model).architecture == Architecture::kAuto;
+          }};
+}
+
 Condition TrainsOrTestsUsersLevel() {
   return Either(When(&Settings::mode, Mode::kTrain, "training"), OnUsersLevels());
 }
@@ -107,6 +152,14 @@ Condition SeveralLearners() { return Unless(&Settings::num_learners, 1, "several
 Condition NumLearnersGiven() {
   return {SeveralLearners().words,
           [](RunFacts& facts) { return facts.chosen().num_learners.has_value(); }};
+}
+
+int DefaultMinibatches(RunFacts& facts) {
+  constexpr int64_t kStepsInEach = 256;
+  const int64_t unrolls = facts.Get(&Settings::batch_size);
+  const int64_t wanted = unrolls * facts.Get(&Settings::unroll_length) / kStepsInEach;
+  return static_cast<int>(
+      std::clamp<int64_t>(wanted, 1, facts.Get(&Settings::use_lstm) ? unrolls : 1'000'000));
 }
 
 int CatchWidth(RunFacts& facts) { return UsesMlp(facts) ? 5 : 40; }

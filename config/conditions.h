@@ -13,6 +13,7 @@ namespace springbok {
 
 inline Condition Always() { return {}; }
 Condition Either(Condition first, Condition second);
+Condition Both(Condition first, Condition second);
 
 // That another setting has `value`. `words` say so, after "for".
 template <typename T>
@@ -36,6 +37,15 @@ Condition Unless(std::optional<T> Settings::* field, const std::type_identity_t<
 Condition On(const std::vector<Family>& families);
 inline Condition OnUsersLevels() { return On({Family::kGym, Family::kPlugin}); }
 
+inline Condition WithPpo() { return When(&Settings::loss, PolicyLoss::kPpo, "ppo"); }
+inline Condition WithVtrace() { return When(&Settings::loss, PolicyLoss::kVtrace, "vtrace"); }
+
+// These two hold only once the spec is known.
+Condition HasContinuousActions();
+Condition HasImages();
+
+Condition AddsUpGradients();
+Condition MayHaveMlp();
 Condition SeveralLevels();
 Condition SeveralAtariGames();
 Condition IdAsksForStickyActions();
@@ -46,11 +56,13 @@ Condition MayHaveContinuousActions();
 Condition NoMiniGame();
 Condition MayHaveBot();
 Condition ModelIsFile();
+Condition ModelIsAuto();
 Condition TrainsOrTestsUsersLevel();
 Condition SeveralLearners();
 // Several learners, for flags that a launch script passes with any number of them, even 1.
 Condition NumLearnersGiven();
 
+int DefaultMinibatches(RunFacts& facts);
 int CatchWidth(RunFacts& facts);
 int CatchHeight(RunFacts& facts);
 

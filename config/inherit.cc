@@ -1,6 +1,7 @@
 #include "config/inherit.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "config/run_facts.h"
 #include "levels/suites.h"
@@ -30,11 +31,20 @@ absl::StatusOr<Settings> Inherit(const Settings& given, const Settings& stored) 
   Settings settings = stored;
   if (given.level_name && !IsSameLevel(*given.level_name, stored.level_name.value_or("")))
     SB_RETURN_IF_ERROR(FitToLevel(*given.level_name, settings));
+  // A setting that loses its stored value may take others with it, as --loss does --optimizer's.
+  Settings changed = given;
   const auto is_overridden = [&](const ConditionalValue& value) {
-    return value.when.is_overridden && value.when.is_overridden(given, stored);
+    return value.when.IsOverridden(changed, stored);
   };
-  for (const Setting* setting : AllSettings()) {
-    if (std::ranges::any_of(setting->defaults, is_overridden)) setting->Erase(settings);
+  for (bool erased = true; std::exchange(erased, false);) {
+    for (const Setting* setting : AllSettings()) {
+      if (!setting->IsIn(settings) || std::ranges::none_of(setting->defaults, is_overridden))
+        continue;
+      setting->Erase(settings);
+      SB_ASSIGN_OR_RETURN(RunFacts facts, RunFacts::Of(Merge(given, settings)));
+      if (!setting->IsIn(given)) facts.SetDefault(*setting, changed);
+      erased = true;
+    }
   }
   return settings;
 }

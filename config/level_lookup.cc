@@ -5,8 +5,9 @@
 
 namespace springbok {
 
-absl::StatusOr<RunFacts> RunFacts::Of(const Settings& chosen, int cores) {
+absl::StatusOr<RunFacts> RunFacts::Of(const Settings& chosen, int cores, const Spec* spec) {
   RunFacts facts(chosen, cores);
+  facts.spec_ = spec;
   SB_ASSIGN_OR_RETURN(facts.levels_, FindLevels(facts.Get(&Settings::level_name)));
   SB_ASSIGN_OR_RETURN(const std::vector<int> ports,
                       sc2::ParsePorts(facts.Get(&Settings::sc2_port)));

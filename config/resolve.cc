@@ -26,11 +26,12 @@ absl::Status AdoptFrameSkip(const Settings& given, const RunFacts& facts, Config
 
 }  // namespace
 
-absl::StatusOr<Config> Resolve(const Settings& given, const Settings& inherited, int cores) {
+absl::StatusOr<Config> Resolve(const Settings& given, const Settings& inherited, int cores,
+                               const Spec* spec) {
   SB_RETURN_IF_ERROR(CheckStorable(given));
   const Settings chosen = Merge(given, Select(inherited, kInCheckpoint));
   if (chosen.deterministic.value_or(false)) cores = kDeterministicCores;
-  SB_ASSIGN_OR_RETURN(RunFacts facts, RunFacts::Of(chosen, cores));
+  SB_ASSIGN_OR_RETURN(RunFacts facts, RunFacts::Of(chosen, cores, spec));
   Config config = ToConfig(facts.GetAll());
   // A resumed run may have more learners than it had actors.
   if (!given.num_actors) config.num_actors = std::max(config.num_actors, config.num_learners);

@@ -9,7 +9,9 @@ namespace springbok {
 inline constexpr int kDeterministicCores = 2;
 
 // In rising order: defaults, `inherited` from a checkpoint or the learner, `given`. Local settings
-// are never inherited. `cores` are those of one learner and its actors.
-absl::StatusOr<Config> Resolve(const Settings& given, const Settings& inherited, int cores);
+// are never inherited. `cores` are those of one learner and its actors. Without the `spec`, the
+// defaults that depend on it are provisional.
+absl::StatusOr<Config> Resolve(const Settings& given, const Settings& inherited, int cores,
+                               const Spec* spec = nullptr);
 
 }  // namespace springbok

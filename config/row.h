@@ -1,6 +1,7 @@
 // What a row of config/table.inc can say, and how it becomes a Setting.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/text.h"
 #include "config/table.h"
@@ -97,6 +99,7 @@ class TypedSetting final : public Setting {
   }
 
  private:
+  static constexpr bool kIsList = std::is_same_v<T, std::vector<int>>;
   static constexpr bool kIsModel = std::is_same_v<T, ModelChoice>;
 
   bool InRange(double number) const {
@@ -108,6 +111,11 @@ class TypedSetting final : public Setting {
     if (!choices.empty() && !choice && !(kIsModel && NamesFile(text))) return std::nullopt;
     if constexpr (kIsModel) {
       return choice ? T{static_cast<Architecture>(*choice)} : T{.file = std::string(text)};
+    } else if constexpr (kIsList) {
+      const std::optional<std::vector<int64_t>> numbers = ParseWholeNumbers(text);
+      const auto in_range = [&](int64_t number) { return InRange(static_cast<double>(number)); };
+      if (numbers && std::ranges::all_of(*numbers, in_range))
+        return T(numbers->begin(), numbers->end());
     } else if constexpr (std::is_enum_v<T>) {
       return static_cast<T>(choice.value());
     } else if constexpr (std::is_same_v<T, bool>) {
@@ -127,6 +135,8 @@ class TypedSetting final : public Setting {
     if constexpr (kIsModel) {
       if (!value.file.empty()) return value.file;
       return ChoiceAt(choices, static_cast<int>(value.architecture));
+    } else if constexpr (kIsList) {
+      return absl::StrJoin(value, ",");
     } else if constexpr (std::is_enum_v<T>) {
       return ChoiceAt(choices, static_cast<int>(value));
     } else if constexpr (std::is_same_v<T, bool>) {
@@ -144,6 +154,9 @@ class TypedSetting final : public Setting {
       return absl::StrCat("one of ", absl::StrReplaceAll(choices, {{"|", ", "}}),
                           kIsModel ? ", or a file such as torso.pt" : "");
     }
+    if (kIsList)
+      return absl::StrCat("whole numbers from ", range_.least, " to ", range_.most,
+                          " with commas between them");
     if (!std::is_arithmetic_v<T>) return "";
     return absl::StrReplaceAll(absl::StrCat(std::is_integral_v<T> ? "a whole number" : "a number",
                                             " from ", range_.least, " to ", range_.most),

@@ -14,7 +14,9 @@ namespace springbok {
 class RunFacts {
  public:
   // `cores` are those of one learner and its actors. Refuses a bad --level_name or --sc2_port.
-  static absl::StatusOr<RunFacts> Of(const Settings& chosen, int cores = 1);
+  // A `spec` must outlive the result.
+  static absl::StatusOr<RunFacts> Of(const Settings& chosen, int cores = 1,
+                                     const Spec* spec = nullptr);
 
   template <typename T>
   const T& Get(std::optional<T> Settings::* field) {
@@ -34,6 +36,9 @@ class RunFacts {
   const std::vector<Level>& levels() const { return levels_; }
   Family family() const { return levels_[0].family; }
   int cores() const { return cores_; }
+  // Null until an environment has been made. A learner may first have to admit actors, so only
+  // settings that it keeps to itself may depend on this, and not the batch's size.
+  const Spec* spec() const { return spec_; }
   // How many StarCraft II games --sc2_port names.
   int attached_games() const { return attached_games_; }
 
@@ -44,6 +49,7 @@ class RunFacts {
   Settings values_;
   int cores_;
   std::vector<Level> levels_;
+  const Spec* spec_ = nullptr;
   int attached_games_ = 0;
 };
 

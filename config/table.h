@@ -23,6 +23,9 @@ struct Condition {
   // If it looks at one setting: whether `given` has another value for it than `stored`.
   std::function<bool(const Settings& given, const Settings& stored)> is_overridden;
 
+  bool IsOverridden(const Settings& given, const Settings& stored) const {
+    return is_overridden && is_overridden(given, stored);
+  }
   bool Holds(RunFacts& facts) const { return !test || test(facts); }
 };
 

@@ -28,6 +28,8 @@ SB_SETTING(std::string, init_from, .scope = kLocal, .used_by = kLearning | kTest
 SB_SETTING(int, test_num_episodes, .value = 10, .range = {1, 1e7}, .scope = kProcess,
            .used_by = kTest,
            .help = "Games of each level to play with --mode=test.")
+SB_SETTING(bool, greedy, .value = false, .scope = kProcess, .only_for = {kTest},
+           .help = "With --mode=test, takes the likeliest action instead of drawing one.")
 SB_SETTING(int64_t, total_environment_frames, .value = 1'000'000'000,
            .defaults = {{On({kSc2}), 10'000'000},
                         {On({kToy}), 1'000'000},
@@ -110,6 +112,11 @@ SB_SETTING(std::string, action_mask, .value = "auto",
            .used_by = kRunning,
            .help = "auto uses masks if the first reset shows one, and refuses one that comes only "
                    "later, which always uses and at_reset ignores.")
+SB_SETTING(bool, open_action_bounds, .value = true,
+           .if_not_stored = {{On({kGym}), false}},
+           .scope = kFixed, .families = {kGym}, .used_by = kRunning,
+           .help = "A Box action may go as far as it likes where it has no bound. Without this it "
+                   "starts at 0 whatever its other bound, and is drawn towards -1 to 1.")
 
 SB_GROUP("Atari")
 SB_SETTING(int, frame_stack, .value = 4, .range = {1, 64}, .scope = kFixed | kShapesInput,
@@ -239,13 +246,41 @@ SB_SETTING(ModelChoice, model, .value = {Architecture::kNature},
                         {OnUsersLevels(), {Architecture::kAuto}}},
            .choices = "shallow|nature|deep|mlp|auto", .scope = kFixed | kToOwnActors,
            .used_by = kRunning | kExport,
-           .help = "The network's torso. auto is shallow for images, and mlp with tanh for the "
-                   "rest. A file is from springbok.save_torso.")
+           .help = "The network's torso. auto is shallow for images, and mlp for the rest. "
+                   "A file is from springbok.save_torso.")
 SB_SETTING(std::string, model_checksum, .scope = kFixed,
            .needs = ModelIsFile(),
            .used_by = kRunning | kExport,
            .help = "Taken from that file, so that all of a run's processes and starts have the "
                    "same one.")
+SB_SETTING(std::vector<int>, hidden_sizes, .value = {128, 128}, .range = {1, 65536},
+           .scope = kFixed, .needs = MayHaveMlp(), .used_by = kRunning | kExport,
+           .help = "The units of each layer of an mlp torso.")
+SB_SETTING(Activation, activation, .value = Activation::kRelu,
+           .defaults = {{ModelIsAuto(), Activation::kTanh}},
+           .choices = "relu|tanh|elu", .scope = kFixed, .needs = MayHaveMlp(),
+           .used_by = kRunning | kExport,
+           .help = "After each of those layers.")
+SB_SETTING(bool, layer_norm, .value = false, .scope = kFixed, .needs = MayHaveMlp(),
+           .used_by = kRunning | kExport,
+           .help = "Normalises each of those layers before its activation.")
+SB_SETTING(bool, separate_value_torso, .value = false,
+           .defaults = {{OnUsersLevels(), true}},
+           .if_not_stored = {{Always(), false}},
+           .scope = kFixed, .needs = MayHaveMlp(), .used_by = kRunning | kExport,
+           .help = "The value has its own copy of each mlp torso. It shares all else with the "
+                   "policy.")
+SB_SETTING(bool, state_dependent_deviation, .value = true,
+           .defaults = {{OnUsersLevels(), false}},
+           .if_not_stored = {{Always(), true}},
+           .scope = kFixed, .needs = MayHaveContinuousActions(), .used_by = kRunning | kExport,
+           .help = "A continuous action's standard deviation is an output of the network, of at "
+                   "least 0.1. Without this it is one learnt number, which may fall to 0.00005.")
+SB_SETTING(double, initial_deviation, .value = 1,
+           .defaults = {{OnUsersLevels(), 0.5}},
+           .if_not_stored = {{Always(), 1}},
+           .range = {0.11, 2.7}, .scope = kStored, .needs = MayHaveContinuousActions(),
+           .help = "That deviation at the start, where 1 is half of the action's range.")
 SB_SETTING(bool, use_lstm, .value = false,
            .defaults = {{On({kDmlab}), true}},
            .scope = kFixed, .used_by = kRunning | kExport,
@@ -259,7 +294,7 @@ SB_SETTING(bool, normalize_input, .value = false,
            .scope = kFixed, .used_by = kRunning | kExport,
            .help = "Standardises each pixel or vector element by its own mean and variance.")
 SB_SETTING(int64_t, normalize_frames, .value = 1'300'000,
-           .defaults = {{OnUsersLevels(), 50'000}},
+           .defaults = {{OnUsersLevels(), 1'000'000'000'000'000}},
            .range = {0, 1e15}, .scope = kStored,
            .needs = When(&Settings::normalize_input, true, "--normalize_input"),
            .help = "Frames over which those statistics are gathered.")
@@ -271,22 +306,30 @@ SB_SETTING(bool, widen_input_scale, .value = true,
                    "until it is no longer clamped.")
 
 SB_GROUP("Loss")
+SB_SETTING(PolicyLoss, loss, .value = PolicyLoss::kVtrace,
+           .defaults = {{OnUsersLevels(), PolicyLoss::kPpo},
+                        {AddsUpGradients(), PolicyLoss::kVtrace}},
+           .if_not_stored = {{Always(), PolicyLoss::kVtrace}},
+           .choices = "vtrace|ppo", .scope = kStored | kUnchanging,
+           .help = "The policy's loss. The value's targets are V-trace's in both.")
 SB_SETTING(int, batch_size, .value = 32,
            .defaults = {{On({kDmlab}), 2},
                         {On({kSc2}), 8},
                         {On({kToy}), 16},
-                        {OnUsersLevels(), 16}},
+                        {OnUsersLevels(), 16},
+                        {WithPpo(), 32}},
            .range = {1, 1e7}, .scope = kStored,
            .help = "Unrolls in one update.")
 SB_SETTING(int, unroll_length, .value = 20,
            .defaults = {{On({kDmlab}), 100},
                         {On({kSc2}), 16},
                         {On({kToy}), 10},
-                        {OnUsersLevels(), 16}},
+                        {OnUsersLevels(), 16},
+                        {WithPpo(), 64}},
            .range = {1, 1e6}, .scope = kAgreed, .used_by = kLearning | kActor,
            .help = "Agent steps in one unroll.")
 SB_SETTING(double, replay_fraction, .value = 0,
-           .defaults = {{OnUsersLevels(), 0.5}},
+           .defaults = {{Both(OnUsersLevels(), WithVtrace()), 0.5}},
            .range = {0, 0.99}, .scope = kStored,
            .help = "The share of each batch that is drawn from the latest unrolls. Their frames "
                    "are not counted again.")
@@ -305,15 +348,24 @@ SB_SETTING(kernels::RewardClipping, reward_clipping, .value = kernels::RewardCli
 SB_SETTING(double, baseline_cost, .value = 0.5, .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the value loss.")
 SB_SETTING(double, entropy_cost, .value = 0.01,
-           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003}, {OnUsersLevels(), 0.003}},
+           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003}, {OnUsersLevels(), 0.01},
+                        {Both(OnUsersLevels(), HasContinuousActions()), 0}},
            .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the entropy bonus.")
+SB_SETTING(Decay, entropy_schedule, .value = Decay::kConstant, .choices = "constant|linear|cosine",
+           .scope = kStored,
+           .help = "With linear or cosine, that weight falls to 0 at --total_environment_frames.")
+SB_SETTING(bool, normalize_advantages, .value = false,
+           .defaults = {{OnUsersLevels(), true}, {WithPpo(), true}},
+           .if_not_stored = {{Always(), false}},
+           .scope = kStored,
+           .help = "Gives each batch's advantages a mean of 0 and a standard deviation of 1.")
 SB_SETTING(double, action_bound_cost, .value = 1, .range = {0, 1e6}, .scope = kStored,
            .needs = MayHaveContinuousActions(),
-           .help = "Keeps a continuous action's mean inside its bounds. Use 0 for actions that "
-                   "have none.")
+           .help = "Keeps a continuous action's mean inside its bounds. A plug-in's are -1 and 1, "
+                   "so use 0 if it has none.")
 SB_SETTING(double, vtrace_lambda, .value = 1,
-           .defaults = {{On({kSc2}), 0.9}, {OnUsersLevels(), 0.9}},
+           .defaults = {{On({kSc2}), 0.9}, {OnUsersLevels(), 0.9}, {WithPpo(), 0.95}},
            .range = {0, 1}, .scope = kStored,
            .help = "Below 1, trades variance for bias.")
 SB_SETTING(double, vtrace_clip_rho, .value = 1, .range = {1e-6, 1e30}, .scope = kStored,
@@ -327,22 +379,51 @@ SB_SETTING(bool, popart, .value = false,
            .scope = kFixed, .used_by = kRunning | kExport,
            .help = "Normalises each level's values by their own mean and spread, so that all "
                    "levels weigh alike whatever their rewards.")
-SB_SETTING(double, popart_rate, .value = 0.0003, .range = {0, 0.999}, .scope = kStored,
+SB_SETTING(double, popart_rate, .value = 0.0003,
+           .defaults = {{WithPpo(), 0.003}},
+           .range = {0, 0.999}, .scope = kStored,
            .needs = When(&Settings::popart, true, "--popart"),
            .help = "How far one unroll moves those statistics.")
 
+SB_GROUP("PPO")
+SB_SETTING(int, ppo_epochs, .value = 4,
+           .defaults = {{OnUsersLevels(), 10}, {HasImages(), 4}},
+           .range = {1, 1e4}, .scope = kStored, .needs = WithPpo(),
+           .help = "Passes over each batch.")
+SB_SETTING(int, ppo_minibatches, .value = 1,
+           .defaults = {{.when = WithPpo(), .compute = DefaultMinibatches,
+                         .words = "for ppo one for each 256 steps"}},
+           .range = {1, 1e6}, .scope = kStored, .needs = WithPpo(),
+           .help = "Optimizer steps in each pass. Steps are shuffled among them, or with an LSTM "
+                   "whole unrolls.")
+SB_SETTING(double, ppo_clip, .value = 0.2, .range = {1e-6, 1e6}, .scope = kStored,
+           .needs = WithPpo(),
+           .help = "An action earns nothing for a change of its probability by more than this "
+                   "share.")
+SB_SETTING(double, ppo_max_kl, .value = 0.05, .range = {0, 1e6}, .scope = kStored,
+           .needs = WithPpo(),
+           .help = "A batch's steps end when a minibatch's KL divergence from the policy before "
+                   "them exceeds this; 0 is never.")
+SB_SETTING(bool, ppo_renew_advantages, .value = false, .scope = kStored, .needs = WithPpo(),
+           .help = "Finds the targets and advantages again before each pass, with the values as "
+                   "they are then.")
+
 SB_GROUP("Optimizer")
 SB_SETTING(kernels::Optimizer, optimizer, .value = kRmsProp,
-           .defaults = {{On({kSc2}), kAdam}, {OnUsersLevels(), kAdam}},
+           .defaults = {{On({kSc2}), kAdam}, {OnUsersLevels(), kAdam}, {WithPpo(), kAdam}},
            .choices = "rmsprop|rmsprop_centered|rmsprop_torch|adam", .scope = kStored | kUnchanging,
            .help = "rmsprop is TensorFlow's form, as in the paper; rmsprop_torch is PyTorch's.")
 SB_SETTING(double, learning_rate, .value = 0.0006,
            .defaults = {{On({kDmlab}), 0.00048},
                         {On({kSc2}), 0.001},
                         {On({kToy}), 0.002},
-                        {OnUsersLevels(), 0.001}},
+                        {OnUsersLevels(), 0.001},
+                        {WithPpo(), 0.0005}},
            .range = {0, 10}, .scope = kStored,
-           .help = "At the start. It falls linearly, to 0 at --total_environment_frames.")
+           .help = "At the start.")
+SB_SETTING(Decay, learning_rate_schedule, .value = Decay::kLinear,
+           .choices = "constant|linear|cosine", .scope = kStored,
+           .help = "With linear or cosine, the rate falls to 0 at --total_environment_frames.")
 SB_SETTING(double, decay, .value = 0.99,
            .defaults = {{When(&Settings::optimizer, kAdam, "adam"), 0.999},
                         {When(&Settings::optimizer, kRmsPropCentered, "rmsprop_centered"), 0.95}},

@@ -47,11 +47,12 @@ std::string ReasonToName(const Setting& setting, const Settings& given, command:
 
 }  // namespace
 
-std::vector<UnusedFlag> FindUnusedFlags(const Settings& given, command::Id id, const Config* run) {
+std::vector<UnusedFlag> FindUnusedFlags(const Settings& given, command::Id id, const Config* run,
+                                        const Spec* spec) {
   std::optional<RunFacts> facts;
   if (run != nullptr) {
     absl::StatusOr<RunFacts> known =
-        RunFacts::Of(Merge(Select(ToSettings(*run), kInCheckpoint), given));
+        RunFacts::Of(Merge(Select(ToSettings(*run), kInCheckpoint), given), /*cores=*/1, spec);
     if (known.ok()) facts = *std::move(known);
   }
   std::vector<UnusedFlag> unused;

@@ -16,7 +16,8 @@ struct UnusedFlag {
 
 // Among those that have a source in `given`. `run` is null if its settings are not known yet, and
 // then only the command is a reason.
-std::vector<UnusedFlag> FindUnusedFlags(const Settings& given, command::Id id, const Config* run);
+std::vector<UnusedFlag> FindUnusedFlags(const Settings& given, command::Id id, const Config* run,
+                                        const Spec* spec = nullptr);
 
 // One line, in which flags with the same reason stand together.
 std::string DescribeUnusedFlags(const std::vector<UnusedFlag>& flags);

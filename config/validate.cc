@@ -29,6 +29,19 @@ absl::Status CheckRole(const Config& config) {
   return absl::OkStatus();
 }
 
+absl::Status CheckPpo(const Config& config) {
+  if (config.loss != PolicyLoss::kPpo) return absl::OkStatus();
+  if (config.sync_every > 1 && config.sync_mode == SyncChoice::kGlobal) {
+    return BadInput("--loss=ppo cannot add up the gradients of --sync_every=", config.sync_every,
+                    " batches; use --sync_mode=local, or a larger --batch_size");
+  }
+  const int64_t parts = int64_t{config.batch_size} * (config.use_lstm ? 1 : config.unroll_length);
+  if (config.ppo_minibatches <= parts) return absl::OkStatus();
+  return BadInput("--ppo_minibatches=", config.ppo_minibatches, " is too many for a batch of ",
+                  Plural(parts, config.use_lstm ? "unroll" : "step"),
+                  config.use_lstm ? ", which an LSTM needs whole" : "");
+}
+
 absl::Status CheckAddress(std::string_view name, const std::string& address) {
   const absl::Status valid = ValidateAddress(address);
   if (valid.ok()) return absl::OkStatus();
@@ -62,6 +75,7 @@ absl::Status CheckAllowed(const Config& config) {
 
 absl::Status CheckConsistent(const Config& config) {
   SB_RETURN_IF_ERROR(CheckRole(config));
+  SB_RETURN_IF_ERROR(CheckPpo(config));
   SB_RETURN_IF_ERROR(CheckAddress("learner_address", config.learner_address));
   SB_RETURN_IF_ERROR(CheckAddress("rendezvous_address", config.rendezvous_address));
   if (!config.http_address.empty())

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace springbok {
 
@@ -20,6 +22,20 @@ std::optional<int64_t> ParseWholeNumber(std::string_view text) {
   if (!absl::SimpleAtod(text, &number) || number != std::floor(number) || std::abs(number) > 9e18)
     return std::nullopt;
   return static_cast<int64_t>(number);
+}
+
+std::optional<std::vector<int64_t>> ParseWholeNumbers(std::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  if ((text.starts_with('[') && text.ends_with(']')) ||
+      (text.starts_with('(') && text.ends_with(')')))
+    text = text.substr(1, text.size() - 2);
+  std::vector<int64_t> numbers;
+  for (const std::string_view part : absl::StrSplit(absl::StripSuffix(text, ","), ',')) {
+    const std::optional<int64_t> number = ParseWholeNumber(part);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 std::string FormatNumber(double value) {

@@ -5,16 +5,19 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "envs/options.h"
 #include "kernels/loss.h"
 #include "kernels/optimizer.h"
+#include "learner/batching/update_schedule.h"
 #include "model/compute.h"
 #include "model/plan.h"
 
 namespace springbok {
 
 enum class Mode { kTrain, kTest };
+enum class PolicyLoss { kVtrace, kPpo };
 enum class Job { kLearner, kActor };
 enum class InferencePlace { kActor, kLearner };
 enum class SyncChoice { kGlobal, kLocal };
@@ -45,6 +48,8 @@ bool NamesFile(std::string_view value);
 
 // It may be written as 1e9.
 std::optional<int64_t> ParseWholeNumber(std::string_view text);
+// With commas between them, and perhaps in brackets as Python writes a list or a tuple.
+std::optional<std::vector<int64_t>> ParseWholeNumbers(std::string_view text);
 // With 15 digits at most, or 17 if those do not read back as the same number.
 std::string FormatNumber(double value);
 

@@ -59,6 +59,7 @@ struct EnvironmentOptions {
   std::string image_layout = "auto";
   std::string text_tokens = "bytes";
   std::string action_mask = "auto";
+  bool open_action_bounds = true;
   double timeout_seconds = 0;  // Of one call; 0 is none.
   bool wants_pictures = false;
   bool named_here = true;  // The level is from this process's flags, and so may be code.

@@ -8,6 +8,7 @@
 #include "kernels/loss.h"
 #include "kernels/lstm.h"
 #include "kernels/optimizer.h"
+#include "kernels/surrogate.h"
 
 namespace springbok::kernels {
 
@@ -17,6 +18,7 @@ namespace springbok::kernels {
 struct Backend {
   void (*expand_input)(const InputArgs&);
   void (*loss)(const LossArgs&);
+  void (*surrogate)(const SurrogateArgs&);
   void (*optimizer_step)(const OptimizerArgs&);
   void (*lstm_forward)(const LstmForwardArgs&);
   void (*lstm_backward)(const LstmBackwardArgs&);

@@ -18,7 +18,7 @@ struct LossOptions {
   float clip_pg_rho = 1;  // Caps the importance ratio in the policy gradient.
   float clip_c = 1;       // Caps the importance ratio in the trace.
   float lambda = 1;
-  // The weight of half the square of how far a Gaussian's mean is beyond -1 or 1.
+  // The weight of half the square of how far a Gaussian's mean is beyond its bounds.
   float bound_cost = 1;
 };
 
@@ -31,6 +31,14 @@ struct LossSums {
   float Total(const LossOptions& options) const {
     return policy + options.baseline_cost * baseline + options.entropy_cost * entropy;
   }
+};
+
+enum class LossPass {
+  kGradients,
+  // For the surrogate kernel: no gradients, and advantages as in GAE, which have lambda in their
+  // first step too and are not yet weighted by the importance ratio.
+  kEstimates,
+  kNewValues,  // The same again after the values have changed. Reads `log_rhos`, and no logits.
 };
 
 // Arrays are [T][B] unless noted. Step t takes `choices[t]`, earns `rewards[t]` and ends as
@@ -58,6 +66,10 @@ struct LossArgs {
   // Gaussian head has a size of 0 and no choice.
   int gaussians = 0;
   const float* action_values = nullptr;  // [T][B][gaussians]
+  const float* action_bounds = nullptr;  // [gaussians][2]: least and most. Null for -1 and 1.
+  float log_deviation_below = kLogDeviationBelow;
+
+  LossPass pass = LossPass::kGradients;
 
   // The gradients of LossSums::Total, with targets and advantages held constant.
   float* d_logits = nullptr;  // [T][B][width]

@@ -42,7 +42,8 @@ struct OptimizerArgs {
   float* mean_gradient = nullptr;  // This and `velocity` may be null if they are not used.
   float* velocity = nullptr;
   OptimizerProgress* progress = nullptr;
-  double* scratch = nullptr;  // [kOptimizerScratchDoubles]
+  double* scratch = nullptr;     // [kOptimizerScratchDoubles]
+  const bool* halted = nullptr;  // If this points at true, the step is skipped.
 };
 
 }  // namespace springbok::kernels

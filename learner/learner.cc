@@ -31,7 +31,10 @@ UpdateSchedule ScheduleFor(const LearnerOptions& options, const LearnerSetup& se
        .total_frames = options.total_frames,
        .learning_rate = options.learning_rate,
        .normalize_frames = options.model.normalize_input ? options.normalize_frames : 0,
-       .widen_input = options.widen_input});
+       .widen_input = options.widen_input,
+       .learning_rate_decay = options.learning_rate_decay,
+       .entropy_decay = options.entropy_decay,
+       .seed = options.seed});
 }
 
 // Where actors on other machines can reach this learner.
@@ -68,8 +71,9 @@ absl::Status CheckBackground(const SharedState& shared) {
   return absl::IsResourceExhausted(status) ? Failure("ran out of memory") : status;
 }
 
-// Waits until every learner knows the spec, and has found that the model fits its machine.
-absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const Compute& compute,
+// Waits until every learner knows the spec, has settled its options for it, and has found that the
+// model fits its machine.
+absl::StatusOr<Plan> AwaitPlan(LearnerOptions& options, LearnerSetup& setup,
                                const SharedState& shared, Coordinator& coordinator) {
   ActorTimeout timeout(shared.actors, shared.statistics, options.timeout_seconds);
   std::optional<Spec> spec;
@@ -80,9 +84,14 @@ absl::StatusOr<Plan> AwaitPlan(const LearnerOptions& options, const Compute& com
     if (!spec) SB_RETURN_IF_ERROR(timeout.Check());
     SB_ASSIGN_OR_RETURN(all_know, coordinator.AllReady(spec.has_value()));
   }
+  if (setup.settle) {
+    SB_ASSIGN_OR_RETURN(Settled settled, setup.settle(*spec));
+    options = std::move(settled.options);
+    setup.start = std::move(settled.start);
+  }
   SB_ASSIGN_OR_RETURN(Plan plan, MakePlan(*spec, options.model));
-  SB_RETURN_IF_ERROR(CheckFits(plan, compute, options.update, options.replay, options.local_actors,
-                               UsableMemoryBytes()));
+  SB_RETURN_IF_ERROR(CheckFits(plan, setup.compute, options.update, options.replay,
+                               options.local_actors, UsableMemoryBytes()));
   SB_RETURN_IF_ERROR(coordinator.AllReady(true).status());
   return plan;
 }
@@ -94,14 +103,13 @@ int ThreadsFor(const LearnerOptions& options, const Plan& plan, const Compute& c
   return ChooseLearnerThreads(plan, compute, options.update, actors, options.cores);
 }
 
-absl::Status Train(const LearnerOptions& options, LearnerSetup& setup,
-                   const UpdateSchedule& schedule, SharedState& shared) try {
+absl::Status Train(LearnerOptions& options, LearnerSetup& setup, SharedState& shared) try {
   const PeriodicThread supervision("supervision", kPollSeconds / 2, shared.failure, [&] {
     // A stop signal may have gone to the actors too, and they must not be started again.
     return setup.supervise && StopSignal() == 0 ? setup.supervise(shared.actors) : absl::OkStatus();
   });
   Coordinator coordinator(setup.group, shared.actors, shared.statistics);
-  const absl::StatusOr<Plan> plan = AwaitPlan(options, setup.compute, shared, coordinator);
+  const absl::StatusOr<Plan> plan = AwaitPlan(options, setup, shared, coordinator);
   if (!plan.ok()) return coordinator.StopTraining(plan.status());
   const int threads = ThreadsFor(options, *plan, setup.compute);
   UseThreads(threads);
@@ -119,6 +127,7 @@ absl::Status Train(const LearnerOptions& options, LearnerSetup& setup,
                                                       options.total_frames, coordinator.size()},
                                                      setup.counters));
   Reporter reporter(options, setup, *plan, std::move(metrics));
+  const UpdateSchedule schedule = ScheduleFor(options, setup);
   return Trainer(options, setup, *plan, schedule, shared, coordinator, reporter).Run();
 } catch (const std::bad_alloc&) {
   return BatchDoesNotFit(options.update, setup.compute);
@@ -126,14 +135,14 @@ absl::Status Train(const LearnerOptions& options, LearnerSetup& setup,
 
 }  // namespace
 
-absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup) {
+absl::Status RunLearner(LearnerOptions options, LearnerSetup setup) {
   ++setup.counters.starts;
   const UpdateSchedule schedule = ScheduleFor(options, setup);
   SharedState shared(setup.resume_from && !setup.spec ? setup.resume_from->spec : setup.spec);
   IntakeOptions intake_options = IntakeFor(options, setup, schedule);
   Intake intake(std::move(setup.socket), std::move(intake_options), shared);
   if (schedule.batches() > 0) {
-    SB_RETURN_IF_ERROR(Train(options, setup, schedule, shared));
+    SB_RETURN_IF_ERROR(Train(options, setup, shared));
   } else if (!options.quiet) {
     LOG(INFO) << "this run has already learnt from " << HumanCount(setup.counters.frames)
               << " frames; raise --total_environment_frames to go on";

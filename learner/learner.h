@@ -15,6 +15,12 @@ namespace springbok {
 // Called on the training thread after each update, which waits for it. An error ends the run.
 using Observer = std::function<absl::Status(const Counters&, const ActorRegistry&)>;
 
+// A run's settings, once the defaults that depend on its spec are known.
+struct Settled {
+  LearnerOptions options;
+  Start start;
+};
+
 // What a learner is given besides its options.
 struct LearnerSetup {
   Compute compute;
@@ -27,6 +33,9 @@ struct LearnerSetup {
   // Called often on a thread of its own, until training ends. An error ends the run.
   std::function<absl::Status(const ActorRegistry&)> supervise;
   Observer observe;
+  // All learners call this together, when they know the spec. It changes no option that actors are
+  // sent, nor the batch's size.
+  std::function<absl::StatusOr<Settled>(const Spec&)> settle;
 
   // Only the first learner has these.
   std::optional<RunDirectory> directory;
@@ -38,6 +47,6 @@ struct LearnerSetup {
 // Trains until `total_frames`, and then dismisses the actors. After an error it saves a last
 // checkpoint. After a stop signal it saves and returns kCancelled, and actors on other machines
 // wait for the next learner. Throws GroupLost if another learner goes before training has begun.
-absl::Status RunLearner(const LearnerOptions& options, LearnerSetup setup);
+absl::Status RunLearner(LearnerOptions options, LearnerSetup setup);
 
 }  // namespace springbok

@@ -21,12 +21,14 @@ struct LearnerOptions {
   UpdateOptions update;
   ReplayOptions replay;
   std::optional<InferenceOptions> inference;  // With it, the learner acts for the actors.
-  // These five are as in ScheduleOptions.
+  // These seven are as in ScheduleOptions.
   double learning_rate = 0;
   int64_t normalize_frames = 0;
   bool widen_input = false;
   int sync_every = 1;
   SyncMode sync_mode = SyncMode::kGlobal;
+  Decay learning_rate_decay = Decay::kLinear;
+  Decay entropy_decay = Decay::kConstant;
 
   int threads = 0;  // 0: chosen from the model and the cores.
   double checkpoint_seconds = 60;

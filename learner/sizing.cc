@@ -91,15 +91,22 @@ absl::Status BatchDoesNotFit(const UpdateOptions& update, const Compute& compute
                   compute.cuda ? "GPU's" : "machine's", " memory");
 }
 
+double LearningFlops(const Cost& cost, const UpdateOptions& update) {
+  return update.forward_passes() * cost.forward_flops +
+         update.backward_passes() * cost.backward_flops;
+}
+
 int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,
                          const LocalActors& actors, int cores) {
   if (compute.cuda) return 1;
   const Cost cost = CostOf(plan);
-  const double flops = cost.forward_flops + cost.backward_flops;
+  const double flops = LearningFlops(cost, update);
   const double rate = compute.bfloat16 ? kBfloat16Flops : kFloat32Flops;
   const double share =
-      actors.count == 0 ? 1 : 1.25 * flops / (cost.total_flops() + kEnvironmentSeconds * rate);
-  const double useful = flops * update.unroll_length * update.batch_size / kFlopsPerThread;
+      actors.count == 0 ? 1
+                        : 1.25 * flops / (cost.acting_flops + flops + kEnvironmentSeconds * rate);
+  const double useful = (cost.forward_flops + cost.backward_flops) * update.batch_steps() /
+                        (update.ppo ? update.ppo->minibatches : 1) / kFlopsPerThread;
   return static_cast<int>(std::clamp<double>(std::min(std::ceil(share * cores), useful), 1, cores));
 }
 

@@ -21,6 +21,9 @@ absl::Status CheckActorsFit(const Plan& plan, int unroll_length, const LocalActo
 // The error for a first update that runs out of memory although the estimate passed.
 absl::Status BatchDoesNotFit(const UpdateOptions& update, const Compute& compute);
 
+// For each step of a batch.
+double LearningFlops(const Cost& cost, const UpdateOptions& update);
+
 // As many threads as the learner's share of the work fills, so that it keeps up with the actors
 // without splitting its work more finely than it must.
 int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateOptions& update,

@@ -25,9 +25,8 @@ absl::Status WithFailedSave(const absl::Status& status, const absl::Status& save
   return Failure(status.message(), "; the last save failed too: ", saved.message());
 }
 
-UpdateRecord RecordOf(const UpdateResult& result, const kernels::LossOptions& loss,
-                      const BatchOrigin& origin, int64_t version) {
-  return {.total_loss = result.losses.Total(loss),
+UpdateRecord RecordOf(const UpdateResult& result, const BatchOrigin& origin, int64_t version) {
+  return {.total_loss = result.total_loss,
           .policy_loss = result.losses.policy,
           .baseline_loss = result.losses.baseline,
           .entropy_loss = result.losses.entropy,
@@ -35,7 +34,8 @@ UpdateRecord RecordOf(const UpdateResult& result, const kernels::LossOptions& lo
           .max_abs_log_rho = result.max_abs_log_rho,
           .unrolls = origin.fresh_unrolls,
           .lag_sum = version * origin.fresh_unrolls - origin.version_sum,
-          .max_lag = version - origin.oldest_version};
+          .max_lag = version - origin.oldest_version,
+          .diagnostics = result.diagnostics};
 }
 
 }  // namespace
@@ -173,8 +173,7 @@ absl::Status Trainer::FinishUpdate() {
   if (feed_) feed_->Recycle();
 
   Progress progress = TakeProgress();
-  if (result.weights != nullptr)
-    progress.update = RecordOf(result, options_.update.loss, update.origin, update.version);
+  if (result.weights != nullptr) progress.update = RecordOf(result, update.origin, update.version);
   reporter_.Post(std::move(progress));
   if (result.weights == nullptr) return absl::OkStatus();
   SB_RETURN_IF_ERROR(CheckGradient(result.grad_norm));

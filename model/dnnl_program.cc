@@ -56,6 +56,18 @@ std::span<float> FloatsOf(const memory& buffer) {
           buffer.get_desc().get_size() / sizeof(float)};
 }
 
+// Each of these finds its gradient from its output.
+struct Eltwise {
+  algorithm kind;
+  float alpha = 0;
+};
+
+Eltwise EltwiseOf(Activation activation) {
+  if (activation == Activation::kTanh) return {algorithm::eltwise_tanh_use_dst_for_bwd};
+  if (activation == Activation::kElu) return {algorithm::eltwise_elu_use_dst_for_bwd, 1};
+  return {algorithm::eltwise_relu_use_dst_for_bwd};
+}
+
 uint16_t* Halves(void* data) { return static_cast<uint16_t*>(data); }
 
 }  // namespace
@@ -103,8 +115,9 @@ dnnl::primitive_desc DnnlProgram::DescribeForward(int i, bool training) const {
   const memory::desc out = Out(i);
   dnnl::post_ops after;
   if (layer.skip >= 0) after.append_binary(algorithm::binary_add, out);
-  if (layer.relu) after.append_eltwise(algorithm::eltwise_relu, 0, 0);
-  if (layer.tanh) after.append_eltwise(algorithm::eltwise_tanh, 0, 0);
+  if (layer.activation == Activation::kRelu) after.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  if (layer.activation == Activation::kTanh) after.append_eltwise(algorithm::eltwise_tanh, 0, 0);
+  if (layer.activation == Activation::kElu) after.append_eltwise(algorithm::eltwise_elu, 1, 0);
   switch (layer.kind) {
     case LayerKind::kConv:
       return dnnl::convolution_forward::primitive_desc(
@@ -137,8 +150,8 @@ void DnnlProgram::AddForward(int i, bool training) {
   if (kernels::Convolution* own = OwnConvolution(i)) {
     operations_.emplace_back([own, i, &layer, rows = rows_](const DnnlBuffers& at) {
       own->Forward(rows, Halves(at.tensors[i]),
-                   layer.skip >= 0 ? Halves(at.tensors[layer.skip]) : nullptr, layer.relu,
-                   Halves(at.tensors[i + 1]));
+                   layer.skip >= 0 ? Halves(at.tensors[layer.skip]) : nullptr,
+                   layer.activation.has_value(), Halves(at.tensors[i + 1]));
     });
     return;
   }
@@ -159,7 +172,7 @@ void DnnlProgram::AddForward(int i, bool training) {
 
 void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
   const Layer& layer = layers_[i];
-  if (layer.relu || layer.tanh) AddActivationBackward(i + 1, i + 1);
+  if (layer.activation) AddActivationBackward(i + 1, i + 1);
   if (layer.weight >= 0) AddWeightsBackward(i, partial);
   if (!input_gradient) return;
   AddDataBackward(i);
@@ -175,13 +188,13 @@ void DnnlProgram::AddBackward(int i, bool partial, bool input_gradient) {
 }
 
 void DnnlProgram::AddActivationBackward(int tensor, int into) {
-  const algorithm activation = layers_[tensor - 1].tanh ? algorithm::eltwise_tanh_use_dst_for_bwd
-                                                        : algorithm::eltwise_relu_use_dst_for_bwd;
+  const auto [activation, alpha] =
+      EltwiseOf(layers_[tensor - 1].activation.value_or(Activation::kRelu));
   const memory::desc layout = Out(tensor - 1);
   const dnnl::eltwise_forward::primitive_desc forward(CpuEngine(), prop_kind::forward_training,
-                                                      activation, layout, layout, 0, 0);
-  Add(dnnl::eltwise_backward::primitive_desc(CpuEngine(), activation, layout, layout, layout, 0, 0,
-                                             forward, Attributes()),
+                                                      activation, layout, layout, alpha, 0);
+  Add(dnnl::eltwise_backward::primitive_desc(CpuEngine(), activation, layout, layout, layout, alpha,
+                                             0, forward, Attributes()),
       {{DNNL_ARG_DST, Tensor(tensor, layout)},
        {DNNL_ARG_DIFF_DST, Gradient(tensor, layout)},
        {DNNL_ARG_DIFF_SRC, Gradient(into, layout)}});

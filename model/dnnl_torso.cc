@@ -94,8 +94,8 @@ class Stage {
                 std::byte* d_input) {
     for (BoundLayer& layer : layers_) {
       if (layer.weight < 0) continue;
-      const at::Tensor weight = parameters_.Gradient(layer.weight);
-      const at::Tensor bias = parameters_.Gradient(layer.bias);
+      const at::Tensor& weight = parameters_.Gradient(layer.weight);
+      const at::Tensor& bias = parameters_.Gradient(layer.bias);
       layer.weight_gradient = (chunked_ ? weight.zero_() : weight).data_ptr<float>();
       layer.bias_gradient = (chunked_ ? bias.zero_() : bias).data_ptr<float>();
     }
@@ -127,8 +127,8 @@ class Stage {
   // Whether the backward pass needs this tensor from the forward pass. The input is not kept:
   // making it again from bytes is cheaper than reading it from memory.
   bool BackwardReads(size_t tensor) const {
-    return tensor > 0 && (layers_[tensor].weight >= 0 || layers_[tensor - 1].relu ||
-                          layers_[tensor - 1].tanh || layers_[tensor - 1].kind == LayerKind::kRelu);
+    return tensor > 0 && (layers_[tensor].weight >= 0 || layers_[tensor - 1].activation ||
+                          layers_[tensor - 1].kind == LayerKind::kRelu);
   }
 
   void Run(const Job& job) {

@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/linear.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace springbok {
@@ -14,12 +15,13 @@ Network::Network(Plan plan, const Compute& compute)
       lstm_(plan_.lstm, compute, parameters_),
       pointers_(plan_, compute, parameters_),
       value_head_(plan_, compute, parameters_) {
-  const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
   for (const TorsoPlan& torso : plan_.torsos) {
     inputs_.emplace_back(plan_, torso, compute, parameters_);
     torsos_.push_back(torso.is_script() ? MakeScriptTorso(plan_, torso, compute, parameters_)
-                                        : make_torso(torso, compute, parameters_));
+                                        : MakeTorso(torso, compute, parameters_));
   }
+  for (const TorsoPlan& torso : plan_.value_torsos)
+    value_torsos_.push_back(MakeTorso(torso, compute, parameters_));
   for (const ReaderPlan& reader : plan_.readers) {
     readers_.emplace_back(plan_, reader, compute, parameters_);
   }
@@ -40,6 +42,24 @@ Network::Network(Plan plan, const Compute& compute)
 }
 
 Network::Outputs Network::Forward(const BatchView& batch, bool training) {
+  at::Tensor core;
+  Outputs outputs = ForwardPolicy(batch, training, core);
+  const at::Tensor value_input = ValueInput(batch, core, training);
+  outputs.values = value_head_.Forward(value_input, batch);
+  if (training) {
+    batch_ = batch;
+    core_output_ = core;
+    value_input_ = value_input;
+  }
+  return outputs;
+}
+
+Network::Outputs Network::Act(const BatchView& batch) {
+  at::Tensor core;
+  return ForwardPolicy(batch, /*training=*/false, core);
+}
+
+Network::Outputs Network::ForwardPolicy(const BatchView& batch, bool training, at::Tensor& core) {
   std::vector<at::Tensor> parts;
   parts.reserve(torsos_.size() + readers_.size() + encoders_.size() + 2);
   for (size_t i = 0; i < torsos_.size(); ++i) {
@@ -53,7 +73,7 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
     tables.push_back(encoded.entities);
   }
   if (plan_.options.use_last_action_reward) AppendLastStep(batch, parts);
-  at::Tensor core = parts.size() == 1 ? parts[0] : at::cat(parts, 1);
+  core = parts.size() == 1 ? parts[0] : at::cat(parts, 1);
   Outputs outputs;
   if (plan_.options.use_lstm) {
     Lstm::Trace trace = lstm_.Forward(core, batch.columns, batch.state, batch.outcomes);
@@ -64,13 +84,40 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
   outputs.logits = at::linear(core, parameters_.Weight(plan_.policy.weight),
                               parameters_.Weight(plan_.policy.bias));
   if (!tables.empty()) outputs.logits = pointers_.Forward(outputs.logits, tables, training);
-  outputs.values = value_head_.Forward(core, batch);
   ApplyMasks(batch, outputs.logits);
-  if (training) {
-    batch_ = batch;
-    core_output_ = core;
-  }
   return outputs;
+}
+
+at::Tensor Network::ValueInput(const BatchView& batch, const at::Tensor& core, bool training) {
+  if (value_torsos_.empty()) return core;
+  std::vector<at::Tensor> parts;
+  for (size_t i = 0; i < value_torsos_.size(); ++i) {
+    const auto twin =
+        std::ranges::find(plan_.torsos, plan_.value_torsos[i].observation, &TorsoPlan::observation);
+    parts.push_back(
+        value_torsos_[i]->Forward(inputs_[twin - plan_.torsos.begin()].Args(batch), training));
+  }
+  for (const auto [first, count] : plan_.shared_features)
+    parts.push_back(core.narrow(1, first, count));
+  return parts.size() == 1 ? parts[0] : at::cat(parts, 1);
+}
+
+void Network::BackwardValue(const at::Tensor& d_values, const at::Tensor& d_core) {
+  const at::Tensor d_outputs =
+      value_head_.Backward(value_input_.narrow(0, 0, d_values.size(0)), batch_, d_values);
+  const at::Tensor& weight = parameters_.Weight(plan_.value.weight);
+  if (value_torsos_.empty()) {
+    d_core.addmm_(d_outputs, weight);
+    return;
+  }
+  int64_t used = 0;
+  const auto next = [&](int64_t features) {
+    return d_outputs.mm(weight.narrow(1, std::exchange(used, used + features), features));
+  };
+  for (size_t i = 0; i < value_torsos_.size(); ++i)
+    value_torsos_[i]->Backward(next(plan_.value_torsos[i].features()));
+  for (const auto [first, count] : plan_.shared_features)
+    d_core.narrow(1, first, count).add_(next(count));
 }
 
 void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
@@ -78,8 +125,12 @@ void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
   const Pointers::Gradients d_policy =
       encoders_.empty() ? Pointers::Gradients{d_logits} : pointers_.Backward(d_logits);
   parameters_.StoreLinearGradients(plan_.policy, core, d_policy.outputs);
+  if (const int values = plan_.spec.action_values();
+      values > 0 && !plan_.options.state_dependent_deviation) {
+    parameters_.Gradient(plan_.policy.weight).slice(0, -values).zero_();
+  }
   at::Tensor d_core = d_policy.outputs.mm(parameters_.Weight(plan_.policy.weight));
-  value_head_.Backward(core, batch_, d_values, d_core);
+  BackwardValue(d_values, d_core);
   if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, d_core);
   int64_t used = 0;
   const auto next = [&](int64_t features) {

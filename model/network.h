@@ -36,8 +36,10 @@ class Network {
 
   // With `training`, the batch must stay as it is until Backward. Other passes may come between.
   Outputs Forward(const BatchView& batch, bool training);
-  // Takes the gradients of the last training pass's first T steps, [T * B, logits] and [T * B],
-  // and overwrites every parameter's gradient.
+  // Leaves the values undefined, and skips what only they need.
+  Outputs Act(const BatchView& batch);
+  // Takes the gradients of the last training pass's first rows, [rows, logits] and [rows], and
+  // overwrites every parameter's gradient.
   void Backward(const at::Tensor& d_logits, const at::Tensor& d_values);
 
   // These three call Observe, UpdateStatistics and Widen on each torso's Input.
@@ -46,6 +48,11 @@ class Network {
   void WidenInput(const BatchView& batch, const Peers& peers);
 
  private:
+  // Sets `core` to the core's output.
+  Outputs ForwardPolicy(const BatchView& batch, bool training, at::Tensor& core);
+  at::Tensor ValueInput(const BatchView& batch, const at::Tensor& core, bool training);
+  // Adds the value's share to `d_core`.
+  void BackwardValue(const at::Tensor& d_values, const at::Tensor& d_core);
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;
   void ApplyMasks(const BatchView& batch, const at::Tensor& logits) const;
 
@@ -54,6 +61,7 @@ class Network {
   Parameters parameters_;
   std::vector<Input> inputs_;
   std::vector<std::unique_ptr<Torso>> torsos_;
+  std::vector<std::unique_ptr<Torso>> value_torsos_;
   std::vector<Reader> readers_;
   std::vector<Encoder> encoders_;
   Lstm lstm_;
@@ -66,6 +74,7 @@ class Network {
   BatchView batch_;
   Lstm::Trace trace_;
   at::Tensor core_output_;
+  at::Tensor value_input_;
 };
 
 }  // namespace springbok

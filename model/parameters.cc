@@ -5,9 +5,11 @@
 #include <ATen/ops/linalg_qr.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/randn.h>
+#include <ATen/ops/sum.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/random.h"
 
@@ -59,6 +61,7 @@ void Parameters::Initialize(uint64_t seed) {
       View(master_, i++).copy_(Borrow(saved.values.data(), saved.shape));
     }
   }
+  InitializeDeviations();
   // The forget gates start open, as in scalable_agent.
   const auto open = [&](const LstmPlan& lstm) {
     Weight(lstm.input.bias).narrow(0, lstm.units, lstm.units).fill_(1);
@@ -68,21 +71,42 @@ void Parameters::Initialize(uint64_t seed) {
   Commit();
 }
 
+void Parameters::InitializeDeviations() {
+  const int values = plan_.spec.action_values();
+  if (values == 0) return;
+  const ModelOptions& options = plan_.options;
+  const double log_deviation = std::log(options.initial_deviation);
+  const double limit = log_deviation < 0 ? options.log_deviation_below() : kLogDeviationAbove;
+  Weight(plan_.policy.bias).slice(0, -values).fill_(limit * std::atanh(log_deviation / limit));
+  if (!options.state_dependent_deviation) Weight(plan_.policy.weight).slice(0, -values).zero_();
+}
+
 void Parameters::Commit() {
   if (compute_.bfloat16) matrices_.copy_(master_.narrow(0, 0, plan_.matrices_size));
   ++version_;
 }
 
 const at::Tensor& Parameters::gradients() {
-  if (!gradients_.defined()) gradients_ = at::zeros({plan_.trained_size}, Floats(compute_));
+  if (gradients_.defined()) return gradients_;
+  gradients_ = at::zeros({plan_.trained_size}, Floats(compute_));
+  for (int i = 0; i < std::ssize(plan_.parameters); ++i) {
+    const bool trained = plan_.parameters[i].role != Role::kStatistic;
+    gradient_views_.push_back(trained ? View(gradients_, i) : at::Tensor());
+  }
   return gradients_;
+}
+
+const at::Tensor& Parameters::Gradient(int index) {
+  gradients();
+  return gradient_views_[index];
 }
 
 void Parameters::StoreLinearGradients(const Linear& linear, const at::Tensor& x,
                                       const at::Tensor& d_y) {
   at::Tensor d_weight = Gradient(linear.weight);
+  at::Tensor d_bias = Gradient(linear.bias);
   at::mm_out(d_weight, d_y.t(), x);
-  Gradient(linear.bias).copy_(d_y.sum(0));
+  at::sum_out(d_bias, d_y, 0);
 }
 
 void Parameters::Load(const Published& weights) {

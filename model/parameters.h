@@ -29,7 +29,7 @@ class Parameters {
   const at::Tensor& Weight(int index) const { return weights_[index]; }
   // All gradients. They are allocated at first use, so that an actor has none.
   const at::Tensor& gradients();
-  at::Tensor Gradient(int index) { return View(gradients(), index); }
+  const at::Tensor& Gradient(int index);
   // Overwrites the gradients of y = x W' + b.
   void StoreLinearGradients(const Linear& linear, const at::Tensor& x, const at::Tensor& d_y);
 
@@ -45,6 +45,7 @@ class Parameters {
 
  private:
   at::Tensor View(const at::Tensor& flat, int index) const;
+  void InitializeDeviations();
 
   const Plan& plan_;
   Compute compute_;
@@ -52,6 +53,7 @@ class Parameters {
   at::Tensor matrices_;  // In float32, a view of the master.
   at::Tensor gradients_;
   std::vector<at::Tensor> weights_;
+  std::vector<at::Tensor> gradient_views_;
   int64_t version_ = 0;
 };
 

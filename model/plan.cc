@@ -14,7 +14,6 @@ constexpr float kReluGain = std::numbers::sqrt2_v<float>;
 // A residual block starts close to the identity, and the policy close to uniform.
 constexpr float kResidualGain = 0.25F;
 constexpr float kPolicyGain = 0.01F;
-constexpr int kMlpUnits = 128;
 
 int AddParameter(Plan& plan, ParameterInfo info) {
   plan.parameters.push_back(std::move(info));
@@ -68,15 +67,19 @@ absl::Status AddEncoder(Plan& plan, int observation) {
 
 class TorsoBuilder {
  public:
-  TorsoBuilder(Plan& plan, int observation)
-      : plan_(plan), spec_(plan.spec.observations[observation]), torso_{observation} {
+  TorsoBuilder(Plan& plan, int observation, const std::string& kind = "torso.")
+      : plan_(plan),
+        spec_(plan.spec.observations[observation]),
+        prefix_(kind + spec_.name + "."),
+        torso_{observation} {
     extent_ = spec_.is_image()
                   ? Extent{spec_.shape[0], spec_.shape[1], spec_.shape[2] * spec_.stack}
                   : Extent{1, 1, spec_.shape[0] * spec_.stack};
   }
 
   void Conv(int channels, int kernel, int stride) {
-    AddConv({.kernel = kernel, .stride = stride, .relu = true}, channels, kReluGain);
+    AddConv({.kernel = kernel, .stride = stride, .activation = Activation::kRelu}, channels,
+            kReluGain);
   }
 
   void ResidualStack(int channels) {
@@ -85,23 +88,31 @@ class TorsoBuilder {
     for (int block = 0; block < 2; ++block) {
       const int input = static_cast<int>(torso_.layers.size());
       Relu();
-      AddConv({.kernel = 3, .padding = 1, .relu = true}, channels, kReluGain);
+      AddConv({.kernel = 3, .padding = 1, .activation = Activation::kRelu}, channels, kReluGain);
       AddConv({.kernel = 3, .padding = 1, .skip = input}, channels, kResidualGain);
     }
   }
 
   void Relu() { Add({.kind = LayerKind::kRelu}, extent_.channels); }
 
-  void Dense(int units, bool tanh = false) {
-    const Linear linear = AddLinear(plan_, absl::StrCat(Prefix(), "dense", dense_count_++),
-                                    {units, extent_.size()}, Role::kMatrix, kReluGain);
-    Add({.kind = LayerKind::kDense,
-         .relu = !tanh,
-         .tanh = tanh,
-         .weight = linear.weight,
-         .bias = linear.bias},
-        units);
+  void Dense(int units, Activation activation = Activation::kRelu, bool layer_norm = false) {
+    const std::string name = absl::StrCat(prefix_, "dense", dense_count_++);
+    const Linear linear = AddLinear(plan_, name, {units, extent_.size()}, Role::kMatrix, kReluGain);
+    Layer layer = {.activation = activation, .weight = linear.weight, .bias = linear.bias};
+    if (layer_norm) {
+      layer.norm_weight =
+          AddParameter(plan_, {.name = name + ".norm.weight", .shape = {units}, .fill = 1});
+      layer.norm_bias = AddParameter(plan_, {name + ".norm.bias", {units}});
+    }
+    Add(layer, units);
   }
+
+  void Mlp() {
+    const MlpOptions& mlp = plan_.options.mlp;
+    for (const int units : mlp.sizes) Dense(units, mlp.activation, mlp.layer_norm);
+  }
+
+  const TorsoPlan& torso() const { return torso_; }
 
   absl::Status UseScript(const Script& script) {
     std::vector<int64_t> shape = {extent_.channels, extent_.height, extent_.width};
@@ -113,7 +124,7 @@ class TorsoBuilder {
          .out = {1, 1, features},
          .weight = script.parameters().empty() ? -1 : static_cast<int>(plan_.parameters.size())});
     for (const Script::Parameter& parameter : script.parameters())
-      AddParameter(plan_, {Prefix() + "script." + parameter.name, parameter.shape});
+      AddParameter(plan_, {prefix_ + "script." + parameter.name, parameter.shape});
     return Finish();
   }
 
@@ -126,9 +137,9 @@ class TorsoBuilder {
       // Until there are statistics, the input is scaled as it is without them.
       const std::vector<int64_t> shape(spec_.shape.begin(), spec_.shape.end());
       const float variance = InputRange(spec_) * InputRange(spec_) - VarianceFloor(spec_);
-      torso_.mean = AddParameter(plan_, {Prefix() + "mean", shape, Role::kStatistic});
+      torso_.mean = AddParameter(plan_, {prefix_ + "mean", shape, Role::kStatistic});
       torso_.variance =
-          AddParameter(plan_, {Prefix() + "variance", shape, Role::kStatistic, 0, variance});
+          AddParameter(plan_, {prefix_ + "variance", shape, Role::kStatistic, 0, variance});
     }
     plan_.core_input += torso_.features();
     plan_.torsos.push_back(std::move(torso_));
@@ -136,11 +147,9 @@ class TorsoBuilder {
   }
 
  private:
-  std::string Prefix() const { return "torso." + spec_.name + "."; }
-
   void AddConv(Layer layer, int channels, float gain) {
     const Linear linear =
-        AddLinear(plan_, absl::StrCat(Prefix(), "conv", conv_count_++),
+        AddLinear(plan_, absl::StrCat(prefix_, "conv", conv_count_++),
                   {channels, layer.kernel, layer.kernel, extent_.channels}, Role::kMatrix, gain);
     layer.kind = LayerKind::kConv;
     layer.weight = linear.weight;
@@ -162,29 +171,13 @@ class TorsoBuilder {
 
   Plan& plan_;
   const ObservationSpec& spec_;
+  std::string prefix_;
   TorsoPlan torso_;
   Extent extent_;
   int conv_count_ = 0;
   int dense_count_ = 0;
   bool too_small_ = false;
 };
-
-// The first image, or else the first vector.
-int ScriptedObservation(const Spec& spec) {
-  auto first = std::ranges::find_if(spec.observations, &ObservationSpec::is_image);
-  if (first == spec.observations.end())
-    first = std::ranges::find(spec.observations, ObservationKind::kVector, &ObservationSpec::kind);
-  return static_cast<int>(first - spec.observations.begin());
-}
-
-Architecture ArchitectureOf(const ObservationSpec& observation, Architecture wanted) {
-  constexpr int kSmallestForShallow = 20;
-  if (!observation.is_image()) return Architecture::kMlp;
-  if (wanted != Architecture::kAuto) return wanted;
-  return std::min(observation.shape[0], observation.shape[1]) < kSmallestForShallow
-             ? Architecture::kMlp
-             : Architecture::kShallow;
-}
 
 absl::Status AddTorso(Plan& plan, int observation) {
   TorsoBuilder torso(plan, observation);
@@ -208,8 +201,7 @@ absl::Status AddTorso(Plan& plan, int observation) {
       torso.Dense(256);
       break;
     default:
-      for (int i = 0; i < 2; ++i)
-        torso.Dense(kMlpUnits, plan.options.architecture == Architecture::kAuto);
+      torso.Mlp();
       break;
   }
   return torso.Finish();
@@ -238,6 +230,31 @@ absl::Status CheckSupported(const Spec& spec, const ModelOptions& options) {
   return absl::OkStatus();
 }
 
+// Gives each mlp torso a twin, and shares what else the core puts out. Returns how many features
+// the value layer reads.
+int64_t AddValueTorsos(Plan& plan, int core_output) {
+  int64_t features = 0;
+  int shared_from = 0;
+  const auto share_until = [&](int end) {
+    if (end > shared_from) plan.shared_features.push_back({shared_from, end - shared_from});
+    features += end - shared_from;
+  };
+  for (int first = 0; const TorsoPlan& torso : plan.torsos) {
+    if (torso.layers[0].kind == LayerKind::kDense) {
+      TorsoBuilder twin(plan, torso.observation, "value.torso.");
+      twin.Mlp();
+      features += plan.value_torsos.emplace_back(twin.torso()).features();
+      if (!plan.options.use_lstm) {
+        share_until(first);
+        shared_from = first + torso.features();
+      }
+    }
+    first += torso.features();
+  }
+  share_until(core_output);
+  return features;
+}
+
 void AddCoreAndHeads(Plan& plan) {
   if (plan.options.use_last_action_reward)
     plan.core_input += 1 + plan.spec.logits() + plan.spec.action_values();
@@ -249,6 +266,7 @@ void AddCoreAndHeads(Plan& plan) {
   int64_t outputs = 0;
   for (const HeadSpec& head : plan.spec.heads) outputs += PolicyOutputs(plan.spec, head);
   plan.policy = AddLinear(plan, "policy", {outputs, features}, Role::kTrained, kPolicyGain);
+  if (plan.options.separate_value) features = AddValueTorsos(plan, static_cast<int>(features));
   const int64_t values = plan.options.popart ? plan.options.levels : 1;
   plan.value = AddLinear(plan, "value", {values, features}, Role::kTrained, 1);
   if (!plan.options.popart) return;
@@ -299,7 +317,7 @@ absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options) {
 
 Cost CostOf(const Plan& plan) {
   Cost cost;
-  for (const TorsoPlan& torso : plan.torsos) {
+  const auto add_torso = [&](const TorsoPlan& torso) {
     cost.activations += torso.layers[0].in.size();
     for (const Layer& layer : torso.layers) {
       cost.activations += layer.out.size();
@@ -310,7 +328,8 @@ Cost CostOf(const Plan& plan) {
       // The observation needs no gradient.
       cost.backward_flops += &layer == torso.layers.data() ? flops : 2 * flops;
     }
-  }
+  };
+  std::ranges::for_each(plan.torsos, add_torso);
   const auto add = [&](int weight, int64_t uses) {
     const ParameterInfo& info = plan.parameters[weight];
     cost.forward_flops += 2.0 * uses * info.size();
@@ -324,10 +343,12 @@ Cost CostOf(const Plan& plan) {
     add(encoder.second.weight, entities);
     add(encoder.summary.weight, 1);
   }
-  for (const int weight :
-       {plan.lstm.input.weight, plan.lstm.recurrent, plan.policy.weight, plan.value.weight}) {
+  for (const int weight : {plan.lstm.input.weight, plan.lstm.recurrent, plan.policy.weight}) {
     if (weight >= 0) add(weight, 1);
   }
+  cost.acting_flops = cost.forward_flops;
+  std::ranges::for_each(plan.value_torsos, add_torso);
+  add(plan.value.weight, 1);
   return cost;
 }
 

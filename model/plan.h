@@ -3,18 +3,25 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/spec.h"
 #include "common/status.h"
+#include "common/step.h"
+#include "model/architecture.h"
 #include "model/script.h"
 
 namespace springbok {
 
-// The kind of torso for images. kAuto is kShallow, but gives vectors and small images kMlp with
-// tanh.
-enum class Architecture { kShallow, kNature, kDeep, kMlp, kAuto };
+enum class Activation { kRelu, kTanh, kElu };
+
+struct MlpOptions {
+  std::vector<int> sizes = {128, 128};
+  Activation activation = Activation::kRelu;
+  bool layer_norm = false;
+};
 
 struct ModelOptions {
   Architecture architecture = Architecture::kNature;
@@ -26,6 +33,15 @@ struct ModelOptions {
   bool pool_tokens = false;  // See Reader.
   // A user's torso. It replaces that of the first image, or without one that of the first vector.
   std::shared_ptr<const Script> script;
+  MlpOptions mlp;
+  bool separate_value = false;  // The value has a torso of its own beside each kMlp torso.
+  // Without this, a Gaussian's deviations are the policy layer's biases, and their weights stay 0.
+  bool state_dependent_deviation = true;
+  double initial_deviation = 1;
+
+  float log_deviation_below() const {
+    return state_dependent_deviation ? kLogDeviationBelow : kStateIndependentLogDeviationBelow;
+  }
 };
 
 // The shape of one row's activations, which are channels-last. A dense layer's are 1 x 1.
@@ -48,11 +64,12 @@ struct Layer {
   int kernel = 1;
   int stride = 1;
   int padding = 0;
-  bool relu = false;  // Applied to the result.
-  bool tanh = false;  // Applied to the result. Only for a dense layer.
-  int skip = -1;      // A tensor to add to the result. Only for a layer without `relu`.
-  int weight = -1;    // Indices into Plan::parameters.
+  std::optional<Activation> activation;  // Applied last. Only a dense layer has any but kRelu.
+  int skip = -1;    // A tensor to add to the result. Only for a layer without `activation`.
+  int weight = -1;  // Indices into Plan::parameters.
   int bias = -1;
+  int norm_weight = -1;  // Of a dense layer's layer norm, which comes before the activation.
+  int norm_bias = -1;
 };
 
 // Turns one observation into features. Dense layers come last.
@@ -63,6 +80,7 @@ struct TorsoPlan {
   int variance = -1;
 
   bool is_script() const { return layers[0].kind == LayerKind::kScript; }
+  bool has_layer_norm() const { return layers.back().norm_weight >= 0; }
   int features() const { return layers.back().out.channels; }
 };
 
@@ -120,11 +138,18 @@ inline constexpr int kSummaryUnits = 128;
 // Each entity raises or lowers the cells of a grid around it, by Gaussian bumps of these widths.
 inline constexpr std::array<float, 2> kBumpCells = {1, 4};
 
+// Neighbouring features of the core's output.
+struct FeatureRange {
+  int first = 0;
+  int count = 0;
+};
+
 // How many outputs of the policy layer a head has: its queries first, if it points.
 int PolicyOutputs(const Spec& spec, const HeadSpec& head);
 
 // The torsos' features, the readers', the encoders', then the last reward and action, make the
-// core's input. The core is an LSTM or nothing. The policy and value layers are linear.
+// core's input. The core is an LSTM or nothing. The policy and value layers are linear. With
+// value torsos, the value layer reads their features and then the `shared_features`.
 struct Plan {
   Spec spec;
   ModelOptions options;
@@ -134,6 +159,8 @@ struct Plan {
   int core_input = 0;
   LstmPlan lstm;
   Linear policy;
+  std::vector<TorsoPlan> value_torsos;
+  std::vector<FeatureRange> shared_features;
   Linear value;
   int value_mean = -1;  // With PopArt, the statistics of each level's returns.
   int value_variance = -1;
@@ -154,10 +181,8 @@ absl::StatusOr<Plan> MakePlan(const Spec& spec, const ModelOptions& options);
 struct Cost {
   double forward_flops = 0;
   double backward_flops = 0;
+  double acting_flops = 0;  // The forward pass without the value.
   int64_t activations = 0;  // Elements of all tensors of a forward pass.
-
-  // Acting, then the learner's forward and backward pass.
-  double total_flops() const { return 2 * forward_flops + backward_flops; }
 };
 Cost CostOf(const Plan& plan);
 

@@ -35,7 +35,7 @@ absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, std::span<float> s
   const c10::InferenceMode inference;
   batch.ViewStep(t, step_);
   step_.state = state.data();
-  const Network::Outputs outputs = network_->Forward(step_, /*training=*/false);
+  const Network::Outputs outputs = network_->Act(step_);
   CopyOut(outputs.logits, logits);
   if (!state.empty()) CopyOut(outputs.state, state);
   return absl::OkStatus();

@@ -14,17 +14,18 @@ struct PublishedWeights::State {
   std::shared_ptr<const std::string> packed;
 };
 
-PublishedWeights::PublishedWeights(const Parameters& parameters, const Compute& compute)
-    : compute_(compute), state_(std::make_unique<State>()) {
+PublishedWeights::PublishedWeights(const Parameters& parameters, const Compute& compute,
+                                   bool snapshot)
+    : compute_(compute), snapshot_(snapshot), state_(std::make_unique<State>()) {
   state_->tensors = parameters.published();
-  if (!compute.device_path) return;
+  if (!snapshot) return;
   for (at::Tensor& tensor : state_->tensors) tensor = tensor.clone();
 }
 
 PublishedWeights::~PublishedWeights() = default;
 
 void PublishedWeights::Expire() {
-  if (compute_.device_path) return;
+  if (snapshot_) return;
   const std::scoped_lock lock(state_->mutex);
   state_->expired = true;
 }

@@ -11,12 +11,12 @@ class Parameters;
 
 // One version of the learner's weights, which is copied only if somebody asks for it. Thread-safe.
 //
-// On the CPU this refers to the learner's own buffers, and expires when they are next written to.
-// On a GPU, where updates are queued ahead, it is a copy in the device's memory and never expires.
+// It either refers to the learner's own buffers, and expires when they are next written to, or is a
+// snapshot in the device's memory, which never expires.
 class PublishedWeights {
  public:
   // On a GPU this only queues the copy, which must be done before another thread gets this object.
-  PublishedWeights(const Parameters& parameters, const Compute& compute);
+  PublishedWeights(const Parameters& parameters, const Compute& compute, bool snapshot);
   ~PublishedWeights();
 
   // For the owner of the parameters, before it changes them. Waits for a reader to finish.
@@ -33,6 +33,7 @@ class PublishedWeights {
   struct State;
 
   Compute compute_;
+  bool snapshot_;
   std::unique_ptr<State> state_;
 };
 

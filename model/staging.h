@@ -59,6 +59,7 @@ class StagedBatch {
   StagedBatch(Batch host, const Compute& compute, bool own_stream);
 
   Batch& host() { return host_; }
+  const Batch& host() const { return host_; }
   // Queues the copy; work queued after this sees it. Until a later Fence has passed, neither the
   // host batch may change nor another upload begin.
   const BatchView& Upload();

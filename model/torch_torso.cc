@@ -1,6 +1,8 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/elu.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 
@@ -24,8 +26,10 @@ class TorchTorso final : public Torso {
     for (const Layer& layer : plan_.layers) {
       at::Tensor out = Apply(layer, tensors.back());
       if (layer.skip >= 0) out.add_(tensors[layer.skip]);
-      if (layer.relu) out.relu_();
-      if (layer.tanh) out.tanh_();
+      if (layer.norm_weight >= 0) out = Normalize(layer, out);
+      if (layer.activation == Activation::kRelu) out.relu_();
+      if (layer.activation == Activation::kTanh) out.tanh_();
+      if (layer.activation == Activation::kElu) out = at::elu(out);
       tensors.push_back(std::move(out));
     }
     const at::Tensor features = tensors.back().to(at::kFloat);
@@ -62,6 +66,12 @@ class TorchTorso final : public Torso {
       return at::conv2d(in, weight.permute({0, 3, 1, 2}), bias, stride, padding);
     }
     return at::linear(in.dim() == 4 ? in.permute({0, 2, 3, 1}).flatten(1) : in, weight, bias);
+  }
+
+  at::Tensor Normalize(const Layer& layer, const at::Tensor& in) {
+    return at::layer_norm(in.to(at::kFloat), {in.size(1)}, tape_.Use(layer.norm_weight),
+                          tape_.Use(layer.norm_bias))
+        .to(in.scalar_type());
   }
 
   const TorsoPlan& plan_;

@@ -23,9 +23,17 @@ class Torso {
 // LibTorch operations and autograd, on any device.
 std::unique_ptr<Torso> MakeTorchTorso(const TorsoPlan& plan, const Compute& compute,
                                       Parameters& parameters);
-// oneDNN primitives on the CPU, a few rows at a time so that they stay in the cache.
+// oneDNN primitives on the CPU, a few rows at a time so that they stay in the cache. The plan must
+// have no layer norm.
 std::unique_ptr<Torso> MakeDnnlTorso(const TorsoPlan& plan, const Compute& compute,
                                      Parameters& parameters);
+
+// Whichever of those two suits the device and the plan.
+inline std::unique_ptr<Torso> MakeTorso(const TorsoPlan& plan, const Compute& compute,
+                                        Parameters& parameters) {
+  const auto make = compute.device_path || plan.has_layer_norm() ? MakeTorchTorso : MakeDnnlTorso;
+  return make(plan, compute, parameters);
+}
 
 // The plan's script, in float32, under autograd.
 std::unique_ptr<Torso> MakeScriptTorso(const Plan& plan, const TorsoPlan& torso,

@@ -21,13 +21,12 @@ ValueHead::ValueHead(const Plan& plan, const Compute& compute, Parameters& param
       parameters_(parameters),
       levels_(at::arange(plan.options.levels, Floats(compute).dtype(at::kInt))) {}
 
-at::Tensor ValueHead::Forward(const at::Tensor& core, const BatchView& batch) const {
-  const at::Tensor outputs = at::linear(core, parameters_.Weight(plan_.value.weight),
+at::Tensor ValueHead::Forward(const at::Tensor& features, const BatchView& batch) const {
+  const at::Tensor outputs = at::linear(features, parameters_.Weight(plan_.value.weight),
                                         parameters_.Weight(plan_.value.bias));
-  if (!popart()) return outputs.view({-1});
-  return outputs.mul_(Deviations())
-      .add_(parameters_.Weight(plan_.value_mean))
-      .view({-1, batch.columns, plan_.options.levels})
+  if (popart()) outputs.mul_(Deviations()).add_(parameters_.Weight(plan_.value_mean));
+  if (outputs.size(1) == 1) return outputs.view({-1});
+  return outputs.view({-1, batch.columns, plan_.options.levels})
       .mul_(OneHot(batch))
       .sum(2)
       .view({-1});
@@ -37,13 +36,14 @@ at::Tensor ValueHead::Scales(const BatchView& batch) const {
   return popart() ? OneHot(batch).mv(Deviations()) : at::Tensor();
 }
 
-void ValueHead::Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
-                         const at::Tensor& d_core) {
-  const at::Tensor d_outputs =
-      popart() ? d_values.view({-1, batch.columns, 1}).mul(OneHot(batch)).flatten(0, 1)
-               : d_values.view({-1, 1});
-  parameters_.StoreLinearGradients(plan_.value, core, d_outputs);
-  d_core.addmm_(d_outputs, parameters_.Weight(plan_.value.weight));
+at::Tensor ValueHead::Backward(const at::Tensor& features, const BatchView& batch,
+                               const at::Tensor& d_values) {
+  at::Tensor d_outputs =
+      popart() && plan_.options.levels > 1
+          ? d_values.view({-1, batch.columns, 1}).mul(OneHot(batch)).flatten(0, 1)
+          : d_values.view({-1, 1});
+  parameters_.StoreLinearGradients(plan_.value, features, d_outputs);
+  return d_outputs;
 }
 
 void ValueHead::Observe(const BatchView& batch, const at::Tensor& targets) {
@@ -57,11 +57,11 @@ void ValueHead::Observe(const BatchView& batch, const at::Tensor& targets) {
 
 // Stores the variance, not the second moment: beside a large mean, float32 would round the variance
 // away.
-void ValueHead::UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers) {
+void ValueHead::UpdateStatistics(double rate, const at::Tensor& guard, const Peers& peers) {
   const at::Tensor& mean = parameters_.Weight(plan_.value_mean);
   const at::Tensor& variance = parameters_.Weight(plan_.value_variance);
   const at::Tensor sums =
-      peers.Sum(std::exchange(observed_, {}).masked_fill_(grad_norm.isfinite().logical_not(), 0));
+      peers.Sum(std::exchange(observed_, {}).masked_fill_(guard.isfinite().logical_not(), 0));
   const at::Tensor share = sums[0].mul(std::log1p(-rate)).expm1_().neg_();
   const at::Tensor shift = sums[1].div(sums[0].clamp_min(1)).mul_(share);
   const at::Tensor spread = sums[2].div(sums[0].clamp_min(1));

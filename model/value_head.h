@@ -6,27 +6,27 @@
 
 namespace springbok {
 
-// From the core's output to values. With PopArt (Hessel et al. 2018, arXiv:1809.04474) each level
+// From features to values. With PopArt (Hessel et al. 2018, arXiv:1809.04474) each level
 // has a linear output of its own, in units of that level's standard deviation around its mean.
 class ValueHead {
  public:
   ValueHead(const Plan& plan, const Compute& compute, Parameters& parameters);
 
   // Returns the values, [rows], in the units of the rewards.
-  at::Tensor Forward(const at::Tensor& core, const BatchView& batch) const;
+  at::Tensor Forward(const at::Tensor& features, const BatchView& batch) const;
   // The standard deviation for each column. Undefined without PopArt.
   at::Tensor Scales(const BatchView& batch) const;
-  // `d_values` is the gradient of the linear outputs, before PopArt's scaling. Overwrites the
-  // head's gradients, and adds to `d_core`.
-  void Backward(const at::Tensor& core, const BatchView& batch, const at::Tensor& d_values,
-                const at::Tensor& d_core);
+  // `d_values` is the gradient of each row's own linear output, before PopArt's scaling. Overwrites
+  // the head's gradients, and returns the gradient of all its outputs.
+  at::Tensor Backward(const at::Tensor& features, const BatchView& batch,
+                      const at::Tensor& d_values);
 
   // Keeps what the next UpdateStatistics needs of these `targets`, [T * B].
   void Observe(const BatchView& batch, const at::Tensor& targets);
   // Moves each level's statistics towards those of its targets, by `rate` for each of its unrolls,
   // and rescales the weights so that the predicted values stay the same. Does nothing unless
-  // `grad_norm` is finite. The caller commits the parameters.
-  void UpdateStatistics(double rate, const at::Tensor& grad_norm, const Peers& peers);
+  // `guard` is finite. The caller commits the parameters.
+  void UpdateStatistics(double rate, const at::Tensor& guard, const Peers& peers);
 
  private:
   bool popart() const { return plan_.options.popart; }

@@ -21,6 +21,7 @@ wire::Spec EncodeSpec(const Spec& spec) {
     out.set_table(head.table);
     out.set_grid(head.grid);
     out.mutable_used_with()->Assign(head.used_with.begin(), head.used_with.end());
+    out.mutable_bounds()->Assign(head.bounds.begin(), head.bounds.end());
   }
   return message;
 }
@@ -41,7 +42,8 @@ absl::StatusOr<Spec> DecodeSpec(const wire::Spec& message) {
                           in.mask(),
                           {in.used_with().begin(), in.used_with().end()},
                           in.table(),
-                          in.grid()});
+                          in.grid(),
+                          {in.bounds().begin(), in.bounds().end()}});
   }
   SB_RETURN_IF_ERROR(Validate(spec));
   return spec;

@@ -23,8 +23,10 @@ Json Describe(const Plan& plan, const TorsoPlan& torso) {
                       {"kernel", layer.kernel},
                       {"stride", layer.stride},
                       {"padding", layer.padding},
-                      {"relu", layer.relu},
-                      {"tanh", layer.tanh},
+                      {"relu", layer.activation == Activation::kRelu},
+                      {"tanh", layer.activation == Activation::kTanh},
+                      {"elu", layer.activation == Activation::kElu},
+                      {"layer_norm", layer.norm_weight >= 0},
                       {"skip", layer.skip}});
   }
   return layers;
@@ -114,12 +116,13 @@ class Example {
 
 absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& checkpoint) {
   SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan));
-  Json description = {{"spec", plan.spec},
-                      {"use_lstm", plan.options.use_lstm},
-                      {"use_last_action_reward", plan.options.use_last_action_reward},
-                      {"pool_tokens", plan.options.pool_tokens},
-                      {"log_deviation_limits", {kLogDeviationBelow, kLogDeviationAbove}},
-                      {"torsos", Json::object()}};
+  Json description = {
+      {"spec", plan.spec},
+      {"use_lstm", plan.options.use_lstm},
+      {"use_last_action_reward", plan.options.use_last_action_reward},
+      {"pool_tokens", plan.options.pool_tokens},
+      {"log_deviation_limits", {plan.options.log_deviation_below(), kLogDeviationAbove}},
+      {"torsos", Json::object()}};
   for (const TorsoPlan& torso : plan.torsos)
     description["torsos"][plan.spec.observations[torso.observation].name] = Describe(plan, torso);
   TensorFile file = {{{"format", "springbok-policy"},

@@ -114,6 +114,12 @@ void Metrics::AddUpdate(const UpdateRecord& update) {
   window_.total += update.total_loss;
   window_.grad_norm += update.grad_norm;
   window_.max_abs_log_rho = std::max<double>(window_.max_abs_log_rho, update.max_abs_log_rho);
+  for (const auto& [name, value] : update.diagnostics) {
+    Tally& tally = window_.diagnostics[name];
+    if (!std::isfinite(value)) continue;
+    tally.sum += value;
+    ++tally.count;
+  }
 }
 
 void Metrics::AddEpisode(const EpisodeRecord& episode) {
@@ -195,6 +201,7 @@ absl::Status Metrics::WriteRow(const Progress& progress) {
       {"stale_unrolls", traffic.stale},
       {"learners", options_.learners},
       {"learner_sync_share", sync_share}};
+  for (const auto& [name, tally] : window.diagnostics) row[name] = Ratio(tally.sum, tally.count);
   AddCommandCounts(traffic.games, row);
   board_.Add(counters_.frames, ScalarsOf(row));
   SB_RETURN_IF_ERROR(board_.Flush());

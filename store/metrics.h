@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "store/progress.h"
@@ -47,12 +48,17 @@ class Metrics {
   const LatestRow& latest_row() const { return latest_row_; }
 
  private:
+  struct Tally {
+    double sum = 0;
+    int64_t count = 0;
+  };
   // Sums over the updates since the last row.
   struct Window {
     int64_t applied = 0;
     double policy = 0, baseline = 0, entropy = 0, total = 0, grad_norm = 0;
     double max_abs_log_rho = 0;
     int64_t unrolls = 0, lag = 0, max_lag = 0;
+    std::map<std::string_view, Tally> diagnostics;
   };
   // The totals when the last row was written.
   struct Totals {

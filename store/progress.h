@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/step.h"
@@ -63,7 +65,10 @@ struct ActorReport {
   std::map<int, std::string> left_out;  // By level id: why an actor cannot load that level.
 };
 
-// One optimizer step. The losses are sums over its last batch.
+// Figures that only some losses have, by their names in metrics.jsonl.
+using UpdateDiagnostics = std::vector<std::pair<std::string_view, float>>;
+
+// One new version of the weights. The losses are sums over its last batch, or over a minibatch.
 struct UpdateRecord {
   float total_loss = 0;
   float policy_loss = 0;
@@ -75,6 +80,7 @@ struct UpdateRecord {
   int64_t unrolls = 0;
   int64_t lag_sum = 0;
   int64_t max_lag = 0;
+  UpdateDiagnostics diagnostics;
 };
 
 // Totals since the learner started.

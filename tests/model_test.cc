@@ -29,8 +29,8 @@ TEST(PlanTest, ModelsHaveTheirPublishedSizes) {
   EXPECT_EQ(CountParameters({Architecture::kNature, false, false}), 1687719);
   EXPECT_EQ(CountParameters({Architecture::kDeep, true, true}),
             592 + 4 * 2320 + 4640 + 9 * 9248 + 3873 * 256 + 1024 * (263 + 256 + 1) + 257 * 7);
-  EXPECT_NEAR(CostOf(Must(MakePlan(PongSpec(), {Architecture::kNature}))).total_flops(), 68.2e6,
-              0.1e6);
+  const Cost cost = CostOf(Must(MakePlan(PongSpec(), {Architecture::kNature})));
+  EXPECT_NEAR(cost.acting_flops + cost.forward_flops + cost.backward_flops, 68.2e6, 0.1e6);
 }
 
 TEST(PlanTest, SaysWhyAModelDoesNotFit) {

@@ -228,7 +228,7 @@ TEST(EvaluationTest, EachPlayerPlaysItsShareWhateverItsSpeed) {
   UniformPolicy policy;
   std::array<int, 4> games = {};
   for (const Episode& episode :
-       Must(PlayEpisodes(Must(MakePlayers(CartPole(), 4, 1)), policy, 0, 42, [](int) {}))) {
+       Must(PlayEpisodes(Must(MakePlayers(CartPole(), 4, 1)), policy, 0, {}, 42, [](int) {}))) {
     ++games[episode.player];
   }
   EXPECT_THAT(games, ElementsAre(11, 11, 10, 10));

@@ -93,6 +93,7 @@ class HostedGames final : public VectorEnvironment {
                                     {"options", options_.own},
                                     {"seed", seed},
                                     {"repeats", options_.num_action_repeats},
+                                    {"open_bounds", options_.open_action_bounds},
                                     {"pictures", options_.wants_pictures},
                                     {"reading",
                                      {{"image_layout", options_.image_layout},

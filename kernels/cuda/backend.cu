@@ -3,10 +3,9 @@
 namespace springbok::kernels {
 
 const Backend& CudaBackend() {
-  static constexpr Backend kBackend = {cuda::ExpandInput,      cuda::Loss,
-                                       cuda::OptimizerStep,    cuda::LstmForward,
-                                       cuda::LstmBackward,     cuda::EmbeddingForward,
-                                       cuda::EmbeddingBackward};
+  static constexpr Backend kBackend = {
+      cuda::ExpandInput, cuda::Loss,         cuda::Surrogate,        cuda::OptimizerStep,
+      cuda::LstmForward, cuda::LstmBackward, cuda::EmbeddingForward, cuda::EmbeddingBackward};
   return kBackend;
 }
 

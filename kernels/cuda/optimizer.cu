@@ -27,7 +27,7 @@ __global__ void NormKernel(NormArgs args) {
   for (int64_t i = FirstItem(); i < args.blocks; i += GridStride()) sum += args.step.scratch[i];
   sum = BlockSum(sum);
   if (threadIdx.x != 0) return;
-  BeginStep(sum, *args.step.progress);
+  BeginStep(sum, args.step);
   const StepFactors factors = Factors(args.step.options, *args.step.progress);
   args.step.scratch[0] = factors.gradient_scale;
   args.step.scratch[1] = factors.mean_correction;
@@ -35,7 +35,7 @@ __global__ void NormKernel(NormArgs args) {
 }
 
 __global__ void UpdateKernel(OptimizerArgs args) {
-  if (!IsFinite(args.progress->grad_norm)) return;
+  if (!TakesStep(args)) return;
   const StepFactors factors = {static_cast<float>(args.scratch[0]),
                                static_cast<float>(args.scratch[1]),
                                static_cast<float>(args.scratch[2])};

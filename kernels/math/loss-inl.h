@@ -49,18 +49,21 @@ struct Gaussian {
   F slope;  // The derivative of `log_deviation` by the policy's output.
   F inverse_deviation;
   F z;       // How many deviations the action lies above the mean.
-  F excess;  // How far the mean is beyond -1 or 1.
+  F excess;  // How far the mean is beyond its bounds.
 };
 
 template <typename Row>
 SB_MATH Gaussian GaussianOf(const LossArgs& args, const Row& row, int index) {
   const F output = row.Logit(args.width - args.gaussians + index);
-  const F limit = Select(output < Splat(0), Splat(kLogDeviationBelow), Splat(kLogDeviationAbove));
+  const F limit =
+      Select(output < Splat(0), Splat(args.log_deviation_below), Splat(kLogDeviationAbove));
   const F squashed = HyperbolicTangent(output / limit);
   const F inverse = Exponential(Splat(0) - limit * squashed);
   const F mean = row.Logit(args.width - 2 * args.gaussians + index);
+  const float least = args.action_bounds == nullptr ? -1 : args.action_bounds[int64_t{2} * index];
+  const float most = args.action_bounds == nullptr ? 1 : args.action_bounds[int64_t{2} * index + 1];
   return {limit * squashed, Splat(1) - squashed * squashed, inverse,
-          (row.ActionValue(index) - mean) * inverse, mean - Within(mean, 1)};
+          (row.ActionValue(index) - mean) * inverse, mean - AtMost(AtLeast(mean, least), most)};
 }
 
 struct PolicyTerms {
@@ -132,9 +135,12 @@ struct Corrected {
   F advantage;
 };
 
+// The cap keeps float32 from overflowing.
+SB_MATH F Ratio(F log_ratio) { return Exponential(AtMost(log_ratio, 80)); }
+
 // One step of the backward V-trace recursion. Nothing of the next episode crosses an episode's end.
-SB_MATH Corrected VTraceStep(const LossOptions& options, const Transition& step,
-                             F next_correction) {
+SB_MATH Corrected VTraceStep(const LossArgs& args, const Transition& step, F next_correction) {
+  const LossOptions& options = args.options;
   const auto running = step.outcome == Splat(static_cast<int>(Outcome::kRunning));
   const auto truncated = step.outcome == Splat(static_cast<int>(Outcome::kTruncated));
   const F bootstrap =
@@ -142,10 +148,11 @@ SB_MATH Corrected VTraceStep(const LossOptions& options, const Transition& step,
   const F discount = Splat(options.discounting);
   const F td_error = step.reward + discount * bootstrap - step.value;
   const F later = discount * Select(running, next_correction, Splat(0));
-  const F rho = Exponential(AtMost(step.log_rho, 80));  // The cap keeps float32 from overflowing.
+  const F rho = Ratio(step.log_rho);
   const F trace = Splat(options.lambda) * AtMost(rho, options.clip_c);
   return {AtMost(rho, options.clip_rho) * td_error + trace * later,
-          AtMost(rho, options.clip_pg_rho) * (td_error + later)};
+          args.pass == LossPass::kGradients ? AtMost(rho, options.clip_pg_rho) * (td_error + later)
+                                            : td_error + Splat(options.lambda) * later};
 }
 
 SB_MATH Corrected InUnitsOf(F scale, const Corrected& step) {

@@ -10,12 +10,15 @@ struct StepFactors {
   float square_correction;  // Adam's 1 / sqrt(1 - beta2^t).
 };
 
-SB_MATH bool IsFinite(float norm) { return norm <= 3.4e38F; }
+// After BeginStep. A norm that is not finite is not below the limit.
+SB_MATH bool TakesStep(const OptimizerArgs& args) {
+  return args.progress->grad_norm <= 3.4e38F && (args.halted == nullptr || !*args.halted);
+}
 
 // Records the norm, and counts the step unless it must be skipped.
-SB_MATH void BeginStep(double sum_of_squares, OptimizerProgress& progress) {
-  progress.grad_norm = static_cast<float>(sqrt(sum_of_squares));
-  if (IsFinite(progress.grad_norm)) ++progress.steps;
+SB_MATH void BeginStep(double sum_of_squares, const OptimizerArgs& args) {
+  args.progress->grad_norm = static_cast<float>(sqrt(sum_of_squares));
+  if (TakesStep(args)) ++args.progress->steps;
 }
 
 SB_MATH StepFactors Factors(const OptimizerOptions& options, const OptimizerProgress& progress) {

@@ -5,10 +5,9 @@
 namespace springbok::kernels {
 
 const Backend& SimdBackend() {
-  static constexpr Backend kBackend = {simd::ExpandInput,      simd::Loss,
-                                       simd::OptimizerStep,    simd::LstmForward,
-                                       simd::LstmBackward,     simd::EmbeddingForward,
-                                       simd::EmbeddingBackward};
+  static constexpr Backend kBackend = {
+      simd::ExpandInput, simd::Loss,         simd::Surrogate,        simd::OptimizerStep,
+      simd::LstmForward, simd::LstmBackward, simd::EmbeddingForward, simd::EmbeddingBackward};
   return kBackend;
 }
 

@@ -12,6 +12,7 @@ namespace springbok::kernels::simd {
 
 void ExpandInput(const InputArgs& args);
 void Loss(const LossArgs& args);
+void Surrogate(const SurrogateArgs& args);
 void OptimizerStep(const OptimizerArgs& args);
 void LstmForward(const LstmForwardArgs& args);
 void LstmBackward(const LstmBackwardArgs& args);

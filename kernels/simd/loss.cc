@@ -18,8 +18,9 @@ namespace {
 
 #include "kernels/math/basic-inl.h"
 #include "kernels/math/loss-inl.h"
+#include "kernels/math/surrogate-inl.h"
 
-// One step of neighbouring columns, one to a lane. Spare lanes repeat the last column, so that
+// Neighbouring rows of the logits, one to a lane. Spare lanes repeat the last row, so that
 // they read and write nothing out of bounds.
 struct Row {
   const float* logits;
@@ -45,6 +46,11 @@ struct Row {
   }
 };
 
+// 0, 1, 2 and so on, up to `count` - 1.
+HWY_INLINE hn::Vec<Ints> LaneNumbers(size_t count) {
+  return hn::Min(hn::Iota(Ints(), 0), hn::Set(Ints(), static_cast<int>(count) - 1));
+}
+
 void StoreSums(const StepLosses& sums, LossSums* out, size_t count) {
   std::array<std::array<float, hn::MaxLanes(Floats())>, 3> lanes;
   hn::StoreU(sums.policy, Floats(), lanes[0].data());
@@ -54,7 +60,9 @@ void StoreSums(const StepLosses& sums, LossSums* out, size_t count) {
 }
 
 void RunColumns(const LossArgs& args, int first, size_t count) {
-  const auto lane = hn::Min(hn::Iota(Ints(), 0), hn::Set(Ints(), static_cast<int>(count) - 1));
+  const auto lane = LaneNumbers(count);
+  const bool differentiates = args.pass == LossPass::kGradients;
+  const bool keeps_rhos = args.pass == LossPass::kNewValues;
   const auto logit_offsets = lane * hn::Set(Ints(), args.width);
   const auto choice_offsets = lane * hn::Set(Ints(), args.heads);
   StepLosses sums = {Splat(0), Splat(0), Splat(0)};
@@ -73,32 +81,81 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
                      choice_offsets,
                      lane * hn::Set(Ints(), args.gaussians),
                      count};
-    const PolicyTerms policy = EvaluatePolicy(args, row);
+    PolicyTerms policy = {};
+    if (!keeps_rhos) policy = EvaluatePolicy(args, row);
     const auto* outcomes = reinterpret_cast<const int32_t*>(args.outcomes + index);
     const Transition step = {
-        .log_rho = policy.log_prob - at.Load(args.behaviour_log_probs),
+        .log_rho = keeps_rhos ? at.Load(args.log_rhos)
+                              : policy.log_prob - at.Load(args.behaviour_log_probs),
         .reward = ClipReward(args.options.reward_clipping, at.Load(args.rewards)),
         .outcome = hn::ConvertTo(Floats(), hn::LoadN(Ints(), outcomes, count)),
         .value = at.Load(args.values),
         .next_value = at.Load(args.values + args.columns),
         .final_value = at.Load(args.final_values)};
-    const Corrected unscaled = VTraceStep(args.options, step, correction);
+    const Corrected unscaled = VTraceStep(args, step, correction);
     const Corrected corrected = InUnitsOf(scale, unscaled);
     correction = unscaled.correction;
-    StorePolicyGradient(args, row, policy.first_head, corrected.advantage);
-    at.Store(args.d_values, AddLosses(args.options, policy, corrected, sums));
+    if (differentiates) {
+      StorePolicyGradient(args, row, policy.first_head, corrected.advantage);
+      at.Store(args.d_values, AddLosses(args.options, policy, corrected, sums));
+    }
     at.Store(args.clipped_rewards, step.reward);
     at.Store(args.log_rhos, step.log_rho);
     at.Store(args.targets, step.value + correction);
     at.Store(args.advantages, corrected.advantage);
   }
-  StoreSums(sums, args.column_sums + first, count);
+  if (differentiates) StoreSums(sums, args.column_sums + first, count);
 }
 
 void RunLoss(const LossArgs& args) {
   const int lanes = static_cast<int>(hn::Lanes(Floats()));
   for (int first = 0; first < args.columns; first += lanes) {
     RunColumns(args, first, std::min(lanes, args.columns - first));
+  }
+}
+
+F ValueScalesOf(const LossArgs& batch, const int32_t* steps, size_t count) {
+  if (batch.value_scales == nullptr) return Splat(1);
+  std::array<float, hn::MaxLanes(Floats())> scales;
+  scales.fill(1);
+  for (size_t i = 0; i < count; ++i) scales[i] = batch.value_scales[steps[i] % batch.columns];
+  return hn::LoadU(Floats(), scales.data());
+}
+
+void AddSurrogateRows(const SurrogateArgs& args, int64_t first, size_t count, SurrogateSums& sums) {
+  const LossArgs& batch = args.batch;
+  const auto lane = LaneNumbers(count);
+  const auto steps = hn::GatherIndex(Ints(), args.steps + first, lane);
+  const Row row = {args.logits + first * batch.width,
+                   args.d_logits + first * batch.width,
+                   batch.choices,
+                   batch.action_values,
+                   lane * hn::Set(Ints(), batch.width),
+                   steps * hn::Set(Ints(), batch.heads),
+                   steps * hn::Set(Ints(), batch.gaussians),
+                   count};
+  const Estimate estimate = {hn::GatherIndex(Floats(), batch.behaviour_log_probs, steps),
+                             hn::GatherIndex(Floats(), batch.log_rhos, steps),
+                             hn::GatherIndex(Floats(), batch.targets, steps),
+                             hn::GatherIndex(Floats(), batch.advantages, steps),
+                             ValueScalesOf(batch, args.steps + first, count)};
+  const Elements<false> at = {first, count};
+  const SurrogateTerms terms = SurrogateStep(args, row, estimate, at.Load(args.values));
+  at.Store(args.d_values, terms.d_value);
+  const auto used = hn::FirstN(Floats(), count);
+  sums.policy += hn::MaskedReduceSum(Floats(), used, terms.policy);
+  sums.baseline += hn::MaskedReduceSum(Floats(), used, terms.baseline);
+  sums.entropy += hn::MaskedReduceSum(Floats(), used, terms.entropy);
+  sums.kl += hn::MaskedReduceSum(Floats(), used, terms.kl);
+  sums.clipped += hn::MaskedReduceSum(Floats(), used, terms.clipped);
+}
+
+void RunSurrogate(const SurrogateArgs& args) {
+  const int lanes = static_cast<int>(hn::Lanes(Floats()));
+  std::fill_n(args.sums, SurrogateSumsFor(args.rows), SurrogateSums());
+  for (int first = 0; first < args.rows; first += lanes) {
+    AddSurrogateRows(args, first, std::min(lanes, args.rows - first),
+                     args.sums[first / kRowsPerSurrogateSum]);
   }
 }
 
@@ -111,6 +168,9 @@ namespace springbok::kernels::simd {
 
 HWY_EXPORT(RunLoss);
 void Loss(const LossArgs& args) { HWY_DYNAMIC_DISPATCH(RunLoss)(args); }
+
+HWY_EXPORT(RunSurrogate);
+void Surrogate(const SurrogateArgs& args) { HWY_DYNAMIC_DISPATCH(RunSurrogate)(args); }
 
 }  // namespace springbok::kernels::simd
 #endif

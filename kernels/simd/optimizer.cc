@@ -37,8 +37,8 @@ double SumOfSquares(const float* values, int64_t size) {
 
 void RunOptimizerStep(const OptimizerArgs& shared_args) {
   const OptimizerArgs args = shared_args;  // A local copy cannot alias the arrays.
-  BeginStep(SumOfSquares(args.gradients, args.size), *args.progress);
-  if (!IsFinite(args.progress->grad_norm)) return;
+  BeginStep(SumOfSquares(args.gradients, args.size), args);
+  if (!TakesStep(args)) return;
   const StepFactors factors = Factors(args.options, *args.progress);
   ForEachVector(args.size, [&](auto element) HWY_ATTR { UpdateWeight(args, factors, element); });
 }

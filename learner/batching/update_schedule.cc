@@ -1,6 +1,10 @@
 #include "learner/batching/update_schedule.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "common/random.h"
 
 namespace springbok {
 namespace {
@@ -29,15 +33,23 @@ ScheduledBatch UpdateSchedule::At(int64_t number) const {
   const bool gathering = frames < options_.normalize_frames;
   UpdateStep step = {.learning_rate = static_cast<float>(LearningRateAt(frames)),
                      .statistics_share = gathering ? StatisticsShare(frames, place) : 0,
-                     .use = GradientUseFor(options_.sync_mode, ends_round)};
+                     .use = GradientUseFor(options_.sync_mode, ends_round),
+                     .entropy_scale = static_cast<float>(ShareLeft(options_.entropy_decay, frames)),
+                     .shuffle_seed = MixSeed({options_.seed, static_cast<uint64_t>(frames),
+                                              static_cast<uint64_t>(place)})};
   step.widens_input = options_.widen_input && !gathering && step.use != GradientUse::kKeep &&
                       step.learning_rate > 0 && round % kWidenEveryRounds == 0;
   return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0};
 }
 
 double UpdateSchedule::LearningRateAt(int64_t frames) const {
-  return options_.learning_rate *
-         std::max(1 - static_cast<double>(frames) / options_.total_frames, 0.0);
+  return options_.learning_rate * ShareLeft(options_.learning_rate_decay, frames);
+}
+
+double UpdateSchedule::ShareLeft(Decay decay, int64_t frames) const {
+  if (decay == Decay::kConstant) return 1;
+  const double left = std::max(1 - static_cast<double>(frames) / options_.total_frames, 0.0);
+  return decay == Decay::kLinear ? left : (1 - std::cos(std::numbers::pi * left)) / 2;
 }
 
 int64_t UpdateSchedule::unrolls_per_version() const {

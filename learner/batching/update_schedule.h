@@ -15,12 +15,17 @@ enum class GradientUse {
   kStepAndAverage,  // The same, and then the learners average their weights.
 };
 
+// How a setting falls over a run. All but the first reach 0 at its end.
+enum class Decay { kConstant, kLinear, kCosine };
+
 // What the updater is to do with one batch.
 struct UpdateStep {
   float learning_rate = 0;
   double statistics_share = 0;  // How far the input's statistics move. 0 leaves them.
   GradientUse use = GradientUse::kSumAndStep;
   bool widens_input = false;  // See Input::Widen.
+  float entropy_scale = 1;    // Of the entropy cost.
+  uint64_t shuffle_seed = 0;  // Decides PPO's minibatches.
 
   // Whether all learners must make this update together.
   bool shared() const {
@@ -43,9 +48,12 @@ struct ScheduleOptions {
   SyncMode sync_mode = SyncMode::kGlobal;
   int64_t first_frame = 0;  // Frames that earlier starts have learnt from.
   int64_t total_frames = 0;
-  double learning_rate = 0;      // At frame 0. It falls linearly, to 0 at `total_frames`.
+  double learning_rate = 0;      // At frame 0.
   int64_t normalize_frames = 0;  // The input's statistics are gathered until this frame,
   bool widen_input = false;      // and with this they may still be widened afterwards.
+  Decay learning_rate_decay = Decay::kLinear;
+  Decay entropy_decay = Decay::kConstant;
+  uint64_t seed = 0;
 };
 
 // Decides what each batch holds, and when and how the weights change. Arithmetic only: every thread
@@ -64,6 +72,7 @@ class UpdateSchedule {
 
  private:
   int64_t StepsPerRound() const;
+  double ShareLeft(Decay decay, int64_t frames) const;
   double StatisticsShare(int64_t frames, int64_t place_in_round) const;
 
   ScheduleOptions options_;

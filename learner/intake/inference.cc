@@ -29,7 +29,7 @@ class Responder {
     network_.parameters().master().zero_();
     network_.parameters().Commit();
     for (int rows = 1; rows <= most_rows; rows = PaddedRows(compute_, rows) + 1)
-      network_.Forward(BatchOf(rows).Upload(), /*training=*/false);
+      network_.Act(BatchOf(rows).Upload());
     AwaitQueuedWork(compute_);
   }
 
@@ -42,7 +42,7 @@ class Responder {
       answers.push_back(Decode(query, first, batch.host()));
       first += query.rows();
     }
-    const Network::Outputs outputs = network_.Forward(batch.Upload(), /*training=*/false);
+    const Network::Outputs outputs = network_.Act(batch.Upload());
     const at::Tensor logits = outputs.logits.cpu();
     const at::Tensor state = outputs.state.defined() ? outputs.state.cpu() : at::Tensor();
     for (int64_t i = 0, first = 0; Answer& answer : answers) {

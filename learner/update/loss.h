@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -14,13 +13,17 @@ namespace springbok {
 // The loss kernel's arguments and the device memory behind its results.
 class Loss {
  public:
-  Loss(const Spec& spec, const Compute& compute, const UpdateOptions& options) : compute_(compute) {
+  Loss(const Plan& plan, const Compute& compute, const UpdateOptions& options)
+      : compute_(compute), entropy_cost_(options.loss.entropy_cost) {
+    const Spec& spec = plan.spec;
     const int64_t rows = int64_t{options.unroll_length} * options.batch_size;
     std::vector<int32_t> sizes;
     sizes.reserve(spec.heads.size());
     for (const HeadSpec& head : spec.heads)
       sizes.push_back(head.kind == HeadKind::kCategorical ? head.size : 0);
     head_sizes_ = Borrow(sizes.data(), {std::ssize(sizes)}).clone().to(DeviceOf(compute));
+    const std::vector<float> bounds = spec.action_bounds();
+    bounds_ = Borrow(bounds.data(), {std::ssize(bounds)}).clone().to(DeviceOf(compute));
     d_logits_ = at::empty({rows, spec.policy_width()}, Floats(compute));
     per_step_ = at::zeros({kArrays, rows}, Floats(compute));
     column_sums_ = at::empty({options.batch_size, 3}, Floats(compute));
@@ -33,6 +36,8 @@ class Loss {
              .head_sizes = head_sizes_.data_ptr<int32_t>(),
              .final_values = array(kFinalValues),
              .gaussians = spec.action_values(),
+             .action_bounds = bounds_.data_ptr<float>(),
+             .log_deviation_below = plan.options.log_deviation_below(),
              .d_logits = d_logits_.data_ptr<float>(),
              .d_values = array(kValueGradients),
              .clipped_rewards = array(kClippedRewards),
@@ -42,10 +47,16 @@ class Loss {
              .column_sums = static_cast<kernels::LossSums*>(column_sums_.data_ptr())};
   }
 
+  void ScaleEntropyCost(float scale) { args_.options.entropy_cost = entropy_cost_ * scale; }
+  // Takes ValueHead::Scales.
+  void SetValueScales(const at::Tensor& scales) {
+    value_scales_ = scales;
+    args_.value_scales = scales.defined() ? scales.data_ptr<float>() : nullptr;
+  }
+
   // Row t + 1 of a batch holds what followed the action at observation t.
-  void Run(const BatchView& batch, const Network::Outputs& outputs,
-           const at::Tensor& value_scales) {
-    args_.value_scales = value_scales.defined() ? value_scales.data_ptr<float>() : nullptr;
+  void Run(kernels::LossPass pass, const BatchView& batch, const Network::Outputs& outputs) {
+    args_.pass = pass;
     args_.logits = outputs.logits.data_ptr<float>();
     args_.values = outputs.values.data_ptr<float>();
     args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
@@ -56,14 +67,24 @@ class Loss {
     compute_.kernels->loss(args_);
   }
 
+  const kernels::LossArgs& args() const { return args_; }
+  at::Tensor advantages() const { return per_step_[kAdvantages]; }
   at::Tensor final_values() const { return per_step_[kFinalValues]; }
   at::Tensor targets() const { return per_step_[kTargets]; }
   const at::Tensor& d_logits() const { return d_logits_; }
   at::Tensor d_values() const { return per_step_[kValueGradients]; }
 
-  // The three sums of kernels::LossSums, then the largest absolute log importance ratio.
-  at::Tensor Figures() const {
-    return at::cat({column_sums_.sum(0), per_step_[kLogRhos].abs().max().view({1})});
+  // Those of kernels::LossSums.
+  at::Tensor Sums() const { return column_sums_.sum(0); }
+  at::Tensor MaxAbsLogRho() const { return per_step_[kLogRhos].abs().max().view({1}); }
+  // The share of the targets' variance that the last run's `values` account for.
+  at::Tensor ExplainedVariance(const at::Tensor& values) const {
+    const at::Tensor errors = targets().sub(values.narrow(0, 0, per_step_.size(1)));
+    return errors.var(/*unbiased=*/false)
+        .div_(targets().var(/*unbiased=*/false))
+        .neg_()
+        .add_(1)
+        .view({1});
   }
 
  private:
@@ -78,8 +99,11 @@ class Loss {
   };
 
   Compute compute_;
+  float entropy_cost_;
   kernels::LossArgs args_;
   at::Tensor head_sizes_;
+  at::Tensor bounds_;
+  at::Tensor value_scales_;
   at::Tensor d_logits_;
   at::Tensor per_step_;
   at::Tensor column_sums_;

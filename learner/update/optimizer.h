@@ -25,7 +25,8 @@ class Optimizer {
         scratch_(
             at::empty({kernels::kOptimizerScratchDoubles}, Floats(compute).dtype(at::kDouble))) {}
 
-  void Step(Parameters& parameters, float learning_rate) {
+  // `halted` is null, or lies on the device.
+  void Step(Parameters& parameters, float learning_rate, const bool* halted = nullptr) {
     compute_.kernels->optimizer_step({.options = options_,
                                       .learning_rate = learning_rate,
                                       .size = mean_square_.numel(),
@@ -35,7 +36,8 @@ class Optimizer {
                                       .mean_gradient = mean_gradient_.data_ptr<float>(),
                                       .velocity = velocity_.data_ptr<float>(),
                                       .progress = progress(),
-                                      .scratch = scratch_.data_ptr<double>()});
+                                      .scratch = scratch_.data_ptr<double>(),
+                                      .halted = halted});
   }
 
   at::Tensor grad_norm() const { return Borrow(&progress()->grad_norm, {1}, DeviceOf(compute_)); }

@@ -10,6 +10,7 @@ from springbok.wire import CATEGORICAL, GAUSSIAN, BadInput
 
 MOST_HEADS = 64
 MOST_INTEGERS = 256  # A Box of integers with a wider range is drawn as a Gaussian, and rounded.
+UNBOUNDED = 1e30  # A bound this far out stands for none.
 
 # Takes a choice for each head, and then the Gaussian values.
 Decoder = Callable[[Sequence[Any]], Any]
@@ -40,7 +41,9 @@ def parts_of(space: "spaces.Dict | spaces.Tuple[Any]") -> dict[Any, Space[Any]]:
     return dict(space.spaces if isinstance(space, spaces.Dict) else enumerate(space.spaces))
 
 
-def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
+def describe_actions(
+    space: Space[Any], open_bounds: bool = True
+) -> tuple[list[dict[str, Any]], Decoder]:
     """The categorical heads, in the order of the space's parts, and then one for all values."""
     heads: list[dict[str, Any]] = [
         {
@@ -50,10 +53,12 @@ def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
         }
         for i, size in enumerate(choice_sizes(space))
     ]
-    row = _Row(first_value=len(heads) + 1)
+    row = _Row(len(heads) + 1, open_bounds)
     decode = row.decoder(space)
     if values := row.value - len(heads) - 1:
         heads.append({"name": "action", "kind": GAUSSIAN, "size": values})
+        if open_bounds and row.bounds != [-1, 1] * values:
+            heads[-1]["bounds"] = row.bounds
     if len(heads) > MOST_HEADS:
         raise BadInput(f"the action space {space} has more than {MOST_HEADS} parts")
     return heads, decode
@@ -62,8 +67,9 @@ def describe_actions(space: Space[Any]) -> tuple[list[dict[str, Any]], Decoder]:
 class _Row:
     """Gives each part of a space the next places in a decoder's input."""
 
-    def __init__(self, first_value: int):
-        self.choice, self.value = 0, first_value
+    def __init__(self, first_value: int, open_bounds: bool):
+        self.choice, self.value, self.open_bounds = 0, first_value, open_bounds
+        self.bounds: list[float] = []  # The least and the most of each value that is not clipped.
 
     def decoder(self, space: Space[Any]) -> Decoder:
         if isinstance(space, spaces.Dict | spaces.Tuple):
@@ -74,7 +80,10 @@ class _Row:
         count = len(choice_sizes(space))
         if isinstance(space, spaces.Box) and count == 0:
             self.value += space.low.size
-            return _scaler(space, slice(self.value - space.low.size, self.value))
+            places = slice(self.value - space.low.size, self.value)
+            decode, bounds = _scaler(space, places, self.open_bounds)
+            self.bounds += bounds
+            return decode
         self.choice += count
         return _chooser(space, slice(self.choice - count, self.choice))
 
@@ -87,14 +96,24 @@ def _chooser(space: Space[Any], places: slice) -> Decoder:
     return lambda row: np.asarray(np.reshape(row[places], space.shape or ()) + starts, space.dtype)
 
 
-def _scaler(space: spaces.Box, places: slice) -> Decoder:
-    """Maps -1 to 1 onto each bounded range. Values beyond a bound are clipped."""
+def _scaler(space: spaces.Box, places: slice, open_bounds: bool) -> tuple[Decoder, list[float]]:
+    """Maps -1 to 1 onto each bounded range, and returns the bounds in those units too.
+
+    A range with an open end is only shifted, so that 0 lies at least 1 inside its other end. Values
+    beyond a bound are clipped.
+    """
     whole = space.low.dtype.kind != "f"
     least, most = space.low.astype(float), space.high.astype(float)
-    bounded = (np.abs(least) < 1e30) & (np.abs(most) < 1e30)
-    bounded &= space.bounded_below & space.bounded_above
-    low, high = np.where(bounded, least, -1), np.where(bounded, most, 1)
-    middle, reach = (high + low) / 2, (high - low) / 2
+    has_low = (np.abs(least) < UNBOUNDED) & space.bounded_below
+    has_high = (np.abs(most) < UNBOUNDED) & space.bounded_above
+    bounded = has_low & has_high
+    low, high = np.where(has_low, least, -UNBOUNDED), np.where(has_high, most, UNBOUNDED)
+    start = np.clip(0, low + 1, high - 1) if open_bounds else 0
+    middle = np.where(bounded, (high + low) / 2, start)
+    reach = np.where(bounded, (high - low) / 2, 1)
+    bounds = np.stack(
+        [np.where(bounded, -1, low - middle), np.where(bounded, 1, high - middle)], -1
+    )
     if whole:  # The largest int64 would round up as a float64, and overflow when cast back.
         most = np.minimum(most, 2.0**63 - 1024)
 
@@ -103,4 +122,4 @@ def _scaler(space: spaces.Box, places: slice) -> Decoder:
         action = np.minimum(np.maximum(action, least), most)
         return np.asarray(np.rint(action) if whole else action, space.dtype)
 
-    return decode
+    return decode, bounds.ravel().tolist()

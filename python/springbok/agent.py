@@ -18,7 +18,8 @@ class Agent:
 
     def __init__(self, policy: Policy, env: Env[Any, Any], greedy: bool = False):
         self.policy, self.env, self.greedy = policy, env, greedy
-        self._heads, self._decode = describe_actions(env.action_space)
+        open_bounds = policy.settings.get("open_action_bounds") == "true"
+        self._heads, self._decode = describe_actions(env.action_space, open_bounds)
         self._reading = Reading(*map(policy.settings.get, Reading._fields, UNSTATED))
         self._frames: Frames | None = None
         self._memory = policy.start(1)

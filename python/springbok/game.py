@@ -39,17 +39,19 @@ def _make(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
 class Game:
     """Whoever makes one closes its `env`, also if `start` fails."""
 
-    def __init__(self, id: str, options: dict[str, str], repeats: int, pictures: bool):
+    def __init__(
+        self, id: str, options: dict[str, str], repeats: int, open_bounds: bool, pictures: bool
+    ):
         self.options = {name: value_of(name, text) for name, text in options.items()}
         self.env = _make(id, self.options)
         if pictures and "rgb_array" in (self.env.metadata.get("render_modes") or []):
             self.env.close()
             self.env = _make(id, {**self.options, "render_mode": "rgb_array"})
-        self.repeats = repeats
+        self.repeats, self.open_bounds = repeats, open_bounds
 
     def start(self, seed: int, reading: dict[str, str]) -> dict[str, Any]:
         """Begins the first episode, and returns what the actor must know of the game."""
-        heads, self.decode = describe_actions(self.env.action_space)
+        heads, self.decode = describe_actions(self.env.action_space, self.open_bounds)
         # Many environments hand their seed to code that takes only an int32.
         first = self.env.reset(seed=seed % 2**31)
         self.frames = Frames(self.env, heads, *first, Reading(**reading))

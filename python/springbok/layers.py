@@ -1,5 +1,6 @@
 """The parts of Springbok's network, in PyTorch. docs/algorithm.md describes them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,6 +11,11 @@ from springbok.wire import IMAGE, IMAGES
 
 Weights = dict[str, Tensor]
 ENTITY_UNITS = 64
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "tanh": torch.tanh,
+    "elu": F.elu,
+}
 
 
 def under(weights: Weights, prefix: str) -> Weights:
@@ -23,7 +29,7 @@ def under(weights: Weights, prefix: str) -> Weights:
 def dense(weights: Weights, name: str) -> nn.Linear:
     outputs, inputs = weights[name + ".weight"].shape
     layer = nn.Linear(inputs, outputs)
-    layer.load_state_dict(under(weights, name))
+    layer.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
     return layer
 
 
@@ -35,7 +41,12 @@ def _layer(layer: dict[str, Any], weights: Weights) -> nn.Module:
         conv.load_state_dict({"weight": weight, "bias": weights[layer["name"] + ".bias"]})
         return conv
     if layer["kind"] == "dense":
-        return dense(weights, layer["name"])
+        linear = dense(weights, layer["name"])
+        if not layer.get("layer_norm"):
+            return linear
+        norm = nn.LayerNorm(linear.out_features)
+        norm.load_state_dict(under(weights, layer["name"] + ".norm"))
+        return nn.Sequential(linear, norm)
     return nn.MaxPool2d(*window) if layer["kind"] == "max_pool" else nn.ReLU()
 
 
@@ -91,7 +102,9 @@ class Torso(nn.Module):
                 x.permute(0, 2, 3, 1).flatten(1) if plan["kind"] == "dense" and x.dim() == 4 else x
             )
             x = x + tensors[plan["skip"]] if plan["skip"] >= 0 else x
-            tensors.append(x.relu() if plan["relu"] else x.tanh() if plan["tanh"] else x)
+            for name, activate in ACTIVATIONS.items():
+                x = activate(x) if plan.get(name) else x
+            tensors.append(x)
         return tensors[-1]
 
 
