@@ -1,3 +1,4 @@
+#include "app/output.h"
 #include "app/verbs.h"
 
 #include <nlohmann/json.hpp>
@@ -139,7 +140,7 @@ absl::Status RunBench(const Invocation& call) {
   ShowLiveLine("measuring...");
   SB_ASSIGN_OR_RETURN(const Json result, Measure(given));
   if (given.json.value_or(false)) {
-    LOG(INFO) << result.dump(-1, ' ', false, Json::error_handler_t::replace);
+    PrintJsonLine(result.dump(-1, ' ', false, Json::error_handler_t::replace));
   } else {
     PrintTable(result);
   }

@@ -1,5 +1,6 @@
 #include "app/output.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -11,6 +12,8 @@
 
 namespace springbok {
 namespace {
+
+std::FILE* json_stream = stdout;
 
 bool IsRun(const fs::path& folder) {
   std::error_code ignored;
@@ -57,10 +60,20 @@ absl::StatusOr<fs::path> ChooseOutput(const Settings& given, const fs::path& usu
                   "; name another file with --output");
 }
 
-void PrintLine(std::string_view text) {
+absl::Status ReserveOutputForJson(const Settings& given) {
+  if (!given.json.value_or(false)) return absl::OkStatus();
+  std::fflush(stdout);
+  json_stream = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+  if (json_stream == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+    return Failure("--json needs a standard output: ", ErrnoText());
+  return absl::OkStatus();
+}
+
+void PrintJsonLine(std::string_view json) {
   ShowLiveLine("");
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  std::fputc('\n', stdout);
+  std::fwrite(json.data(), 1, json.size(), json_stream);
+  std::fputc('\n', json_stream);
+  std::fflush(json_stream);
 }
 
 }  // namespace springbok

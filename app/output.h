@@ -12,7 +12,9 @@ namespace springbok {
 // a checkpoint, a part of a run, or a file that the command was given.
 absl::StatusOr<fs::path> ChooseOutput(const Settings& given, const fs::path& usual);
 
-// To the standard output, whole: a log message would be cut short.
-void PrintLine(std::string_view text);
+// With --json, the standard output is from now on for PrintJsonLine alone. Whatever else is written
+// there, as by a game or a child process, goes to the standard error.
+absl::Status ReserveOutputForJson(const Settings& given);
+void PrintJsonLine(std::string_view json);
 
 }  // namespace springbok

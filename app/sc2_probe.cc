@@ -27,7 +27,7 @@ void PrintJson(const sc2::ProbeResult& seen) {
       {"map_size", seen.map_size},         {"playable_area", seen.playable_area},
       {"game_loop", seen.game_loop}};
   for (const auto& [side, counts] : seen.units) line["units"][side] = Total(counts);
-  PrintLine(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  PrintJsonLine(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 void PrintText(const sc2::ProbeResult& seen) {

@@ -78,7 +78,7 @@ absl::Status RunStatus(const Invocation& call) try {
   SB_ASSIGN_OR_RETURN(const Json status,
                       by_folder ? ReadFolder(*logdir) : AskLearner(given, options));
   if (options.config.json) {
-    PrintLine(status.dump());
+    PrintJsonLine(status.dump());
   } else {
     LOG(INFO) << (by_folder ? logdir->string() : options.config.learner_address);
     PrintStatus(status);

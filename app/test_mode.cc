@@ -115,6 +115,7 @@ TestSubject SubjectOf(const ChosenCheckpoint& chosen, const Options& options) {
 }  // namespace
 
 absl::Status RunTestMode(const Settings& given) {
+  SB_RETURN_IF_ERROR(ReserveOutputForJson(given));
   SB_ASSIGN_OR_RETURN(const ChosenCheckpoint chosen, ChooseToPlay(given, "--mode=test"));
   const auto& [logdir, file, checkpoint, stored] = chosen;
   fs::path output;
@@ -139,7 +140,7 @@ absl::Status RunTestMode(const Settings& given) {
     if (is_left_out(results[i])) WarnLeftOut(suite.levels[i], results[i].left_out);
   }
   const std::string json = ReportTest(suite, results, SubjectOf(chosen, options));
-  if (options.config.json) PrintLine(json);
+  if (options.config.json) PrintJsonLine(json);
   return output.empty() ? KeepTest(logdir, Indented(json))
                         : WriteFileAtomically(output, Indented(json));
 }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "app/flag_warning.h"
+#include "app/output.h"
 #include "common/text.h"
 #include "config/arguments.h"
 #include "config/completion.h"
@@ -59,6 +60,7 @@ absl::Status RunVerb(const std::string& name, std::span<const std::string> argum
   }
   SB_RETURN_IF_ERROR(TakeOperand(*verb, call));
   SB_RETURN_IF_ERROR(CheckUsed(call.given, verb->id));
+  SB_RETURN_IF_ERROR(ReserveOutputForJson(call.given));
   if (verb->id == command::kBench) {
     WarnBeforeLaunch(call.given, verb->id);
   } else {

@@ -131,6 +131,16 @@ def test_nothing_that_is_printed_is_lost(springbok):
     assert out.count(f"actor 0: {'.' * 2000}\n") == sum(taken) >= 2000
 
 
+def test_what_a_game_prints_stays_out_of_json(springbok):
+    flags = ["--env_options=log=log,width=3", *ONE]
+    start(springbok, "Slow", *flags, BRIEF).wait()
+    test = start(springbok, "Slow", "--mode=test", "--json").wait()
+    assert json.loads(test.out)["mean_return"] == 0 and "...\n" in test.err
+    level = "--level_name=gym:odd_envs:Slow-v0"
+    bench = springbok.run("bench", level, *flags, "--bench_secs=0.5", "--json", env=OWN_ENVS)
+    assert "actors_to_start" in json.loads(bench.out) and "...\n" in bench.err
+
+
 def test_an_actor_apart_says_how_it_reads_and_closes_all(springbok, address):
     level, options = "--level_name=gym:odd_envs:Slow-v0", "--env_options=log='log'"
     learner = springbok.train(*LEARNER, address, level, options, BRIEF, *ONE)
