@@ -26,14 +26,15 @@ endfunction()
 springbok_test(reference_test SOURCES reference_test.cc
                LIBRARIES test_backends nlohmann_json::nlohmann_json)
 springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_test.cc
-                                    loss_test.cc optimizer_test.cc workloads_test.cc
+                                    loss_test.cc optimizer_test.cc surrogate_test.cc
+                                    workloads_test.cc
                LIBRARIES test_backends springbok_workloads)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
                                  vector_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
                                   gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
-                                  model_test.cc script_test.cc support/activations.cc
+                                  model_test.cc ppo_test.cc script_test.cc support/activations.cc
                                   support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
@@ -41,8 +42,8 @@ springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
 springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatcher_test.cc
-                                    intake_test.cc level_balancer_test.cc metrics_test.cc
-                                    schedule_test.cc trainer_test.cc
+                                    epoch_test.cc intake_test.cc level_balancer_test.cc
+                                    metrics_test.cc schedule_test.cc trainer_test.cc
                LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
 springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
                LIBRARIES springbok_config)

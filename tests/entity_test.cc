@@ -229,8 +229,7 @@ TEST_P(EntityTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
           sent.block().log_probs(t++ * kColumns + column);
       verbs.insert(turn.choices[0]);
     }
-    std::vector<double> targets;
-    const Tensor part = ReferenceLoss(steps, options.loss, targets);
+    const Tensor part = ReferenceLoss(steps, options.loss);
     part.backward();
     loss += part.item<double>();
   }

@@ -44,6 +44,10 @@ TEST(FlagsTest, ATildeIsTheHomeFolder) {
 TEST(FlagsTest, NamesTheFlagAndWhatItTakes) {
   for (const auto& [argument, message] :
        Flags{{"--batchsize=2", "did you mean --batch_size?"},
+             {"--gamma=0.9", "--discounting"},
+             {"--ent_coef=0", "--entropy_cost"},
+             {"--gae-lambda=0.9", "--vtrace_lambda"},
+             {"--hidden_sizes=64,0", "--hidden_sizes=64,0 is not valid"},
              {"--batch_size=0",
               "--batch_size=0 is not valid; it must be a whole number from 1 to 1e7"},
              {"--batch_size=1.5", "whole number"},

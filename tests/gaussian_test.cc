@@ -106,7 +106,8 @@ class GaussianTest : public testing::TestWithParam<Path> {};
 TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
   const std::optional<Compute> compute = ComputeFor(GetParam());
   if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
-  const Plan plan = Must(MakePlan(Darts(0).spec(), {Architecture::kAuto}));
+  const Plan plan = Must(MakePlan(Darts(0).spec(), {.architecture = Architecture::kAuto,
+                                                    .mlp = {.activation = Activation::kTanh}}));
   const UpdateOptions options = {kThrows,
                                  kPlayers,
                                  {.discounting = 0.9F, .entropy_cost = 0.1F, .bound_cost = 0.6F},
@@ -151,8 +152,7 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
           sent.block().log_probs(t * kPlayers + column);
       if (t++ > 0) steps[t - 2].next_value = steps.back().value.item<double>();
     }
-    std::vector<double> targets;
-    const Tensor part = ReferenceLoss(steps, options.loss, targets).add(excess, 0.3);
+    const Tensor part = ReferenceLoss(steps, options.loss).add(excess, 0.3);
     excesses += excess.item<double>();
     part.backward();
     loss += part.item<double>();

@@ -2,39 +2,12 @@
 #include <cmath>
 
 #include "proto/block_codec.h"
-#include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/reference_agent.h"
 #include "tests/support/reference_loss.h"
 
 namespace springbok {
 namespace {
-
-// For the second rollout of a pipeline, after its third has been played.
-std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
-                                           const wire::ActorMessage::Rollout& rollout) {
-  std::vector<ReferenceUnroll> unrolls;
-  const wire::Block& block = rollout.block();
-  const int columns = block.levels_size();
-  const int steps = block.log_probs_size() / columns;
-  const int64_t state_size = pipeline.plan().state_size();
-  for (int column = 0; column < columns; ++column) {
-    std::vector<float> log_probs(steps);
-    for (int t = 0; t < steps; ++t) log_probs[t] = block.log_probs(t * columns + column);
-    const float* state = block.state().data() + column * state_size;
-    unrolls.push_back({std::span(pipeline.environment(column).history()).subspan(steps, steps + 1),
-                       {state, state + state_size},
-                       {log_probs.begin(), log_probs.end()},
-                       block.levels(column)});
-  }
-  return unrolls;
-}
-
-std::map<std::string, StoredTensor> TensorsOf(Pipeline& pipeline) {
-  Checkpoint named;
-  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
-  return named.tensors;
-}
 
 // `--gtest_random_seed=N` tries other weights and observations.
 PipelineOptions GradientOptions(Architecture architecture, bool lstm, const Compute& compute) {
@@ -70,7 +43,7 @@ class GradientComparison {
     EXPECT_EQ(batch.finals().size(), 3);
     const TorsoActivations activations = RecordActivations(
         pipeline_.plan(), options.compute, pipeline_.updater().Snapshot().weights, batch);
-    want_ = ReferenceGradients(TensorsOf(pipeline_), options.model, options.update.loss,
+    want_ = ReferenceGradients(TensorsOf(pipeline_), options.model, options.update,
                                SecondUnrolls(pipeline_, rollout_), activations);
     EXPECT_GE(want_.gradients.size(), 16);
   }

@@ -96,6 +96,26 @@ TEST(GroupTest, TwoLearnersWithABatchMatchOneWithTwice) {
             1e-3);
 }
 
+TEST(GroupTest, TwoLearnersNormaliseAdvantagesAndEndPposEpochsAsOne) {
+  const Rollouts rollouts = Play(3);
+  const PpoOptions guarded = {.epochs = 8, .max_kl = 0.02, .renews_advantages = true};
+  for (const std::optional<PpoOptions>& ppo : {std::optional<PpoOptions>(), {guarded}}) {
+    const auto options = [&](int batch_size) {
+      PipelineOptions all = OptionsFor(batch_size);
+      all.update.normalize_advantages = true;
+      all.update.ppo = ppo;
+      return all;
+    };
+    const TrainingState one = Learn(options(4), rollouts, 0.1);
+    const auto [first, second] = LearnTogether(options(2), rollouts, 2, 0.1);
+    EXPECT_EQ(LargestGap(first.weights, second.weights), 0);
+    EXPECT_LT(LargestGap(first.weights, one.weights), 1e-5);
+    EXPECT_EQ(first.optimizer_steps, one.optimizer_steps);
+    if (!ppo) continue;
+    EXPECT_THAT(one.optimizer_steps, testing::AllOf(testing::Gt(3), testing::Lt(24)));
+  }
+}
+
 TEST(GroupTest, GlobalSyncIsOneUpdateFromAllBatches) {
   const Rollouts rollouts = Play(5);
   const auto [first, second] = LearnTogether(OptionsFor(1), rollouts, 4, 0.1, {2});

@@ -57,6 +57,17 @@ TEST_P(OptimizerTest, AGradientThatIsNotFiniteChangesNothing) {
   EXPECT_TRUE(AllClose(args.weights, {0.9, 1.1, 0.9}, 1e-6));
 }
 
+TEST_P(OptimizerTest, AHaltedStepChangesNothing) {
+  OptimizerArgs args = NewOptimizer({Optimizer::kAdam, 0.999F, 0.9F, 1e-8F, 40}, {1, 1, 1});
+  bool* halted = Array<bool>(1, true);
+  args.halted = halted;
+  Step(args, {5, 5, 5}, 0.1F);
+  *halted = false;
+  Step(args, {1, -2, 3}, 0.1F);
+  EXPECT_EQ(args.progress->steps, 1);
+  EXPECT_TRUE(AllClose(args.weights, {0.9, 1.1, 0.9}, 1e-6));
+}
+
 TEST_P(OptimizerTest, ASteadyGradientKeepsCenteredRmsPropFinite) {
   OptimizerArgs args = NewOptimizer({Optimizer::kRmsPropCentered, 0.5F, 0, 1e-10F}, {0, 0, 0});
   for (int i = 0; i < 40; ++i) Step(args, {1234.567F, 0.3F, 77.7F}, 1e-6F);

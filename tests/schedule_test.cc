@@ -67,6 +67,21 @@ TEST(ScheduleTest, AResumedRunGoesOnAtItsLearningRate) {
   EXPECT_EQ(UpdateSchedule(options).LearningRateAt(2000), 0);
 }
 
+TEST(ScheduleTest, TheRateAndTheEntropyCostFallAsAsked) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.sync_every = 1;
+  options.total_frames = 360;
+  const auto rate = [](const ScheduledBatch& batch) { return batch.step.learning_rate; };
+  const auto entropy = [](const ScheduledBatch& batch) { return batch.step.entropy_scale; };
+  EXPECT_THAT(OfEachBatch(options, entropy), ElementsAre(1, 1, 1));
+  options.learning_rate_decay = Decay::kCosine;
+  options.entropy_decay = Decay::kLinear;
+  EXPECT_THAT(OfEachBatch(options, rate), ElementsAre(FloatEq(0.8F), FloatEq(0.6F), FloatEq(0.2F)));
+  EXPECT_THAT(OfEachBatch(options, entropy), ElementsAre(1, FloatEq(2.0F / 3), FloatEq(1.0F / 3)));
+  options.learning_rate_decay = Decay::kConstant;
+  EXPECT_THAT(OfEachBatch(options, rate), ElementsAre(0.8F, 0.8F, 0.8F));
+}
+
 TEST(ScheduleTest, TheInputsStatisticsAreARunningMeanUntilTheyFreeze) {
   const auto share = [](const ScheduledBatch& batch) { return batch.step.statistics_share; };
   ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);

@@ -17,7 +17,6 @@ LayerOutputs RunEachLayer(const Plan& plan, const Compute& compute, Parameters& 
                           Batch batch, bool training) {
   StagedBatch staged(std::move(batch), compute, /*own_stream=*/false);
   const BatchView& view = staged.Upload();
-  const auto make_torso = compute.device_path ? MakeTorchTorso : MakeDnnlTorso;
   LayerOutputs outputs;
   for (const TorsoPlan& torso : plan.torsos) {
     Input input(plan, torso, compute, parameters);
@@ -26,7 +25,7 @@ LayerOutputs RunEachLayer(const Plan& plan, const Compute& compute, Parameters& 
       first_layers.layers.push_back(layer);
       if (layer.weight < 0) continue;
       at::Tensor out =
-          make_torso(first_layers, compute, parameters)->Forward(input.Args(view), training);
+          MakeTorso(first_layers, compute, parameters)->Forward(input.Args(view), training);
       if (out.dim() == 4) out = out.permute({0, 2, 3, 1});
       const std::string& name = plan.parameters[layer.weight].name;
       outputs[name.substr(0, name.rfind('.'))] = out.flatten(1).cpu().to(at::kDouble);

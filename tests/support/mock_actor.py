@@ -70,15 +70,15 @@ class MockActor:
                 return reply
         return None
 
-    def join(self, environments=1, task=1000):
+    def join(self, environments=1, task=1000, spec=CATCH_SPEC):
         self.send(hello={"actor": task})
         reply = self.receive()
         if reply.HasField("redirect"):
             self.socket.disconnect(self.socket.last_endpoint)
             self.socket.connect("tcp://" + reply.redirect.address.decode())
-            return self.join(environments, task)
+            return self.join(environments, task, spec)
         self.run_id = reply.settings.run_id
-        self.send(ready={"spec": CATCH_SPEC, "environments": environments})
+        self.send(ready={"spec": spec, "environments": environments})
         self.await_credit()
         return self
 

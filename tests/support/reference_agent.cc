@@ -12,6 +12,7 @@
 #include <cmath>
 #include <utility>
 
+#include "store/checkpoint.h"
 #include "tests/support/reference_loss.h"
 
 namespace springbok {
@@ -68,6 +69,16 @@ class Agent {
     const Tensor logits = Dense(core, "policy")[0];
     out.verbs = logits.narrow(0, 0, 5).masked_fill(Doubles(sight.mask).eq(0), -1e4).log_softmax(0);
     out.objects = logits.narrow(0, 5, 3).log_softmax(0);
+    if (model_.separate_value) {
+      std::vector<Tensor> own = {Mlp(vector, "value.torso.vector.")};
+      parts.erase(parts.begin() + 1);
+      if (model_.architecture == Architecture::kMlp) {
+        own.insert(own.begin(), Mlp(Flat(image), "value.torso.image."));
+        parts.erase(parts.begin());
+      }
+      own.push_back(model_.use_lstm ? core : at::cat(parts, 1));
+      core = at::cat(own, 1);
+    }
     out.value = Dense(core, "value")[0][model_.popart ? level : 0];
     if (model_.popart) {
       out.scale = std::sqrt(W("value.variance")[level].item<double>());
@@ -104,9 +115,24 @@ class Agent {
   Tensor DenseRelu(const Tensor& x, const std::string& name) {
     return Activate(Dense(x, name), name, /*relu=*/true);
   }
-  Tensor Mlp(const Tensor& x, const std::string& prefix) {
-    return DenseRelu(DenseRelu(x, prefix + "dense0"), prefix + "dense1");
+  Tensor LayerNorm(const Tensor& x, const std::string& name) const {
+    const Tensor centred = x.sub(x.mean());
+    return centred.div(centred.square().mean().add(1e-5).sqrt())
+        .mul(W(name + ".norm.weight"))
+        .add(W(name + ".norm.bias"));
   }
+  Tensor Mlp(Tensor x, const std::string& prefix) {
+    for (size_t i = 0; i < model_.mlp.sizes.size(); ++i) {
+      const std::string name = prefix + "dense" + std::to_string(i);
+      x = Dense(x, name);
+      if (model_.mlp.layer_norm) x = LayerNorm(x, name);
+      if (model_.mlp.activation == Activation::kRelu) x = Activate(x, name, /*relu=*/true);
+      if (model_.mlp.activation == Activation::kTanh) x = x.tanh();
+      if (model_.mlp.activation == Activation::kElu) x = x.relu().add(x.clamp_max(0).expm1());
+    }
+    return x;
+  }
+  static Tensor Flat(const Tensor& image) { return image.permute({0, 2, 3, 1}).flatten(1); }
   static std::string ConvName(int number) { return "torso.image.conv" + std::to_string(number); }
   Tensor Conv(const Tensor& x, int number, int64_t stride, int64_t padding) const {
     const std::string name = ConvName(number);
@@ -132,8 +158,7 @@ class Agent {
   }
 
   Tensor ImageTorso(Tensor x) {
-    const auto flat = [&] { return x.permute({0, 2, 3, 1}).flatten(1); };
-    if (model_.architecture == Architecture::kMlp) return Mlp(flat(), "torso.image.");
+    if (model_.architecture == Architecture::kMlp) return Mlp(Flat(x), "torso.image.");
     if (model_.architecture == Architecture::kDeep) {
       for (int first = 0; first < 15; first += 5) {
         x = Activate(Conv(x, first, 1, 1), ConvName(first), /*relu=*/false);
@@ -148,7 +173,7 @@ class Agent {
       x = ConvRelu(ConvRelu(x, 0, 4), 1, 2);
       if (model_.architecture == Architecture::kNature) x = ConvRelu(x, 2, 1);
     }
-    return DenseRelu(flat(), "torso.image.dense0");
+    return DenseRelu(Flat(x), "torso.image.dense0");
   }
 
   ModelOptions model_;
@@ -163,8 +188,8 @@ LayerOutputs OutputsAt(const LayerOutputs& batch, int64_t t, int64_t column) {
   return row;
 }
 
-Tensor UnrollLoss(Agent& agent, const kernels::LossOptions& options, const ReferenceUnroll& unroll,
-                  const TorsoActivations& learner, int column, std::vector<double>& targets) {
+std::vector<ReferenceStep> StepsOf(Agent& agent, const ReferenceUnroll& unroll,
+                                   const TorsoActivations& learner, int column) {
   std::vector<Agent::Output> outputs;
   for (int t = 0; const Move& move : unroll.moves) {
     const Tensor state = outputs.empty() ? Doubles(unroll.state) : outputs.back().state;
@@ -189,23 +214,54 @@ Tensor UnrollLoss(Agent& agent, const kernels::LossOptions& options, const Refer
     steps.push_back({log_prob, negative_entropy, out.value, out.scale,
                      unroll.behaviour_log_probs[t], move.result, next_value.item<double>()});
   }
-  return ReferenceLoss(steps, options, targets);
+  return steps;
 }
 
 }  // namespace
 
+std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
+                                           const wire::ActorMessage::Rollout& rollout) {
+  std::vector<ReferenceUnroll> unrolls;
+  const wire::Block& block = rollout.block();
+  const int columns = block.levels_size();
+  const int steps = block.log_probs_size() / columns;
+  const int64_t state_size = pipeline.plan().state_size();
+  for (int column = 0; column < columns; ++column) {
+    std::vector<float> log_probs(steps);
+    for (int t = 0; t < steps; ++t) log_probs[t] = block.log_probs(t * columns + column);
+    const float* state = block.state().data() + column * state_size;
+    unrolls.push_back({std::span(pipeline.environment(column).history()).subspan(steps, steps + 1),
+                       {state, state + state_size},
+                       {log_probs.begin(), log_probs.end()},
+                       block.levels(column)});
+  }
+  return unrolls;
+}
+
+std::map<std::string, StoredTensor> TensorsOf(Pipeline& pipeline) {
+  Checkpoint named;
+  named.Store(pipeline.plan(), pipeline.updater().Snapshot());
+  return named.tensors;
+}
+
 ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& tensors,
-                                   const ModelOptions& model, const kernels::LossOptions& loss,
+                                   const ModelOptions& model, const UpdateOptions& update,
                                    std::span<const ReferenceUnroll> unrolls,
                                    const TorsoActivations& learner) {
   Agent agent(tensors, model, learner.bfloat16);
   ReferenceResult result;
+  std::vector<std::vector<ReferenceStep>> batch;
+  Tensor loss = at::zeros({}, at::kDouble);
   for (int column = 0; const ReferenceUnroll& unroll : unrolls) {
-    const Tensor part =
-        UnrollLoss(agent, loss, unroll, learner, column++, result.targets.emplace_back());
-    part.backward();
-    result.loss += part.item<double>();
+    batch.push_back(StepsOf(agent, unroll, learner, column++));
+    loss = loss.add(ReferenceLoss(batch.back(), update.loss));
+    std::vector<double>& targets = result.targets.emplace_back();
+    for (const ReferenceEstimate& estimate : ReferenceEstimates(batch.back(), update.loss))
+      targets.push_back(estimate.target);
   }
+  if (update.normalize_advantages) loss = ReferenceSurrogate(batch, update.loss);
+  loss.backward();
+  result.loss = loss.item<double>();
   for (const auto& [name, weight] : agent.weights()) {
     if (weight.requires_grad()) result.gradients[name] = weight.grad();
   }

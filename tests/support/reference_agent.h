@@ -5,11 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "kernels/loss.h"
 #include "model/plan.h"
 #include "store/safetensors.h"
 #include "tests/support/activations.h"
-#include "tests/support/scripted_environment.h"
+#include "tests/support/pipeline.h"
 
 namespace springbok {
 
@@ -20,6 +19,12 @@ struct ReferenceUnroll {
   int level = 0;
 };
 
+// For the second rollout of a pipeline, after its third has been played.
+std::vector<ReferenceUnroll> SecondUnrolls(const Pipeline& pipeline,
+                                           const wire::ActorMessage::Rollout& rollout);
+// The learner's weights and optimizer state, as a checkpoint names them.
+std::map<std::string, StoredTensor> TensorsOf(Pipeline& pipeline);
+
 struct ReferenceResult {
   double loss = 0;
   std::map<std::string, at::Tensor> gradients;
@@ -29,7 +34,7 @@ struct ReferenceResult {
   std::vector<std::vector<double>> targets;  // Of each unroll.
 };
 
-// The agent and IMPALA's loss, written out again one step at a time, and differentiated by
+// The agent and its loss, written out again one step at a time, and differentiated by
 // autograd in float64. It takes the weights by their names in a checkpoint, and shares no code with
 // the learner. Rewards are clipped to 1, and all ratios capped at 1.
 //
@@ -38,7 +43,7 @@ struct ReferenceResult {
 // activations, each torso layer checks the learner's output against its own and then goes on from
 // the learner's. Both then differentiate the same linear piece of the network.
 ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& tensors,
-                                   const ModelOptions& model, const kernels::LossOptions& loss,
+                                   const ModelOptions& model, const UpdateOptions& update,
                                    std::span<const ReferenceUnroll> unrolls,
                                    const TorsoActivations& learner = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
@@ -51,11 +52,18 @@ struct ReferenceStep {
   double next_value = 0;  // Of the same episode, even if that was truncated.
 };
 
-// IMPALA's loss for one unroll, with rewards clipped to 1 and all ratios capped at 1. Adds each
-// step's target to `targets`, the last first.
-inline at::Tensor ReferenceLoss(std::span<const ReferenceStep> steps,
-                                const kernels::LossOptions& options, std::vector<double>& targets) {
-  at::Tensor loss = at::zeros({}, at::kDouble);
+struct ReferenceEstimate {
+  double rho = 1;  // Capped.
+  double target = 0;
+  // Both in units of the level's scale, and not yet weighted by `rho`.
+  double advantage = 0;
+  double traced_advantage = 0;  // With lambda in its first step too, as in GAE.
+};
+
+// V-trace for one unroll, with rewards clipped to 1 and all ratios capped at 1.
+inline std::vector<ReferenceEstimate> ReferenceEstimates(std::span<const ReferenceStep> steps,
+                                                         const kernels::LossOptions& options) {
+  std::vector<ReferenceEstimate> estimates;
   double next_target = steps.back().next_value;
   for (const ReferenceStep& step : std::views::reverse(steps)) {
     const double next_value = step.result.outcome == Outcome::kTerminated ? 0 : step.next_value;
@@ -64,16 +72,50 @@ inline at::Tensor ReferenceLoss(std::span<const ReferenceStep> steps,
         std::min(std::exp(step.log_prob.item<double>() - step.behaviour_log_prob), 1.0);
     const double reward = std::clamp(step.result.reward, -1.0F, 1.0F);
     const double value = step.value.item<double>();
-    const double advantage = rho * (reward + options.discounting * next_target - value);
-    next_target = value + rho * (reward + options.discounting * next_value - value) +
-                  options.discounting * options.lambda * rho * (next_target - next_value);
-    targets.push_back(next_target);
-    loss =
-        loss.sub(step.log_prob.mul(advantage / step.scale))
-            .add(step.value.sub(next_target).div(step.scale).square(), 0.5 * options.baseline_cost)
-            .add(step.negative_entropy, options.entropy_cost);
+    const double advantage = reward + options.discounting * next_target - value;
+    const double traced =
+        reward + options.discounting * std::lerp(next_value, next_target, options.lambda) - value;
+    next_target = value + rho * traced;
+    estimates.push_back({rho, next_target, advantage / step.scale, traced / step.scale});
+  }
+  std::ranges::reverse(estimates);
+  return estimates;
+}
+
+inline at::Tensor ValueAndEntropyLoss(const ReferenceStep& step, double target,
+                                      const kernels::LossOptions& options) {
+  return step.negative_entropy.mul(options.entropy_cost)
+      .add(step.value.sub(target).div(step.scale).square(), 0.5 * options.baseline_cost);
+}
+
+// IMPALA's loss for one unroll.
+inline at::Tensor ReferenceLoss(std::span<const ReferenceStep> steps,
+                                const kernels::LossOptions& options) {
+  at::Tensor loss = at::zeros({}, at::kDouble);
+  for (size_t t = 0; const ReferenceEstimate& estimate : ReferenceEstimates(steps, options)) {
+    const ReferenceStep& step = steps[t++];
+    loss = loss.sub(step.log_prob, estimate.rho * estimate.advantage)
+               .add(ValueAndEntropyLoss(step, estimate.target, options));
   }
   return loss;
+}
+
+// The surrogate loss of a batch with normalised advantages, before the policy has moved.
+inline at::Tensor ReferenceSurrogate(std::span<const std::vector<ReferenceStep>> unrolls,
+                                     const kernels::LossOptions& options) {
+  at::Tensor loss = at::zeros({}, at::kDouble);
+  std::vector<double> advantages;
+  std::vector<at::Tensor> ratios;
+  for (const std::vector<ReferenceStep>& steps : unrolls) {
+    for (size_t t = 0; const ReferenceEstimate& estimate : ReferenceEstimates(steps, options)) {
+      const ReferenceStep& step = steps[t++];
+      advantages.push_back(estimate.traced_advantage);
+      ratios.push_back(step.log_prob.sub(step.log_prob.detach()).exp().mul(estimate.rho));
+      loss = loss.add(ValueAndEntropyLoss(step, estimate.target, options));
+    }
+  }
+  const at::Tensor raw = Doubles(advantages);
+  return loss.sub(at::stack(ratios).dot(raw.sub(raw.mean()).div(raw.std(/*unbiased=*/true))));
 }
 
 }  // namespace springbok
