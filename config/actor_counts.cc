@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/shares.h"
+#include "config/conditions.h"
 
 namespace springbok {
 namespace {
@@ -49,6 +50,13 @@ int64_t FreshUnrollsOf(RunFacts& facts) {
                               facts.Get(&Settings::replay_fraction));
 }
 
+// A lag that is short beside the age of what is replayed does no harm.
+int64_t MostEnvironments(RunFacts& facts) {
+  const bool mostly_replays = OnUsersLevels().Holds(facts) && facts.Get(&Settings::replay_fraction) > 0.75;
+  return std::max(MostBatches(facts) * FreshUnrollsOf(facts),
+                  mostly_replays ? facts.Get(&Settings::replay_capacity) / 8 : 0);
+}
+
 // As many as there are cores and as divide the games evenly.
 int ActorsForAttachedGames(const RunFacts& facts) {
   const int games = facts.attached_games();
@@ -63,7 +71,7 @@ int ActorsForAttachedGames(const RunFacts& facts) {
 
 int DefaultActors(RunFacts& facts) {
   if (facts.attached_games() > 0) return ActorsForAttachedGames(facts);
-  const int64_t most_environments = MostBatches(facts) * FreshUnrollsOf(facts);
+  const int64_t most_environments = MostEnvironments(facts);
   const int64_t each = FewestEnvironments(facts, facts.cores());
   return facts.Get(&Settings::num_learners) *
          static_cast<int>(std::clamp<int64_t>(most_environments / each, 1, facts.cores()));

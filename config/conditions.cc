@@ -1,13 +1,22 @@
 #include "config/conditions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "config/wording.h"
 #include "sc2/scenarios.h"
 
 namespace springbok {
 namespace {
+
+// Up to this many can be explored widely. With more, their noise together hides what each does.
+constexpr int kFewActionValues = 3;
+
+int ActionValues(const RunFacts& facts) {
+  return facts.spec() == nullptr ? 0 : facts.spec()->action_values();
+}
 
 bool HasToyTask(const RunFacts& facts, const std::string& game) {
   return facts.family() == Family::kToy &&
@@ -50,10 +59,20 @@ Condition On(const std::vector<Family>& families) {
           [=](RunFacts& facts) { return std::ranges::count(families, facts.family()) > 0; }};
 }
 
-Condition HasContinuousActions() {
-  return {"continuous actions", [](RunFacts& facts) {
-            return facts.spec() != nullptr && facts.spec()->action_values() > 0;
+Condition HasDiscreteActionsOnly() {
+  return {"discrete actions",
+          [](RunFacts& facts) { return facts.spec() != nullptr && ActionValues(facts) == 0; }};
+}
+
+Condition HasFewActionValues() {
+  return {absl::StrCat("1 to ", kFewActionValues, " continuous values"), [](RunFacts& facts) {
+            return ActionValues(facts) > 0 && ActionValues(facts) <= kFewActionValues;
           }};
+}
+
+Condition HasManyActionValues() {
+  return {absl::StrCat("over ", kFewActionValues, " continuous values"),
+          [](RunFacts& facts) { return ActionValues(facts) > kFewActionValues; }};
 }
 
 Condition HasImages() {
@@ -114,7 +133,7 @@ Condition ImageIsResizable() {
 
 Condition MayHaveContinuousActions() {
   return {"continuous actions", [](RunFacts& facts) {
-            if (facts.spec() != nullptr) return HasContinuousActions().Holds(facts);
+            if (facts.spec() != nullptr) return ActionValues(facts) > 0;
             return OnUsersLevels().Holds(facts) || HasToyTask(facts, "reach");
           }};
 }
@@ -152,6 +171,15 @@ Condition SeveralLearners() { return Unless(&Settings::num_learners, 1, "several
 Condition NumLearnersGiven() {
   return {SeveralLearners().words,
           [](RunFacts& facts) { return facts.chosen().num_learners.has_value(); }};
+}
+
+double DeviationForManyValues(RunFacts& facts) {
+  return std::max(std::round(250.0 / ActionValues(facts)), 15.0) / 100;
+}
+
+// A step of the mean changes a narrow policy more than a wide one.
+double RateForManyValues(RunFacts& facts) {
+  return std::round(100 * DeviationForManyValues(facts)) / 100'000;
 }
 
 int DefaultMinibatches(RunFacts& facts) {

@@ -40,8 +40,10 @@ inline Condition OnUsersLevels() { return On({Family::kGym, Family::kPlugin}); }
 inline Condition WithPpo() { return When(&Settings::loss, PolicyLoss::kPpo, "ppo"); }
 inline Condition WithVtrace() { return When(&Settings::loss, PolicyLoss::kVtrace, "vtrace"); }
 
-// These two hold only once the spec is known.
-Condition HasContinuousActions();
+// These hold only once the spec is known.
+Condition HasDiscreteActionsOnly();
+Condition HasFewActionValues();
+Condition HasManyActionValues();
 Condition HasImages();
 
 Condition AddsUpGradients();
@@ -62,6 +64,8 @@ Condition SeveralLearners();
 // Several learners, for flags that a launch script passes with any number of them, even 1.
 Condition NumLearnersGiven();
 
+double DeviationForManyValues(RunFacts& facts);
+double RateForManyValues(RunFacts& facts);
 int DefaultMinibatches(RunFacts& facts);
 int CatchWidth(RunFacts& facts);
 int CatchHeight(RunFacts& facts);

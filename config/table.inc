@@ -253,8 +253,10 @@ SB_SETTING(std::string, model_checksum, .scope = kFixed,
            .used_by = kRunning | kExport,
            .help = "Taken from that file, so that all of a run's processes and starts have the "
                    "same one.")
-SB_SETTING(std::vector<int>, hidden_sizes, .value = {128, 128}, .range = {1, 65536},
-           .scope = kFixed, .needs = MayHaveMlp(), .used_by = kRunning | kExport,
+SB_SETTING(std::vector<int>, hidden_sizes, .value = {128, 128},
+           .defaults = {{OnUsersLevels(), {64, 64}}},
+           .if_not_stored = {{Always(), {128, 128}}},
+           .range = {1, 65536}, .scope = kFixed, .needs = MayHaveMlp(), .used_by = kRunning | kExport,
            .help = "The units of each layer of an mlp torso.")
 SB_SETTING(Activation, activation, .value = Activation::kRelu,
            .defaults = {{ModelIsAuto(), Activation::kTanh}},
@@ -277,7 +279,9 @@ SB_SETTING(bool, state_dependent_deviation, .value = true,
            .help = "A continuous action's standard deviation is an output of the network, of at "
                    "least 0.1. Without this it is one learnt number, which may fall to 0.00005.")
 SB_SETTING(double, initial_deviation, .value = 1,
-           .defaults = {{OnUsersLevels(), 0.5}},
+           .defaults = {{.when = HasManyActionValues(), .compute = DeviationForManyValues,
+                         .words = "for over 3 continuous values 2.5 / their number, and at least "
+                                  "0.15"}},
            .if_not_stored = {{Always(), 1}},
            .range = {0.11, 2.7}, .scope = kStored, .needs = MayHaveContinuousActions(),
            .help = "That deviation at the start, where 1 is half of the action's range.")
@@ -324,21 +328,26 @@ SB_SETTING(int, unroll_length, .value = 20,
            .defaults = {{On({kDmlab}), 100},
                         {On({kSc2}), 16},
                         {On({kToy}), 10},
-                        {OnUsersLevels(), 16},
+                        {OnUsersLevels(), 32},
                         {WithPpo(), 64}},
            .range = {1, 1e6}, .scope = kAgreed, .used_by = kLearning | kActor,
            .help = "Agent steps in one unroll.")
 SB_SETTING(double, replay_fraction, .value = 0,
-           .defaults = {{Both(OnUsersLevels(), WithVtrace()), 0.5}},
+           .defaults = {{Both(OnUsersLevels(), WithVtrace()), 0.9375}},
            .range = {0, 0.99}, .scope = kStored,
            .help = "The share of each batch that is drawn from the latest unrolls. Their frames "
                    "are not counted again.")
 SB_SETTING(int64_t, replay_capacity, .value = 1000,
-           .defaults = {{OnUsersLevels(), 200}},
+           .defaults = {{OnUsersLevels(), 256}},
            .range = {1, 1e9}, .scope = kStored,
            .needs = Unless(&Settings::replay_fraction, 0, "a --replay_fraction above 0"),
            .help = "How many unrolls those are drawn from.")
-SB_SETTING(double, discounting, .value = 0.99, .range = {0, 1}, .scope = kStored,
+SB_SETTING(double, discounting, .value = 0.99,
+           .defaults = {{Both(OnUsersLevels(), HasDiscreteActionsOnly()), 0.997},
+                        {Both(OnUsersLevels(), HasFewActionValues()), 0.993},
+                        {Both(OnUsersLevels(), HasManyActionValues()), 0.995},
+                        {HasImages(), 0.99}},
+           .range = {0, 1}, .scope = kStored,
            .help = "The discount of one agent step.")
 SB_SETTING(kernels::RewardClipping, reward_clipping, .value = kernels::RewardClipping::kAbsOne,
            .defaults = {{On({kSc2}), kernels::RewardClipping::kNone},
@@ -348,12 +357,14 @@ SB_SETTING(kernels::RewardClipping, reward_clipping, .value = kernels::RewardCli
 SB_SETTING(double, baseline_cost, .value = 0.5, .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the value loss.")
 SB_SETTING(double, entropy_cost, .value = 0.01,
-           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003}, {OnUsersLevels(), 0.01},
-                        {Both(OnUsersLevels(), HasContinuousActions()), 0}},
+           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003},
+                        {HasManyActionValues(), 0}},
            .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the entropy bonus.")
-SB_SETTING(Decay, entropy_schedule, .value = Decay::kConstant, .choices = "constant|linear|cosine",
-           .scope = kStored,
+SB_SETTING(Decay, entropy_schedule, .value = Decay::kConstant,
+           .defaults = {{Both(OnUsersLevels(), HasFewActionValues()), Decay::kLinear}},
+           .if_not_stored = {{Always(), Decay::kConstant}},
+           .choices = "constant|linear|cosine", .scope = kStored,
            .help = "With linear or cosine, that weight falls to 0 at --total_environment_frames.")
 SB_SETTING(bool, normalize_advantages, .value = false,
            .defaults = {{OnUsersLevels(), true}, {WithPpo(), true}},
@@ -365,14 +376,25 @@ SB_SETTING(double, action_bound_cost, .value = 1, .range = {0, 1e6}, .scope = kS
            .help = "Keeps a continuous action's mean inside its bounds. A plug-in's are -1 and 1, "
                    "so use 0 if it has none.")
 SB_SETTING(double, vtrace_lambda, .value = 1,
-           .defaults = {{On({kSc2}), 0.9}, {OnUsersLevels(), 0.9}, {WithPpo(), 0.95}},
+           .defaults = {{On({kSc2}), 0.9},
+                        {Either(OnUsersLevels(), WithPpo()), 0.95},
+                        {Both(OnUsersLevels(), HasDiscreteActionsOnly()), 0.97},
+                        {Both(OnUsersLevels(), HasFewActionValues()), 0.94},
+                        {HasManyActionValues(), 0.9},
+                        {Both(OnUsersLevels(), HasImages()), 0.95}},
            .range = {0, 1}, .scope = kStored,
            .help = "Below 1, trades variance for bias.")
-SB_SETTING(double, vtrace_clip_rho, .value = 1, .range = {1e-6, 1e30}, .scope = kStored,
+SB_SETTING(double, vtrace_clip_rho, .value = 1,
+           .defaults = {{Either(OnUsersLevels(), WithPpo()), 3}},
+           .range = {1e-6, 1e30}, .scope = kStored,
            .help = "Caps the importance ratio in the value targets.")
-SB_SETTING(double, vtrace_clip_pg_rho, .value = 1, .range = {1e-6, 1e30}, .scope = kStored,
+SB_SETTING(double, vtrace_clip_pg_rho, .value = 1,
+           .defaults = {{Either(OnUsersLevels(), WithPpo()), 3}},
+           .range = {1e-6, 1e30}, .scope = kStored,
            .help = "Caps it in the policy gradient.")
-SB_SETTING(double, vtrace_clip_c, .value = 1, .range = {0, 1e30}, .scope = kStored,
+SB_SETTING(double, vtrace_clip_c, .value = 1,
+           .defaults = {{OnUsersLevels(), 1.5}, {WithPpo(), 3}},
+           .range = {0, 1e30}, .scope = kStored,
            .help = "Caps it in the trace.")
 SB_SETTING(bool, popart, .value = false,
            .defaults = {{On({kSc2}), true}, {OnUsersLevels(), true}},
@@ -380,7 +402,7 @@ SB_SETTING(bool, popart, .value = false,
            .help = "Normalises each level's values by their own mean and spread, so that all "
                    "levels weigh alike whatever their rewards.")
 SB_SETTING(double, popart_rate, .value = 0.0003,
-           .defaults = {{WithPpo(), 0.003}},
+           .defaults = {{OnUsersLevels(), 0.001}, {WithPpo(), 0.003}},
            .range = {0, 0.999}, .scope = kStored,
            .needs = When(&Settings::popart, true, "--popart"),
            .help = "How far one unroll moves those statistics.")
@@ -396,15 +418,18 @@ SB_SETTING(int, ppo_minibatches, .value = 1,
            .range = {1, 1e6}, .scope = kStored, .needs = WithPpo(),
            .help = "Optimizer steps in each pass. Steps are shuffled among them, or with an LSTM "
                    "whole unrolls.")
-SB_SETTING(double, ppo_clip, .value = 0.2, .range = {1e-6, 1e6}, .scope = kStored,
-           .needs = WithPpo(),
+SB_SETTING(double, ppo_clip, .value = 0.2,
+           .defaults = {{HasFewActionValues(), 0.3}},
+           .range = {1e-6, 1e6}, .scope = kStored, .needs = WithPpo(),
            .help = "An action earns nothing for a change of its probability by more than this "
                    "share.")
-SB_SETTING(double, ppo_max_kl, .value = 0.05, .range = {0, 1e6}, .scope = kStored,
+SB_SETTING(double, ppo_max_kl, .value = 0.1, .range = {0, 1e6}, .scope = kStored,
            .needs = WithPpo(),
            .help = "A batch's steps end when a minibatch's KL divergence from the policy before "
                    "them exceeds this; 0 is never.")
-SB_SETTING(bool, ppo_renew_advantages, .value = false, .scope = kStored, .needs = WithPpo(),
+SB_SETTING(bool, ppo_renew_advantages, .value = false,
+           .defaults = {{HasManyActionValues(), true}},
+           .scope = kStored, .needs = WithPpo(),
            .help = "Finds the targets and advantages again before each pass, with the values as "
                    "they are then.")
 
@@ -417,8 +442,12 @@ SB_SETTING(double, learning_rate, .value = 0.0006,
            .defaults = {{On({kDmlab}), 0.00048},
                         {On({kSc2}), 0.001},
                         {On({kToy}), 0.002},
+                        {WithPpo(), 0.0005},
                         {OnUsersLevels(), 0.001},
-                        {WithPpo(), 0.0005}},
+                        {Both(OnUsersLevels(), HasImages()), 0.0005},
+                        {.when = HasManyActionValues(), .compute = RateForManyValues,
+                         .words = "for over 3 continuous values 0.001 times their default "
+                                  "--initial_deviation"}},
            .range = {0, 10}, .scope = kStored,
            .help = "At the start.")
 SB_SETTING(Decay, learning_rate_schedule, .value = Decay::kLinear,
@@ -460,7 +489,9 @@ SB_SETTING(int, num_actors, .value = 4,
            .defaults = {{.compute = DefaultActors,
                          .words = "one for each core, while their environments make at most 64 "
                                   "batches of fresh unrolls for Atari, 2 for StarCraft II and 8 "
-                                  "for the rest"},
+                                  "for the rest, or with ppo 4 for Atari and 2 for the rest; or an "
+                                  "eighth of --replay_capacity, for Gymnasium or a plug-in that "
+                                  "replays over 0.75"},
                         {On({kDmlab}), 4}},
            .range = {1, 1e5}, .scope = kStored,
            .help = "Actor processes, of all learners together.")
@@ -468,9 +499,10 @@ SB_SETTING(int, envs_per_actor, .value = 16,
            .defaults = {{.compute = DefaultEnvironments,
                          .words = "4 to 32, from 1 for more than 4 actors of Gymnasium or a "
                                   "plug-in, 1 to 8 for DeepMind Lab or 1 to 2 for StarCraft II, "
-                                  "for about two batches of fresh unrolls in all; more if a level "
-                                  "would have none, or if sending weights would bound an Atari "
-                                  "run; with --sc2_port, its games shared out"}},
+                                  "for about two batches of fresh unrolls in all, or half a batch "
+                                  "with ppo; more if a level would have none, or if sending "
+                                  "weights would bound an Atari run; with --sc2_port, its games "
+                                  "shared out"}},
            .range = {1, 65536}, .scope = kSuggested, .used_by = kLearning | kActor,
            .help = "Environments that an actor steps together.")
 SB_SETTING(DeviceChoice, device, .value = DeviceChoice::kAuto, .choices = "auto|cpu|cuda",

@@ -27,6 +27,8 @@ def weights(springbok):
         "--level_name=cartpole --total_environment_frames=2e4 --num_learners=2 --sync_every=2",
         "--level_name=pong --total_environment_frames=8e3 --batch_size=8 "
         "--use_lstm --normalize_input",
+        "--level_name=reach --total_environment_frames=3e4 --loss=ppo --num_learners=2",
+        "--level_name=tmaze --total_environment_frames=2e4 --loss=ppo --use_lstm",
     ],
 )
 def test_the_weights_do_not_depend_on_cores_or_timing(springbok, flags):

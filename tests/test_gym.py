@@ -24,7 +24,7 @@ def best_mean(springbok, frames):
     [
         ("--level_name=gym:CartPole-v1", 475, 400_000),
         pytest.param("--level_name=gym:Acrobot-v1", -100, 400_000, marks=pytest.mark.long),
-        pytest.param("--flagfile=configs/pendulum.flags", -200, 1_000_000, marks=pytest.mark.long),
+        pytest.param("--level_name=gym:Pendulum-v1", -200, 200_000, marks=pytest.mark.long),
         pytest.param("--flagfile=configs/minigrid.flags", 0.9, 400_000, marks=pytest.mark.long),
     ],
 )

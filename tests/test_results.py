@@ -135,6 +135,7 @@ def vector_torso():
             "--nonormalize_input",
         ],
         ["--level_name=gym:own_envs:Aim-v0", "--use_last_action_reward", "--model=torso.pt"],
+        ["--level_name=gym:Pendulum-v1", "--hidden_sizes=24,9,16", "--activation=elu", "--layer_norm"],
         ["--level_name=sc2:DefeatRoaches", f"--sc2_path={BUILD}/sc2_stand_in"],
     ],
 )

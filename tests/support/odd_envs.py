@@ -95,6 +95,17 @@ class Mixed(Cue):
         return float(aimed) + float(whole[0] == -self.cue) + float(choice == 4 + self.sign)
 
 
+class Far(Cue):
+    """Loses the distance between its action, which has these bounds, and `best`."""
+
+    def __init__(self, low, high, best):
+        super().__init__()
+        self.action_space, self.best = spaces.Box(float(low), float(high), (1,)), best
+
+    def pay(self, action):
+        return -abs(float(action[0]) - self.best)
+
+
 class Slow(Cue):
     """Notes in `log` when it is made and closed, and hangs after the note `hang`."""
 
@@ -126,5 +137,5 @@ class Slow(Cue):
             raise OSError("the simulator has gone")
 
 
-for task in [Cue, Late, Dim, LateMask, Mixed, Slow]:
+for task in [Cue, Late, Dim, LateMask, Mixed, Far, Slow]:
     gymnasium.register(f"{task.__name__}-v0", task, disable_env_checker=True)
