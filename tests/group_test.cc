@@ -98,7 +98,7 @@ TEST(GroupTest, TwoLearnersWithABatchMatchOneWithTwice) {
 
 TEST(GroupTest, TwoLearnersNormaliseAdvantagesAndEndPposEpochsAsOne) {
   const Rollouts rollouts = Play(3);
-  const PpoOptions guarded = {.epochs = 8, .max_kl = 0.02, .renews_advantages = true};
+  const PpoOptions guarded = {.epochs = 8, .max_kl = 0.08, .renews_advantages = true};
   for (const std::optional<PpoOptions>& ppo : {std::optional<PpoOptions>(), {guarded}}) {
     const auto options = [&](int batch_size) {
       PipelineOptions all = OptionsFor(batch_size);

@@ -71,7 +71,7 @@ class PpoTest : public testing::TestWithParam<Path> {
     options.update.ppo = ppo;
     Pipeline pipeline(options);
     pipeline.Receive(pipeline.Play());
-    UpdateResult result = pipeline.Learn(1e-3F);
+    UpdateResult result = pipeline.Learn(1e-4F);
     result.weights.reset();
     return {pipeline.updater().Snapshot(), result};
   }

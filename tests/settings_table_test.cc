@@ -1,7 +1,9 @@
 // What must hold for every row of config/table.inc.
 #include <algorithm>
 #include <set>
+#include <tuple>
 
+#include "common/spec.h"
 #include "config/arguments.h"
 #include "config/inherit.h"
 #include "config/resolve.h"
@@ -27,7 +29,16 @@ std::vector<Settings> VariedRuns() {
       EXPECT_EQ(setting->Format(runs.back()), text) << setting->name;
     }
   }
+  runs.push_back({.level_name = "gym:A-v0", .loss = PolicyLoss::kVtrace});
+  runs.push_back({.sync_every = 2});
   return runs;
+}
+
+// With discrete actions if there are no `action_values`.
+Spec SpecWith(int action_values, ObservationKind kind = ObservationKind::kVector) {
+  return {{{.kind = kind}},
+          {{.kind = action_values > 0 ? HeadKind::kGaussian : HeadKind::kCategorical,
+            .size = action_values > 0 ? action_values : 2}}};
 }
 
 Settings ParseSaved(const std::string& text) {
@@ -66,7 +77,9 @@ TEST(SettingsTableTest, EveryPlainDefaultIsAllowedAndReadsBack) {
 
 TEST(SettingsTableTest, EveryConditionalValueIsTakenSomewhereAndIsAllowed) {
   std::vector<RunFacts> runs;
-  for (const Settings& run : VariedRuns()) runs.push_back(Must(RunFacts::Of(run, 8)));
+  const std::vector<Spec> specs = {SpecWith(0, ObservationKind::kImage), SpecWith(1), SpecWith(99)};
+  for (const Settings& run : VariedRuns())
+    for (const Spec& spec : specs) runs.push_back(Must(RunFacts::Of(run, 8, &spec)));
   for (const Setting* setting : AllSettings()) {
     for (const auto* values : {&setting->defaults, &setting->if_not_stored}) {
       for (const ConditionalValue& value : *values) {
@@ -78,6 +91,16 @@ TEST(SettingsTableTest, EveryConditionalValueIsTakenSomewhereAndIsAllowed) {
         Must(setting->Parse(setting->Format(settings), settings));
       }
     }
+  }
+}
+
+TEST(SettingsTableTest, MoreActionValuesStartNarrowerAndLearnSlower) {
+  for (const auto& [values, deviation, rate] : std::vector<std::tuple<int, double, double>>{
+           {1, 1, 1e-3}, {3, 1, 1e-3}, {5, 0.5, 5e-4}, {8, 0.31, 3.1e-4}, {99, 0.15, 1.5e-4}}) {
+    const Spec spec = SpecWith(values);
+    RunFacts facts = Must(RunFacts::Of({.level_name = "gym:A-v0"}, 8, &spec));
+    EXPECT_EQ(facts.Get(&Settings::initial_deviation), deviation) << values;
+    EXPECT_EQ(facts.Get(&Settings::learning_rate), rate) << values;
   }
 }
 

@@ -51,7 +51,7 @@ TEST(UnusedFlagsTest, EachIsNamedWithItsReasonUntilItHasAnEffect) {
            {"--sc2_race=zerg", beacon, "--level_name=sc2:Simple64", "only for maps other than"},
            {"--sc2_difficulty=hard", beacon, beacon + " --sc2_players=2",
             "only for a game against"},
-           {"--replay_capacity=5", "", gym, "only for a --replay_fraction above 0"},
+           {"--replay_capacity=5", gym, gym + " --loss=vtrace", "only for a --replay_fraction above 0"},
            {"--normalize_frames=5", "", "--normalize_input", "only for --normalize_input"},
            {"--popart_rate=0.1", gym + " --nopopart", gym, "only for --popart"},
            {"--inference_batch_size=256", "", "--inference=learner",
