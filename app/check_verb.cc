@@ -60,7 +60,8 @@ class CheckReport {
   absl::Status Finish() {
     report_["passed"] = failures_ == 0;
     report_["checks"] = checks_;
-    if (json_) PrintJsonLine(report_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    if (json_)
+      PrintJsonLine(report_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     if (failures_ > 0) return Failure(failures_, " of ", checks_.size(), " checks failed");
     if (!json_) LOG(INFO) << "\nAll " << checks_.size() << " checks passed.";
     return absl::OkStatus();

@@ -12,6 +12,18 @@
 namespace springbok {
 namespace {
 
+// The deviations of continuous actions are among the weights, so they stay as they were learnt.
+absl::Status CheckDeviations(const Settings& given, const Settings& stored) {
+  if (given.state_dependent_deviation == false && stored.state_dependent_deviation == true) {
+    return BadInput(
+        "--nostate_dependent_deviation does not fit the weights of --init_from, whose "
+        "deviation depends on the state");
+  }
+  LOG_IF(WARNING, given.initial_deviation && given.initial_deviation != stored.initial_deviation)
+      << "--initial_deviation has no effect: the weights of --init_from have their own";
+  return absl::OkStatus();
+}
+
 // Takes only the weights of --init_from. Its settings become defaults.
 absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
   std::error_code ignored;
@@ -29,6 +41,8 @@ absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
     choice.checkpoint = which;
   }
   SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(choice, "--init_from"));
+  if (chosen.checkpoint.spec.action_values() > 0)
+    SB_RETURN_IF_ERROR(CheckDeviations(given, chosen.settings));
   Checkpoint& weights = start.checkpoint.emplace(Checkpoint{.spec = chosen.checkpoint.spec});
   for (auto& [name, tensor] : chosen.checkpoint.tensors) {
     if (name.starts_with("weights/")) weights.tensors[name] = std::move(tensor);

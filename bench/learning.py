@@ -59,7 +59,9 @@ def plan(args: argparse.Namespace, table: str, folder: str, flags: list[str]) ->
                 args.logdir.resolve() / folder / f"{task.name}-{seed}",
                 flags,
             )
-            for seed in range(1, 1 + (args.seeds or (RACE_SEEDS if table == "race" else task.seeds)))
+            for seed in range(
+                1, 1 + (args.seeds or (RACE_SEEDS if table == "race" else task.seeds))
+            )
         ]
         for task in tasks
     }

@@ -52,7 +52,8 @@ int64_t FreshUnrollsOf(RunFacts& facts) {
 
 // A lag that is short beside the age of what is replayed does no harm.
 int64_t MostEnvironments(RunFacts& facts) {
-  const bool mostly_replays = OnUsersLevels().Holds(facts) && facts.Get(&Settings::replay_fraction) > 0.75;
+  const bool mostly_replays =
+      OnUsersLevels().Holds(facts) && facts.Get(&Settings::replay_fraction) > 0.75;
   return std::max(MostBatches(facts) * FreshUnrollsOf(facts),
                   mostly_replays ? facts.Get(&Settings::replay_capacity) / 8 : 0);
 }

@@ -15,6 +15,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "config/other_names.h"
+#include "config/stored.h"
 #include "config/table.h"
 
 namespace springbok {
@@ -149,6 +150,18 @@ class Parser {
       if (status.ok()) continue;
       if (std::exchange(located_, true)) return status;
       return BadInput(path.string(), ":", number, ": ", status.message());
+    }
+    return SourceOf(path) == FlagSource::kRunConfig ? AddWhatTheRunPredates() : absl::OkStatus();
+  }
+
+  // So that a run's config.flags repeats that run, like its checkpoint, whatever the defaults
+  // become.
+  absl::Status AddWhatTheRunPredates() {
+    SB_ASSIGN_OR_RETURN(const Settings stored, ReadStoredSettings(ToFlags(settings_)));
+    for (const Setting* setting : AllSettings()) {
+      if (setting->IsIn(settings_) || !setting->IsIn(stored)) continue;
+      setting->Copy(stored, settings_);
+      settings_.sources[setting->name] = FlagSource::kRunConfig;
     }
     return absl::OkStatus();
   }

@@ -99,6 +99,15 @@ Condition MayHaveMlp() {
           }};
 }
 
+Condition InputStatisticsEnd() {
+  return {"--normalize_input with --normalize_frames that end before the run does",
+          [](RunFacts& facts) {
+            return facts.Get(&Settings::normalize_input) &&
+                   facts.Get(&Settings::normalize_frames) <
+                       facts.Get(&Settings::total_environment_frames);
+          }};
+}
+
 Condition SeveralLevels() {
   return {"several levels", [](RunFacts& facts) { return facts.levels().size() > 1; }};
 }

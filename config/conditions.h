@@ -48,6 +48,7 @@ Condition HasImages();
 
 Condition AddsUpGradients();
 Condition MayHaveMlp();
+Condition InputStatisticsEnd();
 Condition SeveralLevels();
 Condition SeveralAtariGames();
 Condition IdAsksForStickyActions();

@@ -283,7 +283,8 @@ SB_SETTING(double, initial_deviation, .value = 1,
                          .words = "for over 3 continuous values 2.5 / their number, and at least "
                                   "0.15"}},
            .if_not_stored = {{Always(), 1}},
-           .range = {0.11, 2.7}, .scope = kStored, .needs = MayHaveContinuousActions(),
+           .range = {0.11, 2.7}, .scope = kStored | kUnchanging,
+           .needs = MayHaveContinuousActions(),
            .help = "That deviation at the start, where 1 is half of the action's range.")
 SB_SETTING(bool, use_lstm, .value = false,
            .defaults = {{On({kDmlab}), true}},
@@ -304,8 +305,7 @@ SB_SETTING(int64_t, normalize_frames, .value = 1'300'000,
            .help = "Frames over which those statistics are gathered.")
 SB_SETTING(bool, widen_input_scale, .value = true,
            .if_not_stored = {{Always(), false}},
-           .scope = kSuggested,
-           .needs = When(&Settings::normalize_input, true, "--normalize_input"),
+           .scope = kSuggested, .needs = InputStatisticsEnd(),
            .help = "After those, an element that outgrows its statistics has its variance raised "
                    "until it is no longer clamped.")
 

@@ -37,6 +37,16 @@ double StoredUnrollBytes(const Plan& plan, int unroll_length) {
   return bytes;
 }
 
+// The input's statistics are taken from a float32 copy of one frame of each stack.
+double SampleBytes(const Plan& plan, int unroll_length) {
+  double bytes = 0;
+  for (const TorsoPlan& torso : plan.torsos) {
+    const ObservationSpec& observation = plan.spec.observations[torso.observation];
+    if (torso.mean >= 0) bytes += 4.0 * observation.elements() * unroll_length / observation.stack;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
@@ -57,7 +67,8 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
   const double activations =
       compute.cuda
           ? 0
-          : (update.unroll_length + 1.0) * CostOf(plan).activations * (compute.bfloat16 ? 2 : 4);
+          : (update.unroll_length + 1.0) * CostOf(plan).activations * (compute.bfloat16 ? 2 : 4) +
+                SampleBytes(plan, update.unroll_length);
   // The updater's buffers, and a batch in the queue.
   const int batches = compute.device_path ? 4 : 3;
   // Weights, gradients, the optimizer's buffers and published versions, and a checkpoint's copies.

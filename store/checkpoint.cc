@@ -102,7 +102,7 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::s
   }
   Checkpoint checkpoint = {.tensors = std::move(file.tensors)};
   ParseStrictly(file.metadata["settings"]).get_to(checkpoint.settings);
-  ParseStrictly(file.metadata["spec"]).get_to(checkpoint.spec);
+  ParseStrictly(file.metadata["spec"], {"bounds"}).get_to(checkpoint.spec);
   ParseStrictly(file.metadata["counters"], {"seconds", "recent_returns"})
       .get_to(checkpoint.counters);
   ParseStrictly(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);

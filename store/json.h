@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, frames, steps, updates, episodes, s
                                    recent_returns)
 
 // For JSON from a file. Throws a json::exception if it nests deeply, or has a number with a point
-// or an exponent under a key that is not in `reals`: reading a huge one as an integer would be
+// or an exponent after a key that is not in `reals`: reading a huge one as an integer would be
 // undefined.
 inline nlohmann::json ParseStrictly(std::string_view text,
                                     const std::set<std::string>& reals = {}) {
@@ -22,8 +22,7 @@ inline nlohmann::json ParseStrictly(std::string_view text,
   constexpr int kMaxDepth = 8;
   bool real = false;
   return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (event == Json::parse_event_t::key && depth == 1)
-      real = reals.contains(value.get<std::string>());
+    if (event == Json::parse_event_t::key) real = reals.contains(value.get<std::string>());
     if (depth > kMaxDepth || (value.is_number_float() && !real))
       throw Json::other_error::create(0, "not allowed here", nullptr);
     return true;

@@ -87,10 +87,12 @@ absl::Status Metrics::Add(const Progress& progress, bool last) {
   if (returns.size() > kRecentReturns)
     returns.erase(returns.begin(), returns.end() - kRecentReturns);
 
-  // A row waits a little for an update to end, so that its rate covers whole updates.
+  // A row waits a little for an update to end, so that its rate covers whole updates. The run's
+  // last update is left for the last row, which would otherwise have no losses.
   const double waited = progress.seconds - at_last_row_.seconds;
-  const bool due = last || waited >= (progress.update ? kRowSeconds : 2 * kRowSeconds);
-  return due ? WriteRow(progress) : absl::OkStatus();
+  const bool due = progress.frames < options_.total_frames &&
+                   waited >= (progress.update ? kRowSeconds : 2 * kRowSeconds);
+  return due || last ? WriteRow(progress) : absl::OkStatus();
 }
 
 absl::Status Metrics::Flush() {

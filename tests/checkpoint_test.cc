@@ -44,6 +44,13 @@ TEST(CheckpointTest, ARestoredRunGoesOnBitForBit) {
   }
 }
 
+TEST(CheckpointTest, AnActionsBoundsComeBack) {
+  Checkpoint saved = Small(1);
+  saved.spec.heads = {
+      {.name = "action", .kind = HeadKind::kGaussian, .size = 1, .bounds = {-1.5F, 1e30F}}};
+  EXPECT_EQ(Must(DecodeCheckpoint(Must(EncodeCheckpoint(saved)), "c")).spec, saved.spec);
+}
+
 TEST(CheckpointTest, AnyFlippedBitOrCutIsRefused) {
   const ScratchFolder folder = TemporaryFolder();
   const fs::path path = folder.path() / "c";

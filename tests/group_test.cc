@@ -116,6 +116,20 @@ TEST(GroupTest, TwoLearnersNormaliseAdvantagesAndEndPposEpochsAsOne) {
   }
 }
 
+TEST(GroupTest, LearnersOnUnlikeDevicesEndPposEpochsTogether) {
+  const Rollouts rollouts = Play(3);
+  std::array<int64_t, 2> steps = {};
+  RunGroup({.size = 2}, [&](Group& group) {
+    UseThreads(1);
+    PipelineOptions options = OptionsFor(2);
+    options.update.ppo = {.epochs = 8, .max_kl = 1e-30};
+    options.compute.device_path = group.rank() == 1;
+    steps[group.rank()] =
+        Learn(options, Share(rollouts, 2, group.rank(), 2), 0.1, {}, &group).optimizer_steps;
+  });
+  EXPECT_THAT(steps, testing::Each(3));
+}
+
 TEST(GroupTest, GlobalSyncIsOneUpdateFromAllBatches) {
   const Rollouts rollouts = Play(5);
   const auto [first, second] = LearnTogether(OptionsFor(1), rollouts, 4, 0.1, {2});

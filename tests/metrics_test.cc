@@ -22,6 +22,14 @@ class MetricsTest : public testing::Test {
   RunDirectory directory_ = Must(RunDirectory::Open(folder_.path() / "run"));
 };
 
+TEST_F(MetricsTest, TheLastRowHasTheLastUpdate) {
+  Metrics metrics = Open();
+  Must(metrics.Add({.frames = 1000, .seconds = 99, .update = UpdateRecord{1, 2, 3, 4, 5}}));
+  Must(metrics.Add({.frames = 1000, .seconds = 100}, /*last=*/true));
+  ASSERT_EQ(Rows().size(), 1);
+  EXPECT_EQ(Rows()[0].at("total_loss"), 1);
+}
+
 TEST_F(MetricsTest, ARowAveragesWhatHappenedSinceTheRowBefore) {
   Metrics metrics = Open({.frames = 100, .seconds = 10});
   Must(metrics.Add({.seconds = 11, .update = UpdateRecord{1, 2, 3, 4, 5, 0.5F, 2, 6, 5}}));

@@ -159,27 +159,26 @@ class SurrogateTest : public BackendTest {
     }
     for (float& scale : scales) scale = 2 + Between(1.5);
     auto* log_probs = Array<float>(rows);
-    LossArgs args = {.options = {RewardClipping::kNone, 0.97F, 0.3F, 0.2F, 1.7F, 1.3F, 1.1F, 0.9F,
-                                 0.6F},
-                     .steps = steps,
-                     .columns = columns,
-                     .heads = 3,
-                     .width = kSurrogateWidth,
-                     .head_sizes = Copy<int32_t>({kSurrogateHeads.begin(), kSurrogateHeads.end()}),
-                     .logits = Copy(logits),
-                     .values = Noise(rows + columns, 2),
-                     .final_values = Noise(rows, 2),
-                     .choices = Copy(choices),
-                     .behaviour_log_probs = log_probs,
-                     .rewards = Noise(rows, 2),
-                     .outcomes = Copy(outcomes),
-                     .value_scales = Copy(scales),
-                     .gaussians = kGaussians,
-                     .action_values = Noise(rows * kGaussians, 1),
-                     .action_bounds =
-                         Copy<float>({kSurrogateBounds.begin(), kSurrogateBounds.end()}),
-                     .log_deviation_below = kStateIndependentLogDeviationBelow,
-                     .pass = LossPass::kEstimates};
+    LossArgs args = {
+        .options = {RewardClipping::kNone, 0.97F, 0.3F, 0.2F, 1.7F, 1.3F, 1.1F, 0.9F, 0.6F},
+        .steps = steps,
+        .columns = columns,
+        .heads = 3,
+        .width = kSurrogateWidth,
+        .head_sizes = Copy<int32_t>({kSurrogateHeads.begin(), kSurrogateHeads.end()}),
+        .logits = Copy(logits),
+        .values = Noise(rows + columns, 2),
+        .final_values = Noise(rows, 2),
+        .choices = Copy(choices),
+        .behaviour_log_probs = log_probs,
+        .rewards = Noise(rows, 2),
+        .outcomes = Copy(outcomes),
+        .value_scales = Copy(scales),
+        .gaussians = kGaussians,
+        .action_values = Noise(rows * kGaussians, 1),
+        .action_bounds = Copy<float>({kSurrogateBounds.begin(), kSurrogateBounds.end()}),
+        .log_deviation_below = kStateIndependentLogDeviationBelow,
+        .pass = LossPass::kEstimates};
     for (int row = 0; row < rows; ++row) {
       log_probs[row] =
           static_cast<float>(JudgeAction(args, row, LogitsAt(args.logits, row)).log_prob) +

@@ -34,7 +34,7 @@ def test_defaults_and_flagfiles_learn(springbok, flag, score, frames):
 
 
 def test_dict_observations_and_masked_multidiscrete_actions_are_learnt(springbok):
-    # Its rewards come at once. With a long horizon, PopArt's scale would soon dwarf them.
+    # Its rewards come at once, so a long horizon would only add noise.
     flags = ["--total_environment_frames=3e4", "--discounting=0.5"]
     job = springbok.train(EVERYTHING, *flags, env=OWN_ENVS).wait()
     assert job.err == "" and springbok.metrics()[-1]["episode_return"] >= 9
@@ -51,7 +51,7 @@ def test_masks_come_from_info_or_a_method_too(springbok, masks):
 
 @pytest.mark.parametrize("inference", ["actor", "learner"])
 def test_box_actions_are_learnt_and_stay_learnt(springbok, inference):
-    flags = ["--total_environment_frames=6e4", f"--inference={inference}"]
+    flags = ["--total_environment_frames=1.2e5", f"--inference={inference}"]
     springbok.train("--level_name=gym:own_envs:Aim-v0", *flags, env=OWN_ENVS).wait()
     assert springbok.metrics()[-1]["episode_return"] >= -0.5  # Chance is -3.
 

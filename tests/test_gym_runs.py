@@ -30,7 +30,7 @@ def test_an_input_that_wakes_after_its_statistics_were_gathered_is_seen(springbo
 
 
 def test_float_images_texts_and_nested_actions_are_learnt_and_exported(springbok):
-    flags = ["--total_environment_frames=1.6e4", "--discounting=0", "--env_options=length = 1"]
+    flags = ["--total_environment_frames=2.8e4", "--discounting=0", "--env_options=length = 1"]
     out = start(springbok, "Mixed", *ONE, *flags, "--deterministic").wait().out
     assert "options: length=1\n" in out and "actions: 3 choices, 2 choices, 1 Gaussian" in out
     assert re.search(r"observation depth: .* an image, 20 high and 24 wide, with 1 channel\n", out)

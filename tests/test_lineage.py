@@ -66,7 +66,8 @@ def test_best_starts_again_when_the_task_changes_and_only_then(springbok):
     # CartPole pays 1 for each step, or with this option -1 for each fall.
     harsh = "sutton_barto_reward=true"
     level = "--level_name=gym:CartPole-v1"
-    springbok.train(level, "--num_actors=1", "--total_environment_frames=1024").wait()
+    small = ["--num_actors=1", "--batch_size=8", "--unroll_length=16"]
+    springbok.train(level, *small, "--total_environment_frames=1024").wait()
     springbok.train("--entropy_cost=0.05", "--total_environment_frames=1152").wait()
     assert not list(springbok.logdir.glob("best.*.safetensors"))
     job = springbok.train(f"--env_options={harsh}", "--total_environment_frames=3072").wait()
@@ -78,7 +79,7 @@ def test_best_starts_again_when_the_task_changes_and_only_then(springbok):
     assert [(row["start"], row["frames"]) for row in starts] == [(1, 0), (2, 1024), (3, 1152)]
     assert [row["settings"]["env_options"] for row in starts] == ["", "", harsh]
     assert starts[1]["changed"] == {
-        "entropy_cost": {"from": "0.003", "to": "0.05"},
+        "entropy_cost": {"from": "0.01", "to": "0.05"},
         "total_environment_frames": {"from": "1024", "to": "1152"},
     }
     springbok.run("report", "run")

@@ -9,6 +9,16 @@ import springbok as package
 from conftest import ACTOR, LEARNER, OWN_ENVS, ROOT, read_checkpoint
 
 FAR = "--level_name=gym:odd_envs:Far-v0"
+AIM = "--level_name=gym:own_envs:Aim-v0"
+OLD_RUN = ROOT / "tests/data/format1_gym"
+AS_IT_WAS = {
+    "loss": "vtrace",
+    "normalize_advantages": "false",
+    "hidden_sizes": "128,128",
+    "separate_value_torso": "false",
+    "state_dependent_deviation": "true",
+    "open_action_bounds": "false",
+}
 
 
 def returns_of_test(springbok, *flags):
@@ -64,20 +74,34 @@ def test_defaults_follow_the_spec_when_only_remote_actors_play(springbok, addres
     learner = springbok.train(level, *LEARNER, address, "--total_environment_frames=4000")
     springbok.start(level, ACTOR, address).wait()
     learner.wait()
-    assert (settings(springbok)["loss"], settings(springbok)["entropy_cost"]) == ("ppo", "0")
+    assert (settings(springbok)["ppo_clip"], settings(springbok)["discounting"]) == ("0.3", "0.993")
     shutil.rmtree(springbok.logdir)
     springbok.train("--level_name=gym:CartPole-v1", "--total_environment_frames=100").wait()
-    assert float(settings(springbok)["entropy_cost"]) > 0
+    assert (settings(springbok)["ppo_clip"], settings(springbok)["discounting"]) == ("0.2", "0.997")
 
 
 def test_a_run_from_before_ppo_plays_and_resumes_as_it_was(springbok):
-    shutil.copytree(ROOT / "tests/data/format1_gym", springbok.logdir)
-    level, frames = "--level_name=gym:own_envs:Aim-v0", springbok.saved()
+    shutil.copytree(OLD_RUN, springbok.logdir)
+    frames = springbok.saved()
     before, _ = read_checkpoint(springbok.logdir / f"checkpoints/{frames}.safetensors")
-    assert sum(returns_of_test(springbok, level, "--test_num_episodes=100")) > -50  # Chance: -300.
-    springbok.train(level, f"--total_environment_frames={frames + 1000}", env=OWN_ENVS).wait()
+    assert sum(returns_of_test(springbok, AIM, "--test_num_episodes=100")) > -50  # Chance: -300.
+    springbok.train(AIM, f"--total_environment_frames={frames + 1000}", env=OWN_ENVS).wait()
     after, _ = read_checkpoint(springbok.logdir / f"checkpoints/{springbok.saved()}.safetensors")
     assert {n: t.shape for n, t in after.items()} == {n: t.shape for n, t in before.items()}
-    kept = {"loss": "vtrace", "normalize_advantages": "false", "open_action_bounds": "false"}
-    assert kept.items() <= settings(springbok).items()
+    assert AS_IT_WAS.items() <= settings(springbok).items()
     assert springbok.metrics()[-1]["episode_return"] >= -0.5
+
+
+def test_the_flags_of_a_run_from_before_ppo_repeat_it(springbok):
+    flags = [f"--flagfile={OLD_RUN}/config.flags", "--total_environment_frames=500"]
+    assert springbok.train(*flags, env=OWN_ENVS).wait().err == ""
+    assert AS_IT_WAS.items() <= settings(springbok).items()
+
+
+def test_old_weights_keep_their_deviation(springbok):
+    flags = [AIM, f"--init_from={OLD_RUN}", "--total_environment_frames=500"]
+    refused = springbok.train(*flags, "--nostate_dependent_deviation", env=OWN_ENVS).wait(2)
+    assert "depends on the state" in refused.err
+    warned = springbok.train(*flags, "--initial_deviation=0.3", env=OWN_ENVS).wait()
+    assert "--initial_deviation has no effect" in warned.err
+    assert "--initial_deviation" in springbok.train(AIM, "--initial_deviation=0.5").wait(2).err

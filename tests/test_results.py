@@ -133,9 +133,15 @@ def vector_torso():
             "--use_lstm",
             "--use_last_action_reward",
             "--nonormalize_input",
+            "--ppo_epochs=1",
         ],
         ["--level_name=gym:own_envs:Aim-v0", "--use_last_action_reward", "--model=torso.pt"],
-        ["--level_name=gym:Pendulum-v1", "--hidden_sizes=24,9,16", "--activation=elu", "--layer_norm"],
+        [
+            "--level_name=gym:Pendulum-v1",
+            "--hidden_sizes=24,9,16",
+            "--activation=elu",
+            "--layer_norm",
+        ],
         ["--level_name=sc2:DefeatRoaches", f"--sc2_path={BUILD}/sc2_stand_in"],
     ],
 )

@@ -11,13 +11,14 @@
 namespace springbok {
 
 // Ends a batch's optimizer steps once the policy has moved too far, and totals those that were
-// taken. It decides on the device, so a GPU goes through the later minibatches and skips their
-// steps.
+// taken. It decides on the device, so a GPU that learns alone goes through the later minibatches
+// and skips their steps. Several learners all stop at once, whatever their devices: each minibatch
+// has a sum in which all take part.
 class KlGuard {
  public:
   // A `max_kl` of 0 never halts.
   KlGuard(const Compute& compute, double max_kl, Peers peers)
-      : on_host_(!compute.device_path),
+      : stops_(!compute.device_path || peers.count > 1),
         max_kl_(max_kl),
         peers_(std::move(peers)),
         halted_(at::zeros({1}, Floats(compute).dtype(at::kBool))),
@@ -30,7 +31,7 @@ class KlGuard {
     if (std::exchange(first_, false) || max_kl_ == 0) return true;
     const at::Tensor kl = peers_.Sum(sums.narrow(0, Surrogate::kKl, 1).clone());
     halted_.logical_or_(kl.gt(max_kl_ * rows * peers_.count));
-    return !on_host_ || !*halted();
+    return !stops_ || !halted_.item<bool>();
   }
 
   const bool* halted() const { return halted_.data_ptr<bool>(); }
@@ -44,7 +45,7 @@ class KlGuard {
   at::Tensor steps() const { return totals_.slice(0, -1); }
 
  private:
-  bool on_host_;
+  bool stops_;
   double max_kl_;
   Peers peers_;
   bool first_ = true;
