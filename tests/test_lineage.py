@@ -83,7 +83,7 @@ def test_best_starts_again_when_the_task_changes_and_only_then(springbok):
         "total_environment_frames": {"from": "1024", "to": "1152"},
     }
     springbok.run("report", "run")
-    assert "1024 --entropy_cost 0.003 0.05" in Page(springbok.logdir / "report.html").words
+    assert "1024 --entropy_cost 0.01 0.05" in Page(springbok.logdir / "report.html").words
 
 
 def test_each_test_is_kept_and_labelled(springbok):
