@@ -192,9 +192,9 @@ double RateForManyValues(RunFacts& facts) {
 }
 
 int DefaultMinibatches(RunFacts& facts) {
-  constexpr int64_t kStepsInEach = 256;
+  const int64_t steps_in_each = facts.family() == Family::kSc2 ? 128 : 256;
   const int64_t unrolls = facts.Get(&Settings::batch_size);
-  const int64_t wanted = unrolls * facts.Get(&Settings::unroll_length) / kStepsInEach;
+  const int64_t wanted = unrolls * facts.Get(&Settings::unroll_length) / steps_in_each;
   return static_cast<int>(
       std::clamp<int64_t>(wanted, 1, facts.Get(&Settings::use_lstm) ? unrolls : 1'000'000));
 }

@@ -39,6 +39,7 @@ inline Condition OnUsersLevels() { return On({Family::kGym, Family::kPlugin}); }
 
 inline Condition WithPpo() { return When(&Settings::loss, PolicyLoss::kPpo, "ppo"); }
 inline Condition WithVtrace() { return When(&Settings::loss, PolicyLoss::kVtrace, "vtrace"); }
+inline Condition Sc2WithPpo() { return Both(On({Family::kSc2}), WithPpo()); }
 
 // These hold only once the spec is known.
 Condition HasDiscreteActionsOnly();

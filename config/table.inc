@@ -311,7 +311,7 @@ SB_SETTING(bool, widen_input_scale, .value = true,
 
 SB_GROUP("Loss")
 SB_SETTING(PolicyLoss, loss, .value = PolicyLoss::kVtrace,
-           .defaults = {{OnUsersLevels(), PolicyLoss::kPpo},
+           .defaults = {{On({kSc2, kGym, kPlugin}), PolicyLoss::kPpo},
                         {AddsUpGradients(), PolicyLoss::kVtrace}},
            .if_not_stored = {{Always(), PolicyLoss::kVtrace}},
            .choices = "vtrace|ppo", .scope = kStored | kUnchanging,
@@ -321,7 +321,8 @@ SB_SETTING(int, batch_size, .value = 32,
                         {On({kSc2}), 8},
                         {On({kToy}), 16},
                         {OnUsersLevels(), 16},
-                        {WithPpo(), 32}},
+                        {WithPpo(), 32},
+                        {Sc2WithPpo(), 16}},
            .range = {1, 1e7}, .scope = kStored,
            .help = "Unrolls in one update.")
 SB_SETTING(int, unroll_length, .value = 20,
@@ -329,7 +330,8 @@ SB_SETTING(int, unroll_length, .value = 20,
                         {On({kSc2}), 16},
                         {On({kToy}), 10},
                         {OnUsersLevels(), 32},
-                        {WithPpo(), 64}},
+                        {WithPpo(), 64},
+                        {Sc2WithPpo(), 32}},
            .range = {1, 1e6}, .scope = kAgreed, .used_by = kLearning | kActor,
            .help = "Agent steps in one unroll.")
 SB_SETTING(double, replay_fraction, .value = 0,
@@ -357,7 +359,7 @@ SB_SETTING(kernels::RewardClipping, reward_clipping, .value = kernels::RewardCli
 SB_SETTING(double, baseline_cost, .value = 0.5, .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the value loss.")
 SB_SETTING(double, entropy_cost, .value = 0.01,
-           .defaults = {{On({kDmlab}), 0.00025}, {On({kSc2}), 0.003},
+           .defaults = {{On({kDmlab}), 0.00025}, {Both(On({kSc2}), WithVtrace()), 0.003},
                         {HasManyActionValues(), 0}},
            .range = {0, 1e6}, .scope = kStored,
            .help = "The weight of the entropy bonus.")
@@ -376,8 +378,8 @@ SB_SETTING(double, action_bound_cost, .value = 1, .range = {0, 1e6}, .scope = kS
            .help = "Keeps a continuous action's mean inside its bounds. A plug-in's are -1 and 1, "
                    "so use 0 if it has none.")
 SB_SETTING(double, vtrace_lambda, .value = 1,
-           .defaults = {{On({kSc2}), 0.9},
-                        {Either(OnUsersLevels(), WithPpo()), 0.95},
+           .defaults = {{Either(OnUsersLevels(), WithPpo()), 0.95},
+                        {On({kSc2}), 0.9},
                         {Both(OnUsersLevels(), HasDiscreteActionsOnly()), 0.97},
                         {Both(OnUsersLevels(), HasFewActionValues()), 0.94},
                         {HasManyActionValues(), 0.9},
@@ -409,12 +411,12 @@ SB_SETTING(double, popart_rate, .value = 0.0003,
 
 SB_GROUP("PPO")
 SB_SETTING(int, ppo_epochs, .value = 4,
-           .defaults = {{OnUsersLevels(), 10}, {HasImages(), 4}},
+           .defaults = {{On({kSc2}), 2}, {OnUsersLevels(), 10}, {HasImages(), 4}},
            .range = {1, 1e4}, .scope = kStored, .needs = WithPpo(),
            .help = "Passes over each batch.")
 SB_SETTING(int, ppo_minibatches, .value = 1,
            .defaults = {{.when = WithPpo(), .compute = DefaultMinibatches,
-                         .words = "for ppo one for each 256 steps"}},
+                         .words = "for ppo one for each 256 steps, or 128 of StarCraft II"}},
            .range = {1, 1e6}, .scope = kStored, .needs = WithPpo(),
            .help = "Optimizer steps in each pass. Steps are shuffled among them, or with an LSTM "
                    "whole unrolls.")
@@ -440,10 +442,9 @@ SB_SETTING(kernels::Optimizer, optimizer, .value = kRmsProp,
            .help = "rmsprop is TensorFlow's form, as in the paper; rmsprop_torch is PyTorch's.")
 SB_SETTING(double, learning_rate, .value = 0.0006,
            .defaults = {{On({kDmlab}), 0.00048},
-                        {On({kSc2}), 0.001},
                         {On({kToy}), 0.002},
                         {WithPpo(), 0.0005},
-                        {OnUsersLevels(), 0.001},
+                        {On({kSc2, kGym, kPlugin}), 0.001},
                         {Both(OnUsersLevels(), HasImages()), 0.0005},
                         {.when = HasManyActionValues(), .compute = RateForManyValues,
                          .words = "for over 3 continuous values 0.001 times their default "

@@ -29,7 +29,8 @@ std::vector<Settings> VariedRuns() {
       EXPECT_EQ(setting->Format(runs.back()), text) << setting->name;
     }
   }
-  runs.push_back({.level_name = "gym:A-v0", .loss = PolicyLoss::kVtrace});
+  for (const char* level : {"gym:A-v0", "sc2:MoveToBeacon"})
+    runs.push_back({.level_name = level, .loss = PolicyLoss::kVtrace});
   runs.push_back({.sync_every = 2});
   return runs;
 }
