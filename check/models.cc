@@ -154,7 +154,7 @@ absl::StatusOr<std::string> CompareModel(const ModelCase& model, const Compute& 
     if (pair.gaps().gradient <= allowed.gradient) break;
   }
   const Gaps gaps = pair.gaps();
-  const std::string words = absl::StrFormat("log-probabilities differ by %.1e, gradients by %.1e",
+  std::string words = absl::StrFormat("log-probabilities differ by %.1e, gradients by %.1e",
                                             gaps.log_probability, gaps.gradient);
   if (gaps.log_probability <= allowed.log_probability && gaps.gradient <= allowed.gradient)
     return words;

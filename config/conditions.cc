@@ -13,6 +13,8 @@ namespace {
 
 // Up to this many can be explored widely. With more, their noise together hides what each does.
 constexpr int kFewActionValues = 3;
+// A wider one, such as a small grid, is learnt like an image.
+constexpr int kWideVector = 128;
 
 int ActionValues(const RunFacts& facts) {
   return facts.spec() == nullptr ? 0 : facts.spec()->action_values();
@@ -40,7 +42,7 @@ Condition Either(Condition first, Condition second) {
           }};
 }
 
-Condition Both(Condition first, Condition second) {
+Condition Both(const Condition& first, const Condition& second) {
   return {first.words + " with " + second.words,
           [=](RunFacts& facts) { return first.Holds(facts) && second.Holds(facts); },
           [=](const Settings& given, const Settings& stored) {
@@ -79,6 +81,15 @@ Condition HasImages() {
   return {"images", [](RunFacts& facts) {
             return facts.spec() != nullptr &&
                    std::ranges::any_of(facts.spec()->observations, &ObservationSpec::is_image);
+          }};
+}
+
+Condition HasWideVector() {
+  const auto is_wide = [](const ObservationSpec& observation) {
+    return observation.kind == ObservationKind::kVector && observation.elements() > kWideVector;
+  };
+  return {absl::StrCat("a vector of over ", kWideVector, " numbers"), [=](RunFacts& facts) {
+            return facts.spec() != nullptr && std::ranges::any_of(facts.spec()->observations, is_wide);
           }};
 }
 
@@ -186,9 +197,10 @@ double DeviationForManyValues(RunFacts& facts) {
   return std::max(std::round(250.0 / ActionValues(facts)), 15.0) / 100;
 }
 
-// A step of the mean changes a narrow policy more than a wide one.
+// A step of the mean changes a narrow policy more than a wide one. V-trace has no clip to hold it.
 double RateForManyValues(RunFacts& facts) {
-  return std::round(100 * DeviationForManyValues(facts)) / 100'000;
+  const int millionths_per_percent = WithPpo().Holds(facts) ? 10 : 3;
+  return std::round(100 * DeviationForManyValues(facts)) * millionths_per_percent / 1e6;
 }
 
 int DefaultMinibatches(RunFacts& facts) {

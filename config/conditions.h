@@ -13,7 +13,7 @@ namespace springbok {
 
 inline Condition Always() { return {}; }
 Condition Either(Condition first, Condition second);
-Condition Both(Condition first, Condition second);
+Condition Both(const Condition& first, const Condition& second);
 
 // That another setting has `value`. `words` say so, after "for".
 template <typename T>
@@ -46,6 +46,7 @@ Condition HasDiscreteActionsOnly();
 Condition HasFewActionValues();
 Condition HasManyActionValues();
 Condition HasImages();
+Condition HasWideVector();
 
 Condition AddsUpGradients();
 Condition MayHaveMlp();

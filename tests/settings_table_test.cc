@@ -36,8 +36,8 @@ std::vector<Settings> VariedRuns() {
 }
 
 // With discrete actions if there are no `action_values`.
-Spec SpecWith(int action_values, ObservationKind kind = ObservationKind::kVector) {
-  return {{{.kind = kind}},
+Spec SpecWith(int action_values, ObservationKind kind = ObservationKind::kVector, int inputs = 4) {
+  return {{{.kind = kind, .shape = {inputs}}},
           {{.kind = action_values > 0 ? HeadKind::kGaussian : HeadKind::kCategorical,
             .size = action_values > 0 ? action_values : 2}}};
 }
@@ -78,7 +78,7 @@ TEST(SettingsTableTest, EveryPlainDefaultIsAllowedAndReadsBack) {
 
 TEST(SettingsTableTest, EveryConditionalValueIsTakenSomewhereAndIsAllowed) {
   std::vector<RunFacts> runs;
-  const std::vector<Spec> specs = {SpecWith(0, ObservationKind::kImage), SpecWith(1), SpecWith(99)};
+  const std::vector<Spec> specs = {SpecWith(0, ObservationKind::kImage), SpecWith(1), SpecWith(99, ObservationKind::kVector, 200)};
   for (const Settings& run : VariedRuns())
     for (const Spec& spec : specs) runs.push_back(Must(RunFacts::Of(run, 8, &spec)));
   for (const Setting* setting : AllSettings()) {
