@@ -35,8 +35,7 @@ absl::StatusOr<std::string> CompareKernel(const Compute& compute, const kernels:
   if (!compute.cuda) oldest.emplace();
   reference.run(kernels::SimdBackend());
   const double error = kernels::LargestError(tried, reference);
-  std::string words =
-      absl::StrFormat("differs from %s by %.1e", kernels::SimdTarget(), error);
+  std::string words = absl::StrFormat("differs from %s by %.1e", kernels::SimdTarget(), error);
   if (error <= kKernelTolerance) return words;
   return Failure(words, ", and may by ", kKernelTolerance);
 }

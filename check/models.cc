@@ -155,7 +155,7 @@ absl::StatusOr<std::string> CompareModel(const ModelCase& model, const Compute& 
   }
   const Gaps gaps = pair.gaps();
   std::string words = absl::StrFormat("log-probabilities differ by %.1e, gradients by %.1e",
-                                            gaps.log_probability, gaps.gradient);
+                                      gaps.log_probability, gaps.gradient);
   if (gaps.log_probability <= allowed.log_probability && gaps.gradient <= allowed.gradient)
     return words;
   return Failure(words, " in ", pair.worst().first, "; they may by ", allowed.log_probability,

@@ -79,8 +79,8 @@ absl::StatusOr<Checkpoint> TrainIn(const fs::path& logdir, Flags flags, double g
 absl::StatusOr<std::string> LearnTask(const Flags& flags, double goal) {
   SB_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Make());
   SB_ASSIGN_OR_RETURN(const Checkpoint learnt, TrainIn(folder.path(), flags, goal));
-  std::string words = absl::StrFormat(
-      "a return of %.2f after %s frames", RecentReturn(learnt), HumanCount(learnt.counters.frames));
+  std::string words = absl::StrFormat("a return of %.2f after %s frames", RecentReturn(learnt),
+                                      HumanCount(learnt.counters.frames));
   if (RecentReturn(learnt) >= goal) return words;
   return Failure(words, ", short of ", goal);
 }

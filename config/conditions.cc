@@ -89,7 +89,8 @@ Condition HasWideVector() {
     return observation.kind == ObservationKind::kVector && observation.elements() > kWideVector;
   };
   return {absl::StrCat("a vector of over ", kWideVector, " numbers"), [=](RunFacts& facts) {
-            return facts.spec() != nullptr && std::ranges::any_of(facts.spec()->observations, is_wide);
+            return facts.spec() != nullptr &&
+                   std::ranges::any_of(facts.spec()->observations, is_wide);
           }};
 }
 

@@ -8,10 +8,10 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
-#include <random>
 #include <thread>
 
 #include "absl/strings/str_split.h"
+#include "common/random.h"
 #include "launch/outbox.h"
 #include "launch/supervisor.h"
 #include "tests/support/checks.h"
@@ -58,11 +58,11 @@ bool HoldsWhenSupervised(const EventChannel& channel, const std::function<bool()
 }
 
 TEST(EventTest, AnyTextStaysOneEvent) {
-  std::mt19937 random(1);
+  Random random(1);
   for (int i = 0; i < 400; ++i) {
     Event event = {static_cast<Kind>(i % 8), i % 3 ? "" : "\n" + EncodeEvent({Kind::kError}),
                    i - 9};
-    while (random() % 20 != 0) event.text += static_cast<char>(random());
+    while (random.Next() % 20 != 0) event.text += static_cast<char>(random.Next());
     EXPECT_THAT(EventsIn(EncodeEvent(event)), ElementsAre(event));
   }
   for (const char* line : {"", "error 3 a", "springbok-event ", "springbok-event error",

@@ -78,7 +78,8 @@ TEST(SettingsTableTest, EveryPlainDefaultIsAllowedAndReadsBack) {
 
 TEST(SettingsTableTest, EveryConditionalValueIsTakenSomewhereAndIsAllowed) {
   std::vector<RunFacts> runs;
-  const std::vector<Spec> specs = {SpecWith(0, ObservationKind::kImage), SpecWith(1), SpecWith(99, ObservationKind::kVector, 200)};
+  const std::vector<Spec> specs = {SpecWith(0, ObservationKind::kImage), SpecWith(1),
+                                   SpecWith(99, ObservationKind::kVector, 200)};
   for (const Settings& run : VariedRuns())
     for (const Spec& spec : specs) runs.push_back(Must(RunFacts::Of(run, 8, &spec)));
   for (const Setting* setting : AllSettings()) {
