@@ -49,10 +49,13 @@ class Run:
         return [json.loads(line) for line in lines if line.endswith("\n")]
 
     def game_at_goal(self) -> Row | None:
-        games, goal, window = self.games(), self.task.goal, self.task.window
+        goal, window = self.task.goal, self.task.window
+        if goal is None:
+            return None
+        games = self.games()
         returns = [game["return"] for game in games]
         for end in range(window, len(games) + 1):
-            if goal is not None and fmean(returns[end - window : end]) >= goal:
+            if fmean(returns[end - window : end]) >= goal:
                 return games[end - 1]
         return None
 

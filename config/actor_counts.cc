@@ -23,8 +23,6 @@ double AtariWeightBytes(RunFacts& facts) {
   return torso + (facts.Get(&Settings::use_lstm) ? 2.2e6 : 0);
 }
 
-bool UsesPpo(RunFacts& facts) { return facts.Get(&Settings::loss) == PolicyLoss::kPpo; }
-
 // Of each of one learner's `actors`.
 int64_t FewestEnvironments(RunFacts& facts, int64_t actors) {
   if (IsHeavy(facts.family())) return 1;
@@ -41,8 +39,8 @@ int64_t FewestEnvironments(RunFacts& facts, int64_t actors) {
 // memory. Small tasks are learnt in few updates, so their lag must be short, and one update of
 // PPO moves the policy as far as many of V-trace.
 int64_t MostBatches(RunFacts& facts) {
-  if (facts.family() == Family::kAtari) return UsesPpo(facts) ? 4 : 64;
-  return IsHeavy(facts.family()) || UsesPpo(facts) ? 2 : 8;
+  if (facts.family() == Family::kAtari) return WithPpo().Holds(facts) ? 4 : 64;
+  return IsHeavy(facts.family()) || WithPpo().Holds(facts) ? 2 : 8;
 }
 
 int64_t FreshUnrollsOf(RunFacts& facts) {
@@ -86,7 +84,7 @@ int DefaultEnvironments(RunFacts& facts) {
   const int64_t most = family == Family::kSc2 ? 2 : family == Family::kDmlab ? 8 : 32;
   const int64_t fewest = FewestEnvironments(facts, (actors + learners - 1) / learners);
   const int64_t each_learner =
-      UsesPpo(facts) ? FreshUnrollsOf(facts) / 2 : 2 * FreshUnrollsOf(facts);
+      WithPpo().Holds(facts) ? FreshUnrollsOf(facts) / 2 : 2 * FreshUnrollsOf(facts);
   const int64_t usual = std::clamp(learners * each_learner / actors, fewest, most);
   return static_cast<int>(std::max(usual, (std::ssize(facts.levels()) + actors - 1) / actors));
 }
