@@ -101,17 +101,11 @@ void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
 }  // namespace
 
 void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
-  std::vector<Columns> whole;
-  for (int column = 0; column < rollout.batch().shape().columns; ++column) {
-    if (rollout.broken(column)) continue;
-    if (whole.empty() || whole.back().end() != column) whole.push_back({column, 0});
-    ++whole.back().count;
-  }
   // Clearing the message would free the block, whose memory can be used again.
   std::unique_ptr<wire::Block> block(out.release_block());
   out.Clear();
   out.set_allocated_block(block.release());
-  EncodeBlock(rollout.batch(), whole, Compression::kLz4, *out.mutable_block());
+  EncodeBlock(rollout.batch(), rollout.Unrolls(), Compression::kLz4, *out.mutable_block());
   out.set_weights_version(version);
   for (const Episode& episode : rollout.episodes()) {
     wire::Episode& message = *out.add_episodes();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/random.h"
 #include "envs/vector_adapter.h"
 
 namespace springbok {
@@ -28,6 +29,13 @@ absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_
                                     uint64_t seed, const Heartbeat& heartbeat) {
   Players players = {.heartbeat = heartbeat};
   SB_ASSIGN_OR_RETURN(players.environment, levels[0].make(heartbeat));
+  std::vector<GameSetup> expected;
+  expected.reserve(count);
+  for (int64_t column = 0; column < count; ++column) {
+    expected.push_back({levels[(first + column) % std::ssize(levels)].name,
+                        MixSeed({seed, static_cast<uint64_t>(column)}), first + column});
+  }
+  players.environment->Expect(expected);
   for (int64_t turn = first; std::ssize(players.columns) < count; ++turn) {
     const int level_id = static_cast<int>(turn % std::ssize(levels));
     if (players.left_out.size() == levels.size()) return BadInput(players.left_out.begin()->second);
@@ -35,8 +43,7 @@ absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_
     SB_RETURN_IF_ERROR(heartbeat());
     const LevelFactory& level = levels[level_id];
     const int column = static_cast<int>(players.columns.size());
-    const uint64_t own = MixSeed({seed, players.columns.size()});
-    const Player player = {level_id, own, first + column, Random(MixSeed({own}))};
+    const Player player = {level_id, expected[column].seed, expected[column].number};
     const absl::StatusOr<GameInfo> game = LoadGame(*players.environment, column, level, player);
     if (level.optional && absl::IsInvalidArgument(game.status())) {
       players.left_out[level_id] = game.status().message();
@@ -47,6 +54,7 @@ absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_
     if (column == 0) {
       players.spec = game->spec;
       players.notes = game->notes;
+      players.restarts_take_a_step = game->restarts_take_a_step;
     }
     SB_RETURN_IF_ERROR(
         CheckOneSpec(levels[players.columns[0].level_id], players.spec, level, game->spec));

@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "common/random.h"
 #include "common/signals.h"
 #include "envs/vector_environment.h"
 
@@ -23,12 +22,11 @@ struct LevelFactory {
   bool one_of_several = false;  // If it is not optional, its bad input goes through CannotLoad.
 };
 
-// One column's game, and the random stream that its actions are drawn from.
+// One column's game.
 struct Player {
   int level_id = 0;
   uint64_t seed = 0;
   int64_t number = 0;  // Among all the games of the run.
-  Random random{0};
 };
 
 // By level id: why that level cannot load.
@@ -39,7 +37,8 @@ struct Players {
   Heartbeat heartbeat;
   std::vector<Player> columns;
   Spec spec;
-  std::vector<std::string> notes;  // Of the first game.
+  std::vector<std::string> notes;     // Of the first game.
+  bool restarts_take_a_step = false;  // As in GameInfo.
   LeftOutLevels left_out;
 };
 

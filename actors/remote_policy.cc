@@ -8,14 +8,15 @@
 
 namespace springbok {
 
-absl::Status RemotePolicy::Evaluate(const Batch& batch, int t, std::span<float> state,
-                                    std::span<float> logits) {
+absl::Status RemotePolicy::Evaluate(const Batch& batch, int t, Columns columns,
+                                    std::span<float> state, std::span<float> logits) {
   const BatchShape& shape = batch.shape();
   if (!step_) step_.emplace(batch.spec(), BatchShape{0, shape.columns, shape.state_size});
-  std::ranges::copy(state, step_->view().state);
-  for (int column = 0; column < shape.columns; ++column) step_->CopyStep(batch, t, column, column);
+  std::ranges::copy(state, step_->State(columns.first).data());
+  for (int column = columns.first; column < columns.end(); ++column)
+    step_->CopyStep(batch, t, column, column);
   // Compression pays only where the query has a network to cross.
-  EncodeBlock(*step_, link_.is_loopback() ? Compression::kNone : Compression::kLz4,
+  EncodeBlock(*step_, {&columns, 1}, link_.is_loopback() ? Compression::kNone : Compression::kLz4,
               *message_.mutable_query()->mutable_observations());
   const double asked = Now();
   SB_RETURN_IF_ERROR(link_.Send(message_));

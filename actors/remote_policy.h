@@ -14,7 +14,7 @@ class RemotePolicy final : public Policy {
   explicit RemotePolicy(Link& link) : link_(link) {}
 
   // Fails as Link's waits do.
-  absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
+  absl::Status Evaluate(const Batch& batch, int t, Columns columns, std::span<float> state,
                         std::span<float> logits) override;
 
   // Spent waiting for answers, since the last call.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "actors/players.h"
 #include "actors/sampler.h"
+#include "actors/unroll_packer.h"
 #include "common/batch.h"
 #include "model/policy.h"
 
@@ -20,13 +22,14 @@ struct Episode {
   int64_t steps = 0;
 };
 
-// Fills a batch with T steps of all the players' games, with one pass of the policy a step.
+// Fills a batch with T steps of all the players' games, with one pass of the policy a step. Games
+// that are stepped in halves get a pass for each half, while the other half steps.
 class Rollout {
  public:
   Rollout(Players players, int steps, int state_size, const Sampling& sampling = {});
 
-  // Plays the next T steps, going on from the last call's last observation. After any error
-  // the rollout is of no more use.
+  // Plays as many unrolls as there are players, going on from the last call's last observation.
+  // After any error the rollout is of no more use.
   absl::Status Run(Policy& policy);
 
   // Between two Runs, gives a column a new game, as ChangeLevel does. Its game so far is forgotten.
@@ -35,14 +38,14 @@ class Rollout {
   // The level id of each column.
   std::span<const int32_t> levels() const { return {batch_.view().levels, columns_.size()}; }
 
-  // Of the last Run: a column for each player, and the games that ended.
-  const Batch& batch() const { return batch_; }
+  // Of the last Run: the batch with its unrolls, and which columns those are. A column whose game
+  // was lost on the way is not among them.
+  const Batch& batch() const { return packer_ ? packer_->batch() : batch_; }
+  std::vector<Columns> Unrolls() const;
   std::span<const Episode> episodes() const { return episodes_; }
   const CommandCounts& counts() const { return counts_; }
   // The steps so far of the longest game in progress.
   int64_t LongestGame() const;
-  // Whether that column's game was lost on the way. Its unroll must then not be learnt from.
-  bool broken(int column) const { return columns_[column].broken; }
 
  private:
   struct Column {
@@ -53,16 +56,22 @@ class Rollout {
 
   void ClearColumn(int column);
   absl::Status BeginUnroll();
-  absl::Status SampleActions(int t);
-  void FinishStep(int t);
+  absl::Status PlayTogether(Policy& policy);
+  absl::Status PlayInHalves(Policy& policy, HalfStepping& halves);
+  bool IsLastStep(int t) const;
+  absl::Status Act(Policy& policy, int t, Columns columns);
+  void FinishStep(int t, Columns columns);
   Episode NewGame(int column) const;
-  std::span<float> RunningState(int column);
+  std::span<float> RunningState(Columns columns);
 
   Players players_;
-  Sampling sampling_;
+  Sampler sampler_;
   Batch batch_;
+  int played_steps_ = 0;  // Of the batch. Fewer than T only with a packer.
+  std::optional<UnrollPacker> packer_;
   std::vector<float> state_;  // Fed into the next step. The batch keeps the first step's.
   std::vector<float> logits_;
+  std::vector<Random> streams_;  // That each column's actions are drawn from.
   std::vector<GameState> game_states_;
   std::vector<Column> columns_;
   std::vector<Episode> episodes_;

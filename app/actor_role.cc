@@ -1,4 +1,5 @@
-#include <cstdio>
+#include <sys/resource.h>
+
 #include <cstdlib>
 
 #include "absl/log/log.h"
@@ -30,17 +31,15 @@ absl::Status RunActorRole(const Settings& given) {
     // DeepMind Lab can abort its process, so it plays in a supervised child.
     if (options.family == Family::kDmlab && !IsChild()) supervised_id = actor_id;
     if (supervised_id) return absl::CancelledError();
+    if (const int niceness = options.config.actor_niceness;
+        niceness > getpriority(PRIO_PROCESS, 0) && niceness > 0)
+      setpriority(PRIO_PROCESS, 0, niceness);
     SB_RETURN_IF_ERROR(TryActing(options));
     return options.acting;
   };
   ActorOptions actor = {own.config.task, own.config.learner_address, own.learner.timeout_seconds,
                         configure, keys};
   absl::Status status = RunActor(actor);
-  if (IsLocalActor() && absl::IsCancelled(status)) {
-    // Its environments are closed and its learner is waiting. Unloading LibTorch would take longer.
-    std::fflush(nullptr);
-    std::_Exit(128 + StopSignal());
-  }
   if (!supervised_id) return status;
   actor.actor_id = *supervised_id;
   status = SuperviseActor(actor.actor_id, ToFlags(given));

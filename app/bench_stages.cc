@@ -27,16 +27,16 @@ absl::StatusOr<double> Time(double seconds, const Work& work) {
   return times[times.size() / 2];
 }
 
-// Keeps account of the time that another policy takes.
+// Keeps account of the time that another policy takes for each observation.
 class TimedPolicy final : public Policy {
  public:
   explicit TimedPolicy(Policy& policy) : policy_(policy) {}
 
-  absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
+  absl::Status Evaluate(const Batch& batch, int t, Columns columns, std::span<float> state,
                         std::span<float> logits) override {
     const double start = Now();
-    absl::Status status = policy_.Evaluate(batch, t, state, logits);
-    times_.push_back(Now() - start);
+    absl::Status status = policy_.Evaluate(batch, t, columns, state, logits);
+    times_.push_back((Now() - start) / columns.count);
     return status;
   }
 
@@ -50,30 +50,36 @@ class TimedPolicy final : public Policy {
   std::vector<double> times_;
 };
 
-absl::Status PlayAtRandom(Players& player, int steps, Batch& batch) {
-  const std::vector<float> uniform(player.spec.policy_width());
-  GameState state = GameState::kPlaying;
-  batch.finals().clear();
-  for (int i = 0; i < steps; ++i) {
-    SB_RETURN_IF_ERROR(SampleAction(player.spec, uniform, player.columns[0].random,
-                                    batch.Choices(1, 0), batch.Values(1, 0))
-                           .status());
-    SB_RETURN_IF_ERROR(player.environment->Step(batch, 0, {&state, 1}));
-  }
-  return absl::OkStatus();
+// Fills the batch with actions that are drawn uniformly.
+absl::Status DrawActions(const Spec& spec, const Batch& batch) {
+  const BatchView& view = batch.view();
+  std::vector<Random> streams;
+  streams.reserve(view.rows());
+  for (int64_t row = 0; row < view.rows() - view.columns; ++row) streams.emplace_back(row);
+  return Sampler(spec).Draw(
+      std::vector<float>(streams.size() * spec.policy_width()), streams,
+      {batch.Choices(1, 0).data(), batch.Values(1, 0).data(), view.log_probs});
 }
 
-absl::StatusOr<Floor> FloorOfOneCore(Players& player, Family family, bool bfloat16,
+absl::StatusOr<Floor> FloorOfOneCore(Players& players, Family family, bool bfloat16,
                                      double seconds) {
-  constexpr int kSteps = 100;
+  const int games = static_cast<int>(players.columns.size());
+  const int steps = std::max(100 / games, 10);
   // DeepMind Lab draws only when it is looked at. In the others, looking is our own work.
-  Spec seen = player.spec;
+  Spec seen = players.spec;
   if (family != Family::kDmlab) seen.observations.clear();
-  Batch batch(seen, {.steps = 1});
-  SB_RETURN_IF_ERROR(player.environment->Reset(batch, 0, 0));
-  SB_ASSIGN_OR_RETURN(const double emulator,
-                      Time(0.7 * seconds, [&] { return PlayAtRandom(player, kSteps, batch); }));
-  return Floor{emulator / kSteps, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
+  Batch batch(seen, {steps, games});
+  SB_RETURN_IF_ERROR(DrawActions(players.spec, batch));
+  for (int column = 0; column < games; ++column)
+    SB_RETURN_IF_ERROR(players.environment->Reset(batch, 0, column));
+  std::vector<GameState> states(games);
+  SB_ASSIGN_OR_RETURN(const double emulator, Time(0.7 * seconds, [&] {
+                        batch.finals().clear();
+                        for (int t = 0; t < steps; ++t)
+                          SB_RETURN_IF_ERROR(players.environment->Step(batch, t, states));
+                        return absl::OkStatus();
+                      }));
+  return Floor{emulator / steps / games, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
 }
 
 // Fills the batch from a recorded message, over and over as needed.
@@ -95,10 +101,14 @@ absl::Status FillFrom(const std::string& recorded, Batch& batch) {
 
 absl::StatusOr<Floor> MeasureFloor(const Options& options, bool bfloat16, int cores,
                                    double seconds) {
+  // An emulator is quickest alone in the cache. A cheap game is quickest among many, which share
+  // the cost of each call.
+  const bool emulated = options.family == Family::kAtari || IsHeavy(options.family);
+  const int games = emulated ? 1 : options.acting.environments;
   std::vector<Players> players(cores);
   for (int core = 0; core < cores; ++core) {
-    SB_ASSIGN_OR_RETURN(players[core],
-                        MakePlayers(std::span(options.acting.levels).first(1), core, 1, 1 + core));
+    SB_ASSIGN_OR_RETURN(players[core], MakePlayers(std::span(options.acting.levels).first(1), core,
+                                                   games, 1 + core));
   }
   std::vector<std::future<absl::StatusOr<Floor>>> results;
   results.reserve(cores);
@@ -157,7 +167,7 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
                       }));
   while (updater.pending() > 0) updater.Finish();
 
-  Stages stages = {.acting = timed.Median() / environments,
+  Stages stages = {.acting = timed.Median(),
                    .sending = sending / rollout_steps,
                    .intake = intake / batch_steps,
                    .learning = (learning - intake) / batch_steps,

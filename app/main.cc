@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <string>
 #include <vector>
@@ -57,8 +58,23 @@ absl::StatusOr<int> Run(const std::vector<std::string>& arguments) try {
   return FailureOf(error);
 }
 
+// Destroying LibTorch's tables of operators takes a tenth of a second in every process. This ends
+// the process before that, but after the exit handlers that are registered later, such as a
+// plug-in's. A sanitizer reports from one that was registered earlier.
+void SkipUnloadingLibraries() {
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  on_exit(
+      [](int status, void* /*unused*/) {
+        std::fflush(nullptr);
+        std::_Exit(status);
+      },
+      nullptr);
+#endif
+}
+
 int Main(int argc, char** argv) {
   prctl(PR_SET_NAME, "springbok");  // An actor that was started by /proc/self/exe would be "exe".
+  SkipUnloadingLibraries();
   AdoptEventChannel();
   CatchStopSignals();
   InitConsole();

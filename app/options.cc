@@ -66,6 +66,9 @@ EnvironmentOptions ReadEnvironment(const Config& config) {
           .text_tokens = config.text_tokens,
           .action_mask = config.action_mask,
           .open_action_bounds = config.open_action_bounds,
+          .vector_env = config.vector_env,
+          .step_in_halves = config.step_in_halves,
+          .games_per_actor = config.envs_per_actor,
           .timeout_seconds = CallTimeout(config),
           .wants_pictures = !config.record.empty()};
 }
@@ -93,6 +96,7 @@ absl::StatusOr<std::shared_ptr<const Script>> LoadScript(const Settings& given, 
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment,
                                       bool partial) {
   const bool optional = suite.levels.size() > 1 && partial;
+  environment.several_levels = suite.levels.size() > 1;
   std::vector<LevelFactory> factories;
   for (const SuiteLevel& level : suite.levels) {
     environment.level_name = level.name;
@@ -185,6 +189,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .threads = config.learner_threads,
       .checkpoint_seconds = config.checkpoint_secs,
       .keep_checkpoints = config.keep_checkpoints,
+      .log_episodes_every = config.log_episodes_every,
       .timeout_seconds = config.peer_timeout_secs,
       .max_policy_lag = config.max_policy_lag,
       .deterministic = config.deterministic,

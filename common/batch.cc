@@ -54,11 +54,19 @@ Batch::Batch(Spec spec, BatchShape shape, const Allocator& allocate)
       shape_(shape),
       size_(BytesFor(spec_, shape)),
       memory_(allocate ? allocate(size_) : AllocateAligned(size_)),
-      view_(ViewAt(memory_.get())) {
+      view_(ViewAt(memory_.get())),
+      heads_(spec_.heads.size()),
+      action_values_(spec_.action_values()) {
+  for (const ObservationSpec& observation : spec_.observations) {
+    const size_t bytes = observation.frame_bytes();
+    layouts_.push_back({view_.observations[layouts_.size()].frames, bytes,
+                        (observation.stack + shape.steps) * bytes, observation.stack});
+    has_stacks_ |= observation.stack > 1;
+  }
   std::memset(memory_.get(), 0, size_);
   for (int column = 0; column < shape.columns; ++column) {
     BeginEpisode(column);
-    for (int t = 0; t <= shape.steps; ++t) LinkStacks(t, column);
+    for (int t = 0; t <= shape.steps; ++t) LinkColumn(t, column);
   }
 }
 
@@ -73,30 +81,21 @@ BatchView Batch::ViewAt(std::byte* base) const {
   return view;
 }
 
-void Batch::ViewStep(int t, BatchView& out) const {
+void Batch::ViewStep(int t, Columns columns, BatchView& out) const {
   out = view_;
   out.steps = 0;
   out.log_probs = nullptr;
-  const int64_t row = view_.row(t, 0);
+  out.columns = columns.count;
+  out.state = State(columns.first).data();
+  out.levels += columns.first;
+  const int64_t row = view_.row(t, columns.first);
   for (size_t i = 0; i < out.observations.size(); ++i) {
     out.observations[i].stacks += row * spec_.observations[i].stack;
   }
-  out.choices += row * spec_.heads.size();
-  out.values += row * spec_.action_values();
+  out.choices += row * heads_;
+  out.values += row * action_values_;
   out.rewards += row;
   out.outcomes += row;
-}
-
-std::span<std::byte> Batch::Frames(int observation, int column) const {
-  const ObservationSpec& spec = spec_.observations[observation];
-  const size_t size = (spec.stack + shape_.steps) * spec.frame_bytes();
-  return {view_.observations[observation].frames + column * size, size};
-}
-
-std::span<std::byte> Batch::Frame(int observation, int t, int column) const {
-  const ObservationSpec& spec = spec_.observations[observation];
-  const size_t size = spec.frame_bytes();
-  return Frames(observation, column).subspan((spec.stack - 1 + t) * size, size);
 }
 
 std::span<float> Batch::State(int column) const {
@@ -104,24 +103,20 @@ std::span<float> Batch::State(int column) const {
   return {view_.state + column * size, size};
 }
 
-std::span<int32_t> Batch::Choices(int t, int column) const {
-  const size_t size = spec_.heads.size();
-  return {view_.choices + view_.row(t, column) * size, size};
-}
-
-std::span<float> Batch::Values(int t, int column) const {
-  const size_t size = spec_.action_values();
-  return {view_.values + view_.row(t, column) * size, size};
-}
-
 std::span<const std::byte> Batch::StackedFrame(int observation, int t, int column, int k) const {
-  const ObservationSpec& spec = spec_.observations[observation];
-  const FramePool& pool = view_.observations[observation];
-  const size_t size = spec.frame_bytes();
-  return {pool.frames + pool.stacks[view_.row(t, column) * spec.stack + k] * size, size};
+  const FrameLayout& layout = layouts_[observation];
+  const int32_t* stack =
+      view_.observations[observation].stacks + view_.row(t, column) * layout.stack;
+  return {layout.first + stack[k] * layout.bytes, layout.bytes};
 }
 
-void Batch::LinkStacks(int t, int column) {
+// Without stacking, an observation is always the same frame of the pool.
+void Batch::LinkStacks(int t, Columns columns) {
+  for (int column = columns.first; has_stacks_ && column < columns.end(); ++column)
+    LinkColumn(t, column);
+}
+
+void Batch::LinkColumn(int t, int column) {
   const int64_t row = view_.row(t, column);
   for (size_t i = 0; i < spec_.observations.size(); ++i) {
     const int depth = spec_.observations[i].stack;
@@ -154,21 +149,43 @@ void Batch::BeginEpisode(int column) {
 
 void Batch::CopyStep(const Batch& from, int t, int from_column, int column) {
   // Within one batch, frame k of a stack never lies before slot k, so none is overwritten early.
-  for (int i = 0; const ObservationSpec& spec : spec_.observations) {
-    for (int k = 0; k < spec.stack; ++k) {
-      Move(from.StackedFrame(i, t, from_column, k), &Frames(i, column)[k * spec.frame_bytes()]);
-    }
+  for (int i = 0; const FrameLayout& layout : layouts_) {
+    for (int k = 0; k < layout.stack; ++k)
+      Move(from.StackedFrame(i, t, from_column, k), &Frames(i, column)[k * layout.bytes]);
     ++i;
   }
-  const int64_t row = from.view_.row(t, from_column);
-  const size_t heads = spec_.heads.size();
-  const size_t values = spec_.action_values();
-  std::memmove(view_.choices + column * heads, from.view_.choices + row * heads,
-               heads * sizeof(int32_t));
-  std::memmove(view_.values + column * values, from.view_.values + row * values,
-               values * sizeof(float));
-  view_.rewards[column] = from.view_.rewards[row];
-  view_.outcomes[column] = from.view_.outcomes[row];
+  CopyRow(from, from.view_.row(t, from_column), column);
+  view_.levels[column] = from.view_.levels[from_column];
+}
+
+void Batch::CopyRow(const Batch& from, int64_t from_row, int64_t row) {
+  for (size_t i = 0; i < heads_; ++i)
+    view_.choices[row * heads_ + i] = from.view_.choices[from_row * heads_ + i];
+  for (size_t i = 0; i < action_values_; ++i)
+    view_.values[row * action_values_ + i] = from.view_.values[from_row * action_values_ + i];
+  view_.rewards[row] = from.view_.rewards[from_row];
+  view_.outcomes[row] = from.view_.outcomes[from_row];
+}
+
+void Batch::CopyFrames(const Batch& from, int t, int from_column, int to_t, int column) {
+  for (int i = 0; i < std::ssize(layouts_); ++i)
+    Move(from.Frame(i, t, from_column), Frame(i, to_t, column).data());
+}
+
+void Batch::CopyTransition(const Batch& from, int t, int from_column, int to_t, int column) {
+  view_.log_probs[view_.row(to_t, column)] = from.view_.log_probs[from.view_.row(t, from_column)];
+  CopyRow(from, from.view_.row(t + 1, from_column), view_.row(to_t + 1, column));
+  CopyFrames(from, t + 1, from_column, to_t + 1, column);
+}
+
+void Batch::CopyColumn(const Batch& from, int from_column, int column) {
+  for (int i = 0; i < std::ssize(layouts_); ++i)
+    Move(from.Frames(i, from_column), Frames(i, column).data());
+  for (int t = 0; t <= shape_.steps; ++t)
+    CopyRow(from, from.view_.row(t, from_column), view_.row(t, column));
+  for (int t = 0; t < shape_.steps; ++t)
+    view_.log_probs[view_.row(t, column)] = from.view_.log_probs[from.view_.row(t, from_column)];
+  std::ranges::copy(from.State(from_column), State(column).begin());
   view_.levels[column] = from.view_.levels[from_column];
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <ctime>
 #include <utility>
 
 namespace springbok {
@@ -9,6 +11,13 @@ namespace springbok {
 // Seconds from an arbitrary start, on a clock that never steps.
 inline double Now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// Changes every few milliseconds, and is several times quicker to read than Now.
+inline int64_t ClockTick() {
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
 // Counts the time spent waiting for something, for a loop that looks at it often. Time in which

@@ -170,7 +170,9 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
     if (command.takes_input) dup2(its_input.get(), STDIN_FILENO);
     dup2(writing.get(), STDOUT_FILENO);
     dup2(command.errors >= 0 ? command.errors : writing.get(), STDERR_FILENO);
+    const int shared = fcntl(command.shared, F_DUPFD_CLOEXEC, 5);  // It may be number 3.
     if (command.channel >= 0) fcntl(dup2(command.channel, 3), F_SETFD, 0);
+    if (shared >= 0) dup2(shared, 4);
     execve(command.program.c_str(), argv.data(), envp.data());
   };
   SB_ASSIGN_OR_RETURN(const pid_t pid, ForkChild(exec));

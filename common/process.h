@@ -19,6 +19,7 @@ struct Command {
   std::map<std::string, std::string> environment;  // Set on top of ours, in the child alone.
   bool takes_input = false;                        // Its standard input is then a pipe from us.
   int channel = -1;  // A descriptor of ours that becomes its number 3.
+  int shared = -1;   // One that becomes its number 4.
   int errors = -1;   // One that becomes its standard error, which otherwise joins its output.
 };
 

@@ -6,9 +6,6 @@
 
 namespace springbok {
 
-// A listening socket has a thread for so many cores, as it sends weights to an actor on each.
-inline constexpr int kActorsPerSocketThread = 16;
-
 // How many unrolls of a batch come straight from the actors: at least one.
 inline int FreshUnrollsPerBatch(int batch_size, double replay_fraction) {
   return std::max(batch_size - static_cast<int>(std::lround(replay_fraction * batch_size)), 1);

@@ -1,5 +1,6 @@
 #include "common/socket.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>
@@ -10,11 +11,15 @@
 #include "common/clock.h"
 #include "common/machine.h"
 #include "common/network.h"
-#include "common/shares.h"
 
 namespace springbok {
 namespace {
 
+// A listening socket shares its connections among a thread for each core, up to so many. They do
+// the encrypting and decrypting.
+constexpr int kMostSocketThreads = 32;
+// A cluster's actors all connect at once. ZeroMQ's 100 would turn most of them away.
+constexpr int kWaitingConnections = 4096;
 // Credits keep far fewer messages than this in flight.
 constexpr int kHighWaterMark = 64;
 // A connection whose data goes unacknowledged for this long is dropped and made anew. TCP by itself
@@ -91,8 +96,7 @@ Frames FramesOf(std::initializer_list<std::string_view> parts) {
 }
 
 Socket::Socket(zmq::socket_type type, const std::string& address, const SocketUse& use)
-    : context_(type == zmq::socket_type::router ? 1 + (UsableCores() - 1) / kActorsPerSocketThread
-                                                : 1),
+    : context_(type == zmq::socket_type::router ? std::min(UsableCores(), kMostSocketThreads) : 1),
       socket_(context_, type),
       events_(context_, zmq::socket_type::pair),
       authenticator_(context_, zmq::socket_type::rep) {
@@ -124,6 +128,7 @@ absl::StatusOr<std::unique_ptr<Socket>> Socket::Listen(const std::string& addres
                                                        const SocketUse& use) try {
   std::unique_ptr<Socket> socket(new Socket(zmq::socket_type::router, address, use));
   socket->socket_.set(zmq::sockopt::router_mandatory, true);
+  socket->socket_.set(zmq::sockopt::backlog, kWaitingConnections);
   if (keys) {
     // Without this handler, CURVE lets in any client that knows our public key.
     socket->authenticator_.bind("inproc://zeromq.zap.01");

@@ -9,8 +9,9 @@
 namespace springbok {
 namespace {
 
-// An actor gets new weights for each rollout. One thread of the learner's socket should have to
-// send no more than this.
+// An actor gets new weights for each rollout. So many actors should together need no more than
+// this, which takes a good part of a core to send.
+constexpr int kActorsPerSendingCore = 16;
 constexpr double kWeightBytesPerSecond = 500e6;
 constexpr double kAtariStepsPerSecond = 2900;  // On one core.
 
@@ -26,11 +27,11 @@ double AtariWeightBytes(RunFacts& facts) {
 // Of each of one learner's `actors`.
 int64_t FewestEnvironments(RunFacts& facts, int64_t actors) {
   if (IsHeavy(facts.family())) return 1;
-  // A few actors cannot keep that thread busy.
+  // A few actors cannot need that much.
   if (actors <= 4 || facts.family() == Family::kToy) return 4;
   // A user's task takes more frames to learn with more environments, and its weights are small.
   if (facts.family() != Family::kAtari) return 1;
-  const double steps = std::min<int64_t>(actors, kActorsPerSocketThread) * kAtariStepsPerSecond *
+  const double steps = std::min<int64_t>(actors, kActorsPerSendingCore) * kAtariStepsPerSecond *
                        AtariWeightBytes(facts) / kWeightBytesPerSecond;
   return std::clamp<int64_t>(std::ceil(steps / facts.Get(&Settings::unroll_length)), 4, 32);
 }

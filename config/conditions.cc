@@ -187,6 +187,15 @@ Condition TrainsOrTestsUsersLevel() {
   return Either(When(&Settings::mode, Mode::kTrain, "training"), OnUsersLevels());
 }
 
+Condition ActorsHaveTimeToSpare() {
+  const Condition two_cores_each = {"two cores for each actor", [](RunFacts& facts) {
+                                      return 2 * facts.Get(&Settings::num_actors) <=
+                                             facts.cores() * facts.Get(&Settings::num_learners);
+                                    }};
+  return Either(two_cores_each,
+                When(&Settings::inference, InferencePlace::kLearner, "--inference=learner"));
+}
+
 Condition SeveralLearners() { return Unless(&Settings::num_learners, 1, "several learners"); }
 
 Condition NumLearnersGiven() {

@@ -63,6 +63,8 @@ Condition MayHaveBot();
 Condition ModelIsFile();
 Condition ModelIsAuto();
 Condition TrainsOrTestsUsersLevel();
+// Whether a core is free while an actor computes, or the actor waits for the learner's answers.
+Condition ActorsHaveTimeToSpare();
 Condition SeveralLearners();
 // Several learners, for flags that a launch script passes with any number of them, even 1.
 Condition NumLearnersGiven();

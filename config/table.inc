@@ -48,13 +48,16 @@ SB_SETTING(double, checkpoint_secs, .value = 60, .range = {0, 1e9}, .scope = kSt
 SB_SETTING(int, keep_checkpoints, .value = 3, .range = {1, 1e9}, .scope = kStored,
            .used_by = kTrainers,
            .help = "How many of the newest are kept, beside the best.")
+SB_SETTING(int, log_episodes_every, .value = 1, .range = {1, 1e9}, .scope = kStored,
+           .help = "Of each level's games, one in this many gets a row in episodes.jsonl. Counts "
+                   "and means still cover all.")
 
 SB_GROUP("Environment")
 SB_SETTING(std::string, level_name, .value = "PongNoFrameskip-v4", .scope = kFixed | kToOwnActors,
            .used_by = kRunning | kExport,
            .help = "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a "
-                   "DeepMind Lab level, sc2:MAP, gym:ID, gym:MODULE:ID, plugin:PATH, several with "
-                   "commas between them, atari57 or dmlab30.")
+                   "DeepMind Lab level, sc2:MAP, gym:ID, gym:MODULE:ID, envpool:ID, plugin:PATH, "
+                   "several with commas between them, atari57 or dmlab30.")
 SB_SETTING(bool, partial_suite, .value = false, .scope = kAgreed | kShapesTask,
            .needs = SeveralLevels(),
            .used_by = kRunning,
@@ -117,6 +120,20 @@ SB_SETTING(bool, open_action_bounds, .value = true,
            .scope = kFixed, .families = {kGym}, .used_by = kRunning,
            .help = "A Box action may go as far as it likes where it has no bound. Without this it "
                    "starts at 0 whatever its other bound, and is drawn towards -1 to 1.")
+SB_SETTING(std::string, vector_env, .value = "auto",
+           .if_not_stored = {{On({kGym}), "never"}},
+           .choices = "auto|always|never", .scope = kAgreed, .families = {kGym},
+           .used_by = kRunning,
+           .help = "Whether games come from an id's vector entry point. auto takes it if there is "
+                   "no other; or from 64 --envs_per_actor on, if both have the same spaces and "
+                   "there are no masks or --env_options.")
+SB_SETTING(bool, step_in_halves, .value = false,
+           .defaults = {{ActorsHaveTimeToSpare(), true}},
+           .if_not_stored = {{Always(), false}},
+           .scope = kAgreed, .families = {kGym},
+           .used_by = kRunning,
+           .help = "Python steps one half of an actor's games while the other's actions are "
+                   "computed. That takes twice the messages, and two vector environments.")
 
 SB_GROUP("Atari")
 SB_SETTING(int, frame_stack, .value = 4, .range = {1, 64}, .scope = kFixed | kShapesInput,
@@ -509,6 +526,10 @@ SB_SETTING(int, envs_per_actor, .value = 16,
                                   "shared out"}},
            .range = {1, 65536}, .scope = kSuggested, .used_by = kLearning | kActor,
            .help = "Environments that an actor steps together.")
+SB_SETTING(int, actor_niceness, .value = 0, .range = {0, 19}, .scope = kSuggested,
+           .used_by = kLearning | kActor,
+           .help = "Lowers the actors' priority, as nice does. Where the learner has most of the "
+                   "work, they then fill its pauses instead of interrupting it.")
 SB_SETTING(DeviceChoice, device, .value = DeviceChoice::kAuto, .choices = "auto|cpu|cuda",
            .scope = kLocal, .used_by = kLearning | kCheck,
            .help = "Where the learner computes. Actors never use a GPU.")

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -25,11 +24,6 @@ void ConfigureEnvironments() {
   }
 }
 
-absl::Status CheckReward(float reward) {
-  if (std::isfinite(reward)) return absl::OkStatus();
-  return Failure("an environment gave a reward of ", reward);
-}
-
 absl::Status Environment::Reset(ObservationView out) {
   absl::Status status = Begin(out);
   running_ = status.ok();
@@ -38,8 +32,7 @@ absl::Status Environment::Reset(ObservationView out) {
 
 absl::StatusOr<StepResult> Environment::Step(ActionView action, ObservationView out) {
   if (!running_) return Failure("an environment was stepped without a running episode");
-  if (!spec_.Allows(action.choices) ||
-      action.values.size() != static_cast<size_t>(spec_.action_values())) {
+  if (!spec_.Allows(action.choices) || action.values.size() != action_values_) {
     return Failure("action [", absl::StrJoin(action.choices, ", "), "] does not fit ",
                    Describe(spec_));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -66,18 +67,21 @@ class Environment {
   virtual bool HasTimeLimit() const { return false; }
 
  protected:
-  explicit Environment(Spec spec) : spec_(std::move(spec)) {}
+  explicit Environment(Spec spec) : spec_(std::move(spec)), action_values_(spec_.action_values()) {}
 
  private:
   virtual absl::Status Begin(ObservationView out) = 0;
   virtual absl::StatusOr<StepResult> Advance(ActionView action, ObservationView out) = 0;
 
   Spec spec_;
+  size_t action_values_;
   bool running_ = false;
 };
 
-// Fails unless it is finite.
-absl::Status CheckReward(float reward);
+inline absl::Status CheckReward(float reward) {
+  if (std::isfinite(reward)) return absl::OkStatus();
+  return Failure("an environment gave a reward of ", reward);
+}
 
 // Call before there are other threads.
 void ConfigureEnvironments();

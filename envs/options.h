@@ -33,6 +33,7 @@ struct EnvironmentOptions {
   int height = 84;
   bool testing = false;  // With --mode=test.
   int64_t max_episode_steps = 0;
+  bool several_levels = false;  // Then a column's game may be replaced by another level's.
 
   // Atari only.
   int frame_stack = 4;
@@ -60,6 +61,9 @@ struct EnvironmentOptions {
   std::string text_tokens = "bytes";
   std::string action_mask = "auto";
   bool open_action_bounds = true;
+  std::string vector_env = "auto";
+  bool step_in_halves = true;
+  int games_per_actor = 1;
   double timeout_seconds = 0;  // Of one call; 0 is none.
   bool wants_pictures = false;
   bool named_here = true;  // The level is from this process's flags, and so may be code.

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
 #include <memory>
-#include <string>
 
-#include "envs/environment.h"
+#include "envs/plugin_library.h"
 
 namespace springbok {
 
-// An environment from a shared library with the interface of springbok_env.h. The library stays
-// loaded until the process ends.
-absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(
-    const std::filesystem::path& library, const std::map<std::string, std::string>& options,
-    uint64_t seed);
+// One game. From a library that has only the batched interface, it is a batch of one.
+absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(const Plugin& plugin,
+                                                                   uint64_t seed);
 
 }  // namespace springbok

@@ -1,6 +1,7 @@
 /* The C interface between Springbok and an environment in a shared library. The library exports
- * springbok_env_api. One thread at a time drives an instance, but instances may be created and
- * driven on several threads at once. No exception may cross this interface. */
+ * springbok_env_api, springbok_batch_api or both. One thread at a time drives an instance, but
+ * instances may be created and driven on several threads at once. No exception may cross this
+ * interface. */
 #ifndef SPRINGBOK_ENV_H_
 #define SPRINGBOK_ENV_H_
 
@@ -96,6 +97,36 @@ __attribute__((visibility("default"))) const SpringbokEnvApi* springbok_env_api(
 __attribute__((visibility("default"))) const uint8_t* springbok_env_picture(void* env,
                                                                             int32_t* height,
                                                                             int32_t* width);
+
+/* Where one observation's frames go: that of game i is at (char*)first + i * stride. */
+typedef struct SpringbokFrames {
+  void* first;
+  int64_t stride;
+} SpringbokFrames;
+
+/* Many games in one instance, which one call steps. This is used if it is there, but for a run of
+ * several levels, which prefers the other. All is as in SpringbokEnvApi unless it says otherwise.
+ * `frames` has an entry for each observation, or is NULL. */
+typedef struct SpringbokBatchApi {
+  uint32_t version;
+  /* Makes `count` games, each with its own seed. */
+  int (*create)(const SpringbokOption* options, int32_t option_count, const uint64_t* seeds,
+                int32_t count, void** batch);
+  void (*destroy)(void* batch);
+  const SpringbokSpec* (*spec)(void* batch);
+  /* Begins an episode of one game, and writes only its frames. This is called at the start, after
+   * each step that ends the game's episode, and when --max_episode_steps cuts it off. */
+  int (*reset)(void* batch, int32_t game, const SpringbokFrames* frames);
+  /* Steps every game. Each array has their entries one game after another. `rewards` and `outcomes`
+   * come as 0 and SPRINGBOK_RUNNING. A game whose episode ends writes its last observation. */
+  int (*step)(void* batch, const int32_t* choices, const float* values,
+              const SpringbokFrames* frames, float* rewards, int32_t* outcomes);
+  const char* (*last_error)(void);
+  /* May be NULL. As springbok_env_picture. */
+  const uint8_t* (*picture)(void* batch, int32_t game, int32_t* height, int32_t* width);
+} SpringbokBatchApi;
+
+__attribute__((visibility("default"))) const SpringbokBatchApi* springbok_batch_api(void);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 #include "envs/vector_adapter.h"
 
 #include "absl/log/log.h"
+#include "common/clock.h"
 #include "common/signals.h"
 
 namespace springbok {
@@ -11,11 +12,29 @@ constexpr double kFirstPauseSeconds = 0.1;
 
 }  // namespace
 
+void VectorAdapter::Expect(std::span<const GameSetup> games) {
+  if (making_threads_ > 1 && games.size() > 1) expected_.assign(games.begin(), games.end());
+}
+
+VectorAdapter::Made VectorAdapter::Make(const GameSetup& game) {
+  if (expected_.empty() || expected_.front() != game) {
+    making_.clear();
+    expected_.clear();
+    return make_(game);
+  }
+  while (making_.size() < std::min<size_t>(making_threads_, expected_.size()))
+    making_.push_back(std::async(std::launch::async, make_, expected_[making_.size()]));
+  Made made = making_.front().get();
+  making_.pop_front();
+  expected_.pop_front();
+  return made;
+}
+
 absl::StatusOr<GameInfo> VectorAdapter::Load(int column, const GameSetup& game) {
   if (column == std::ssize(columns_)) columns_.emplace_back();
   // The new game may need the old one's memory, or the process that it was attached to.
   columns_[column] = {};
-  SB_ASSIGN_OR_RETURN(columns_[column].environment, make_(game));
+  SB_ASSIGN_OR_RETURN(columns_[column].environment, Make(game));
   Environment& made = environment(column);
   made.SetHeartbeat([this] { return BeatForGame(); });
   return GameInfo{made.spec(), made.Notes(), made.HasTimeLimit()};
@@ -32,7 +51,10 @@ absl::Status VectorAdapter::Reset(Batch& batch, int t, int column) {
 }
 
 absl::Status VectorAdapter::Step(Batch& batch, int t, std::span<GameState> states) {
+  int64_t tick = 0;
   for (int column = 0; column < batch.shape().columns; ++column) {
+    if (const int64_t now = ClockTick(); std::exchange(tick, now) != now)
+      SB_RETURN_IF_ERROR(heartbeat_());
     SB_RETURN_IF_ERROR(StepColumn(batch, t, column, states[column]));
   }
   if (t + 1 == batch.shape().steps) EndUnroll();
@@ -46,7 +68,6 @@ CommandCounts VectorAdapter::TakeCounts() {
 }
 
 absl::Status VectorAdapter::StepColumn(Batch& batch, int t, int column, GameState& state) {
-  SB_RETURN_IF_ERROR(heartbeat_());
   absl::StatusOr<StepResult> stepped =
       environment(column).Step(ActionAt(batch, t, column), FramesAt(batch, t + 1, column));
   SB_RETURN_IF_ERROR(interruption_);

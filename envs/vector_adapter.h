@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <future>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -15,13 +17,15 @@ using GameFactory = std::function<absl::StatusOr<std::unique_ptr<Environment>>(c
 // is lost is begun again, and one that is lost too often in a row is an error.
 class VectorAdapter : public VectorEnvironment {
  public:
-  // `heartbeat` is called before each game is reset or stepped, and by games while they wait.
-  // An error of its own is returned unchanged.
-  VectorAdapter(GameFactory make, Heartbeat heartbeat)
-      : make_(std::move(make)), heartbeat_(std::move(heartbeat)) {}
+  // `heartbeat` is called before each reset and each Step, between games that are slow, and by
+  // games while they wait. An error of its own is returned unchanged. Expected games are made on so
+  // many threads at once.
+  VectorAdapter(GameFactory make, Heartbeat heartbeat, int making_threads = 1)
+      : make_(std::move(make)), heartbeat_(std::move(heartbeat)), making_threads_(making_threads) {}
   VectorAdapter(const VectorAdapter&) = delete;
   VectorAdapter& operator=(const VectorAdapter&) = delete;
 
+  void Expect(std::span<const GameSetup> games) override;
   absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override;
   absl::Status Reset(Batch& batch, int t, int column) override;
   absl::Status Step(Batch& batch, int t, std::span<GameState> states) override;
@@ -38,6 +42,9 @@ class VectorAdapter : public VectorEnvironment {
     bool broken = false;  // A step of this unroll lost its game.
   };
 
+  using Made = absl::StatusOr<std::unique_ptr<Environment>>;
+
+  Made Make(const GameSetup& game);
   absl::Status StepColumn(Batch& batch, int t, int column, GameState& state);
   absl::Status CountLoss(int column, const absl::Status& cause);
   void EndUnroll();
@@ -46,7 +53,10 @@ class VectorAdapter : public VectorEnvironment {
 
   GameFactory make_;
   Heartbeat heartbeat_;
-  absl::Status interruption_;  // The error of a heartbeat that a game called.
+  int making_threads_;
+  std::deque<GameSetup> expected_;
+  std::deque<std::future<Made>> making_;  // The first of those.
+  absl::Status interruption_;             // The error of a heartbeat that a game called.
   std::vector<Column> columns_;
   std::vector<std::byte*> frames_;
 };

@@ -11,9 +11,8 @@ void KeepFinalObservation(Batch& batch, int t, int column) {
     const std::span<const std::byte> frame = batch.Frame(i, t + 1, column);
     last.frames.emplace_back(frame.begin(), frame.end());
   }
-  const auto place = [](const FinalObservation& kept) { return std::pair(kept.step, kept.column); };
   std::vector<FinalObservation>& finals = batch.finals();
-  const auto next = std::ranges::upper_bound(finals, place(last), {}, place);
+  const auto next = std::ranges::upper_bound(finals, PlaceOfFinal(last), {}, PlaceOfFinal);
   finals.insert(next, std::move(last));
 }
 

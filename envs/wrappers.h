@@ -9,9 +9,10 @@
 
 namespace springbok {
 
-// Passes every call on.
+// Passes every call on. It has no halves, whose steps would go round it.
 class VectorWrapper : public VectorEnvironment {
  public:
+  void Expect(std::span<const GameSetup> games) override { inner_->Expect(games); }
   absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override {
     return inner_->Load(column, game);
   }

@@ -124,7 +124,8 @@ absl::Status Train(LearnerOptions& options, LearnerSetup& setup, SharedState& sh
   }
   SB_ASSIGN_OR_RETURN(Metrics metrics, Metrics::Open(setup.directory ? &*setup.directory : nullptr,
                                                      {options.suite, options.num_action_repeats,
-                                                      options.total_frames, coordinator.size()},
+                                                      options.total_frames, coordinator.size(),
+                                                      options.log_episodes_every},
                                                      setup.counters));
   Reporter reporter(options, setup, *plan, std::move(metrics));
   const UpdateSchedule schedule = ScheduleFor(options, setup);

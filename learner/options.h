@@ -33,6 +33,7 @@ struct LearnerOptions {
   int threads = 0;  // 0: chosen from the model and the cores.
   double checkpoint_seconds = 60;
   int keep_checkpoints = 3;
+  int log_episodes_every = 1;
   double timeout_seconds = 300;  // Without a batch or a heartbeat, before giving up.
   int64_t max_policy_lag = 0;    // As in IntakeOptions.
   bool deterministic = false;

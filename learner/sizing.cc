@@ -13,7 +13,7 @@ namespace {
 // Rough figures from Atari on a recent server core.
 constexpr double kProcessBytes = 60e6;
 constexpr double kCompression = 20;
-constexpr double kEnvironmentSeconds = 250e-6;
+constexpr double kImageEnvironmentSeconds = 250e-6;
 constexpr double kBfloat16Flops = 350e9;
 constexpr double kFloat32Flops = 100e9;
 // Below this, waking another thread costs more than it saves.
@@ -113,11 +113,12 @@ int ChooseLearnerThreads(const Plan& plan, const Compute& compute, const UpdateO
   const Cost cost = CostOf(plan);
   const double flops = LearningFlops(cost, update);
   const double rate = compute.bfloat16 ? kBfloat16Flops : kFloat32Flops;
+  // A game without images may cost next to nothing, and the learner must then keep up.
+  const bool images = std::ranges::any_of(plan.spec.observations, &ObservationSpec::is_image);
+  const double environment_flops = images ? kImageEnvironmentSeconds * rate : 0;
   const double share =
-      actors.count == 0 ? 1
-                        : 1.25 * flops / (cost.acting_flops + flops + kEnvironmentSeconds * rate);
-  const double useful = (cost.forward_flops + cost.backward_flops) * update.batch_steps() /
-                        (update.ppo ? update.ppo->minibatches : 1) / kFlopsPerThread;
+      actors.count == 0 ? 1 : 1.25 * flops / (cost.acting_flops + flops + environment_flops);
+  const double useful = PassFlops(cost, update) / kFlopsPerThread;
   return static_cast<int>(std::clamp<double>(std::min(std::ceil(share * cores), useful), 1, cores));
 }
 

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "common/files.h"
+#include "common/machine.h"
 #include "common/signals.h"
 #include "common/text.h"
 #include "envs/atari/names.h"
@@ -18,6 +19,8 @@
 #include "envs/gym/vector.h"
 #include "envs/own_options.h"
 #include "envs/plugin.h"
+#include "envs/plugin_batch.h"
+#include "envs/timeouts.h"
 #include "envs/toy.h"
 #include "envs/wrappers.h"
 #include "sc2/game.h"
@@ -45,19 +48,19 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeAtari(const Level& level,
                     "yourself has it");
   }
   return MakePluginEnvironment(
-      module,
-      {{"game", level.game},
-       {"rom", atari::FindRom(level.game, options.rom_path).string()},
-       {"num_action_repeats", absl::StrCat(options.num_action_repeats)},
-       {"repeat_spread", absl::StrCat(options.frame_skip_from_id ? level.skip_spread : 0)},
-       {"width", absl::StrCat(options.width)},
-       {"height", absl::StrCat(options.height)},
-       {"frame_stack", absl::StrCat(options.frame_stack)},
-       {"noop_max", absl::StrCat(options.noop_max)},
-       {"sticky_action_probability", absl::StrFormat("%.9f", options.sticky_action_probability)},
-       {"life_loss_ends_episode", options.life_loss_ends_episode ? "1" : "0"},
-       {"full_action_space", options.full_action_space ? "1" : "0"},
-       {"max_episode_frames", absl::StrCat(options.max_episode_frames)}},
+      {module,
+       {{"game", level.game},
+        {"rom", atari::FindRom(level.game, options.rom_path).string()},
+        {"num_action_repeats", absl::StrCat(options.num_action_repeats)},
+        {"repeat_spread", absl::StrCat(options.frame_skip_from_id ? level.skip_spread : 0)},
+        {"width", absl::StrCat(options.width)},
+        {"height", absl::StrCat(options.height)},
+        {"frame_stack", absl::StrCat(options.frame_stack)},
+        {"noop_max", absl::StrCat(options.noop_max)},
+        {"sticky_action_probability", absl::StrFormat("%.9f", options.sticky_action_probability)},
+        {"life_loss_ends_episode", options.life_loss_ends_episode ? "1" : "0"},
+        {"full_action_space", options.full_action_space ? "1" : "0"},
+        {"max_episode_frames", absl::StrCat(options.max_episode_frames)}}},
       seed);
 }
 
@@ -77,8 +80,7 @@ absl::StatusOr<fs::path> RehearseDmlab(const std::string& script,
   return runfiles;
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakePlugin(const EnvironmentOptions& options,
-                                                        uint64_t seed) {
+absl::StatusOr<Plugin> PluginOf(const EnvironmentOptions& options) {
   SB_RETURN_IF_ERROR(CheckMayLoadCode(options, options.level_name));
   std::map<std::string, std::string> all;
   for (const auto& [name, value] : options.own) {
@@ -89,13 +91,22 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePlugin(const EnvironmentOptions
               {"height", absl::StrCat(options.height)}});
   const fs::path library =
       fs::path(".") / options.level_name.substr(options.level_name.find(':') + 1);
-  return MakePluginEnvironment(library, all, seed);
+  return Plugin{library, all};
 }
 
-std::unique_ptr<VectorEnvironment> MakeVectorOfFamily(Family family,
-                                                      const EnvironmentOptions& options,
-                                                      const Heartbeat& heartbeat) {
+absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorOfFamily(
+    Family family, const EnvironmentOptions& options, const Heartbeat& heartbeat) {
   if (family == Family::kGym) return gym::MakeVector(options, heartbeat);
+  if (family == Family::kPlugin && !options.several_levels) {
+    SB_ASSIGN_OR_RETURN(const Plugin plugin, PluginOf(options));
+    // Loading runs the library's constructors, which may hang.
+    SB_ASSIGN_OR_RETURN(const PluginLibrary library,
+                        Watchdog(options.timeout_seconds).Guard(Watchdog::Call::kMake, [&] {
+                          return LoadPlugin(plugin.library);
+                        }));
+    if (library.batched != nullptr)
+      return MakeBatchedPlugin(*library.batched, plugin, options.timeout_seconds, heartbeat);
+  }
   GameFactory make = [options](const GameSetup& game) {
     EnvironmentOptions of_level = options;
     of_level.level_name = game.level;
@@ -103,7 +114,8 @@ std::unique_ptr<VectorEnvironment> MakeVectorOfFamily(Family family,
   };
   if (family == Family::kSc2) return sc2::MakeVector(std::move(make), heartbeat);
   if (family == Family::kPlugin) make = WithWatchdog(make, options.timeout_seconds);
-  return std::make_unique<VectorAdapter>(std::move(make), heartbeat);
+  return std::make_unique<VectorAdapter>(std::move(make), heartbeat,
+                                         family == Family::kAtari ? UsableCores() : 1);
 }
 
 // The name may come from a peer, so it cannot lead out of the game's Maps folder.
@@ -137,9 +149,10 @@ absl::StatusOr<Level> FindSc2Level(const std::string& name) {
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
   if (name.starts_with("sc2:")) return FindSc2Level(name);
-  if (name == "gym:" || name == "plugin:")
+  if (name == "gym:" || name == "envpool:" || name == "plugin:")
     return BadInput("--level_name=", name, " needs a name after the colon");
   if (name.starts_with("gym:")) return Level{Family::kGym, name.substr(4)};
+  if (name.starts_with("envpool:")) return Level{Family::kGym, name};
   // Each machine may keep the library in a folder of its own.
   if (name.starts_with("plugin:"))
     return Level{Family::kPlugin, fs::path(name.substr(7)).filename()};
@@ -166,7 +179,8 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
       "--level_name=", Printable(name), " is not a known level; ",
       nearest.empty()
           ? "use catch, cartpole, tmaze, an Atari game such as pong or "
-            "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, gym:ID or plugin:PATH."
+            "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, gym:ID, envpool:ID or "
+            "plugin:PATH."
           : "did you mean " + nearest + "?",
       absl::StrContains(name, "-v") && !absl::StrContains(nearest, "-v")
           ? " Gymnasium's is gym:" + Printable(name)
@@ -176,7 +190,8 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
 absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorEnvironment(
     const EnvironmentOptions& options, const Heartbeat& heartbeat) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
-  std::unique_ptr<VectorEnvironment> made = MakeVectorOfFamily(level.family, options, heartbeat);
+  SB_ASSIGN_OR_RETURN(std::unique_ptr<VectorEnvironment> made,
+                      MakeVectorOfFamily(level.family, options, heartbeat));
   if (options.max_episode_steps > 0)
     return WithStepLimit(std::move(made), options.max_episode_steps);
   const bool users = level.family == Family::kGym || level.family == Family::kPlugin;
@@ -190,7 +205,10 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOp
   if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
   if (level.family == Family::kAtari) return MakeAtari(level, options, seed);
   if (level.family == Family::kToy) return Toys().at(level.game)(options, seed);
-  if (level.family == Family::kPlugin) return MakePlugin(options, seed);
+  if (level.family == Family::kPlugin) {
+    SB_ASSIGN_OR_RETURN(const Plugin plugin, PluginOf(options));
+    return MakePluginEnvironment(plugin, seed);
+  }
   if (level.family == Family::kGym) return Failure("Gymnasium's games exist only in a vector");
   SB_ASSIGN_OR_RETURN(const fs::path runfiles, RehearseDmlab(level.game, options));
   return dmlab::MakeGame(runfiles, level.game, options, seed);

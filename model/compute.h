@@ -16,7 +16,7 @@ enum class PrecisionChoice { kAuto, kFloat32, kBfloat16 };
 
 struct Compute {
   bool cuda = false;
-  bool bfloat16 = false;  // For the torsos. All else is float32.
+  bool bfloat16 = false;  // For the torsos and, off the device path, the core's products.
   // Batches are copied to the network, and torsos are LibTorch operations, not oneDNN primitives.
   // Always so with CUDA; tests also take this path on the CPU.
   bool device_path = false;

@@ -28,13 +28,22 @@ bool UsesOwnConvolution(bool bfloat16) {
   return bfloat16 && kernels::HasFastConvolution() && !CpuHas(dnnl::cpu_isa::avx512_core_amx);
 }
 
+dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops) {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attributes.set_post_ops(post_ops);
+  return attributes;
+}
+
+memory Unbound(const memory::desc& layout) { return {layout, CpuEngine(), DNNL_MEMORY_NONE}; }
+
 DnnlContext::DnnlContext() : stream_(CpuEngine()) {}
 
 memory DnnlContext::Packed(const memory& plain, const memory::desc& layout) {
   if (layout == plain.get_desc()) return plain;
   for (const Packing& packing : packings_) {
     if (packing.plain.get_data_handle() == plain.get_data_handle() &&
-        packing.packed.get_desc() == layout) {
+        packing.plain.get_desc() == plain.get_desc() && packing.packed.get_desc() == layout) {
       return packing.packed;
     }
   }
@@ -62,12 +71,16 @@ void DnnlContext::Refresh(int64_t version) {
   for (const auto& [layer, convolution] : convolutions_) SetWeights(*layer, *convolution);
 }
 
-void* DnnlContext::Scratch(size_t bytes) {
-  if (!scratch_ || scratch_.get_desc().get_size() < bytes) {
-    scratch_ = memory({{static_cast<int64_t>(bytes)}, memory::data_type::u8, memory::format_tag::a},
-                      CpuEngine());
+void DnnlContext::Execute(const dnnl::primitive& primitive,
+                          const std::unordered_map<int, memory>& arguments) {
+  const memory& scratchpad = arguments.at(DNNL_ARG_SCRATCHPAD);
+  if (const size_t bytes = scratchpad.get_desc().get_size(); bytes > 0) {
+    if (!scratch_ || scratch_.get_desc().get_size() < bytes)
+      scratch_ = memory(scratchpad.get_desc(), CpuEngine());
+    scratchpad.set_data_handle(scratch_.get_data_handle());
   }
-  return scratch_.get_data_handle();
+  primitive.execute(stream_, arguments);
+  stream_.wait();
 }
 
 }  // namespace springbok

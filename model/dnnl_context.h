@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "kernels/convolution.h"
 #include "model/plan.h"
@@ -19,6 +20,13 @@ bool CpuHas(dnnl::cpu_isa wanted);
 
 // Whether our convolution beats oneDNN's here. It does with AVX-512's bfloat16, but not with AMX.
 bool UsesOwnConvolution(bool bfloat16);
+
+// For primitives that take their scratch memory from DnnlContext. With oneDNN's own, a primitive
+// could run only on the thread that made it.
+dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {});
+
+// Memory whose address is set later.
+dnnl::memory Unbound(const dnnl::memory::desc& layout);
 
 // A layer, with the addresses of its parameters. Its `skip` is an index into the tensors of the
 // layers that one program runs.
@@ -41,7 +49,9 @@ class DnnlContext {
   kernels::Convolution& ConvolutionOf(const BoundLayer& layer);
   // Packs the weights again if they have changed.
   void Refresh(int64_t version);
-  void* Scratch(size_t bytes);
+  // Binds DNNL_ARG_SCRATCHPAD, which must be among the arguments, and waits for the result.
+  void Execute(const dnnl::primitive& primitive,
+               const std::unordered_map<int, dnnl::memory>& arguments);
   dnnl::stream& stream() { return stream_; }
 
  private:

@@ -15,17 +15,6 @@ using dnnl::prop_kind;
 using Tag = memory::format_tag;
 using Type = memory::data_type;
 
-// Primitives take their scratch memory from the caller. With oneDNN's own, a primitive could run
-// only on the thread that made it.
-dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops = {}) {
-  dnnl::primitive_attr attributes;
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  attributes.set_post_ops(post_ops);
-  return attributes;
-}
-
-memory Unbound(const memory::desc& layout) { return {layout, CpuEngine(), DNNL_MEMORY_NONE}; }
-
 // A convolution whose stride divides its kernel and its input's width is the same as one with a
 // horizontal stride of 1 over pixels that are `stride` times as deep. In channels-last memory that
 // is only another view, and oneDNN's backward passes are much faster on it.
@@ -294,16 +283,10 @@ memory DnnlProgram::Argmax(int i, const memory::desc& layout) {
 }
 
 void DnnlProgram::Add(const dnnl::primitive_desc& description, Arguments arguments) {
-  const size_t scratch_bytes = description.scratchpad_desc().get_size();
-  if (scratch_bytes > 0) arguments[DNNL_ARG_SCRATCHPAD] = Unbound(description.scratchpad_desc());
-  operations_.emplace_back([&context = context_, primitive = dnnl::primitive(description),
-                            bound = std::move(arguments), scratch_bytes](const DnnlBuffers&) {
-    if (scratch_bytes > 0) {
-      bound.at(DNNL_ARG_SCRATCHPAD).set_data_handle(context.Scratch(scratch_bytes));
-    }
-    primitive.execute(context.stream(), bound);
-    context.stream().wait();
-  });
+  arguments[DNNL_ARG_SCRATCHPAD] = Unbound(description.scratchpad_desc());
+  operations_.emplace_back(
+      [&context = context_, primitive = dnnl::primitive(description),
+       bound = std::move(arguments)](const DnnlBuffers&) { context.Execute(primitive, bound); });
 }
 
 void DnnlProgram::Run(const DnnlBuffers& buffers) {

@@ -1,8 +1,6 @@
 #include <ATen/ops/empty.h>
-#include <omp.h>
 
 #include <algorithm>
-#include <exception>
 #include <functional>
 #include <list>
 #include <map>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "model/dnnl_program.h"
+#include "model/parallel.h"
 #include "model/torso.h"
 
 namespace springbok {
@@ -37,24 +36,6 @@ class Buffer {
 // `scratch`.
 using Source = std::function<void*(int64_t first, int64_t count, Buffer& scratch)>;
 
-// Runs `work(0)` to `work(count - 1)` on a thread each. Operations inside them are single-threaded.
-void InParallel(int count, const std::function<void(int)>& work) {
-  if (count == 1) return work(0);
-  std::vector<std::exception_ptr> errors(count);
-#pragma omp parallel for num_threads(count) schedule(static)
-  for (int i = 0; i < count; ++i) {
-    try {
-      omp_set_num_threads(1);
-      work(i);
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
-  }
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
-}
-
 // A torso's convolutional layers, or its dense ones. Convolutions have many activations and few
 // weights: a chunk of rows passes through all of them while it is in the cache, and each thread
 // takes its own chunks. Dense layers are the reverse, so they take all rows at once.
@@ -66,7 +47,7 @@ class Stage {
         parameters_(parameters),
         kept_(layers.size()),
         argmaxes_(layers.size()),
-        workers_(chunked_ ? omp_get_max_threads() : 1) {
+        workers_(chunked_ ? AllowedThreads() : 1) {
     for (const Layer& layer : layers) {
       BoundLayer& bound = layers_.emplace_back(BoundLayer{layer});
       if (layer.weight < 0) continue;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
+#include <utility>
+
 #include "common/step.h"
-#include "model/parameters.h"
+#include "model/products.h"
 
 namespace springbok {
 
-// LibTorch's matrix products around our fused cell.
+// Matrix products around our fused cell.
 class Lstm {
  public:
   // What a forward pass computed and Backward needs. Tensors are [steps * columns, ...], step by
@@ -13,17 +16,19 @@ class Lstm {
   struct Trace {
     int columns = 0;
     const Outcome* outcomes = nullptr;
-    at::Tensor input;
+    at::Tensor input;  // As an operand of the products.
     at::Tensor gates;
     at::Tensor hidden;
     at::Tensor cell;
     // What each step was fed: 0 at an episode's start.
     at::Tensor hidden_in;
     at::Tensor cell_in;
+    at::Tensor hidden_operand;  // `hidden_in` as an operand.
   };
 
-  Lstm(const LstmPlan& plan, const Compute& compute, Parameters& parameters)
-      : plan_(plan), compute_(compute), parameters_(parameters) {}
+  Lstm(const LstmPlan& plan, const Compute& compute, Parameters& parameters,
+       std::unique_ptr<Products> products)
+      : plan_(plan), compute_(compute), parameters_(parameters), products_(std::move(products)) {}
 
   // `state` and `outcomes` are laid out as in a batch. A null `state` is all 0, and null `outcomes`
   // mean that no episode ends.
@@ -38,6 +43,7 @@ class Lstm {
   const LstmPlan& plan_;
   Compute compute_;
   Parameters& parameters_;
+  std::unique_ptr<Products> products_;
 };
 
 }  // namespace springbok

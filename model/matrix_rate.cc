@@ -1,4 +1,3 @@
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "common/clock.h"
 #include "model/compute.h"
 #include "model/dnnl_context.h"
+#include "model/parallel.h"
 
 namespace springbok {
 namespace {
@@ -50,13 +50,11 @@ double MeasureMatrixRate(bool bfloat16, double seconds) {
   constexpr std::array<std::array<int64_t, 3>, 3> kShapes = {
       {{192, 512, 256}, {384, 512, 512}, {1024, 1024, 1024}}};
   const auto type = bfloat16 ? memory::data_type::bf16 : memory::data_type::f32;
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(1);
+  const ThreadLimit one(1);
   double best = 0;
   for (const auto& [m, k, n] : kShapes) {
     best = std::max(best, RateOf(m, k, n, type, seconds / kShapes.size()));
   }
-  omp_set_num_threads(threads);
   return best;
 }
 

@@ -1,6 +1,7 @@
 #include "model/network.h"
 
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
 
 #include <algorithm>
@@ -8,15 +9,24 @@
 
 namespace springbok {
 
+at::Tensor Network::Outputs::State() const { return at::cat({hidden, cell}, 1); }
+
 Network::Network(Plan plan, const Compute& compute)
     : plan_(std::move(plan)),
       compute_(compute),
       parameters_(plan_, compute),
-      lstm_(plan_.lstm, compute, parameters_),
+      lstm_(plan_.lstm, compute, parameters_,
+            compute.device_path ? MakeTorchProducts(parameters_)
+                                : MakeDnnlProducts(parameters_, compute.bfloat16)),
       pointers_(plan_, compute, parameters_),
       value_head_(plan_, compute, parameters_) {
-  for (const TorsoPlan& torso : plan_.torsos) {
+  for (const TorsoPlan& torso : plan_.torsos)
     inputs_.emplace_back(plan_, torso, compute, parameters_);
+  if (FusedNetwork::Suits(plan_, compute)) {
+    fused_.emplace(plan_, compute, parameters_);
+    return;
+  }
+  for (const TorsoPlan& torso : plan_.torsos) {
     torsos_.push_back(torso.is_script() ? MakeScriptTorso(plan_, torso, compute, parameters_)
                                         : MakeTorso(torso, compute, parameters_));
   }
@@ -42,12 +52,13 @@ Network::Network(Plan plan, const Compute& compute)
 }
 
 Network::Outputs Network::Forward(const BatchView& batch, bool training) {
+  if (training) batch_ = batch;
+  if (fused_) return ForwardFused(batch, training, /*with_values=*/true);
   at::Tensor core;
   Outputs outputs = ForwardPolicy(batch, training, core);
   const at::Tensor value_input = ValueInput(batch, core, training);
   outputs.values = value_head_.Forward(value_input, batch);
   if (training) {
-    batch_ = batch;
     core_output_ = core;
     value_input_ = value_input;
   }
@@ -55,8 +66,22 @@ Network::Outputs Network::Forward(const BatchView& batch, bool training) {
 }
 
 Network::Outputs Network::Act(const BatchView& batch) {
+  if (fused_) return ForwardFused(batch, /*training=*/false, /*with_values=*/false);
   at::Tensor core;
   return ForwardPolicy(batch, /*training=*/false, core);
+}
+
+Network::Outputs Network::ForwardFused(const BatchView& batch, bool training, bool with_values) {
+  const auto outputs_of = [&](const Linear& head) {
+    return at::empty({batch.rows(), plan_.parameters[head.bias].size()});
+  };
+  Outputs outputs = {outputs_of(plan_.policy),
+                     with_values ? outputs_of(plan_.value) : at::Tensor()};
+  fused_->Forward(inputs_[0].Args(batch), batch, training, outputs.logits.data_ptr<float>(),
+                  with_values ? outputs.values.data_ptr<float>() : nullptr);
+  ApplyMasks(batch, outputs.logits);
+  if (with_values) outputs.values = value_head_.ValuesOf(outputs.values, batch);
+  return outputs;
 }
 
 Network::Outputs Network::ForwardPolicy(const BatchView& batch, bool training, at::Tensor& core) {
@@ -78,7 +103,8 @@ Network::Outputs Network::ForwardPolicy(const BatchView& batch, bool training, a
   if (plan_.options.use_lstm) {
     Lstm::Trace trace = lstm_.Forward(core, batch.columns, batch.state, batch.outcomes);
     core = trace.hidden;
-    outputs.state = at::cat({trace.hidden, trace.cell}, 1);
+    outputs.hidden = trace.hidden;
+    outputs.cell = trace.cell;
     if (training) trace_ = std::move(trace);
   }
   outputs.logits = at::linear(core, parameters_.Weight(plan_.policy.weight),
@@ -103,8 +129,9 @@ at::Tensor Network::ValueInput(const BatchView& batch, const at::Tensor& core, b
 }
 
 void Network::BackwardValue(const at::Tensor& d_values, const at::Tensor& d_core) {
-  const at::Tensor d_outputs =
-      value_head_.Backward(value_input_.narrow(0, 0, d_values.size(0)), batch_, d_values);
+  const at::Tensor d_outputs = value_head_.OutputGradients(batch_, d_values);
+  parameters_.StoreLinearGradients(plan_.value, value_input_.narrow(0, 0, d_values.size(0)),
+                                   d_outputs);
   const at::Tensor& weight = parameters_.Weight(plan_.value.weight);
   if (value_torsos_.empty()) {
     d_core.addmm_(d_outputs, weight);
@@ -121,14 +148,23 @@ void Network::BackwardValue(const at::Tensor& d_values, const at::Tensor& d_core
 }
 
 void Network::Backward(const at::Tensor& d_logits, const at::Tensor& d_values) {
-  const at::Tensor core = core_output_.narrow(0, 0, d_logits.size(0));
-  const Pointers::Gradients d_policy =
-      encoders_.empty() ? Pointers::Gradients{d_logits} : pointers_.Backward(d_logits);
-  parameters_.StoreLinearGradients(plan_.policy, core, d_policy.outputs);
+  if (fused_) {
+    fused_->Backward(d_logits.size(0), d_logits.contiguous().data_ptr<float>(),
+                     value_head_.OutputGradients(batch_, d_values).contiguous().data_ptr<float>());
+  } else {
+    BackwardInLayers(d_logits, d_values);
+  }
   if (const int values = plan_.spec.action_values();
       values > 0 && !plan_.options.state_dependent_deviation) {
     parameters_.Gradient(plan_.policy.weight).slice(0, -values).zero_();
   }
+}
+
+void Network::BackwardInLayers(const at::Tensor& d_logits, const at::Tensor& d_values) {
+  const at::Tensor core = core_output_.narrow(0, 0, d_logits.size(0));
+  const Pointers::Gradients d_policy =
+      encoders_.empty() ? Pointers::Gradients{d_logits} : pointers_.Backward(d_logits);
+  parameters_.StoreLinearGradients(plan_.policy, core, d_policy.outputs);
   at::Tensor d_core = d_policy.outputs.mm(parameters_.Weight(plan_.policy.weight));
   BackwardValue(d_values, d_core);
   if (plan_.options.use_lstm) d_core = lstm_.Backward(trace_, d_core);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/batch.h"
+#include "model/fused_network.h"
 #include "model/input.h"
 #include "model/lstm.h"
 #include "model/parameters.h"
@@ -22,7 +24,12 @@ class Network {
   struct Outputs {
     at::Tensor logits;  // [rows, logits]; kMaskedLogit where a mask forbids the choice.
     at::Tensor values;  // [rows]
-    at::Tensor state;   // [rows, state size]: after that observation. Undefined without an LSTM.
+    // [rows, units]: the two halves of the state after that observation. Undefined without an LSTM.
+    at::Tensor hidden;
+    at::Tensor cell;
+
+    // [rows, state size]
+    at::Tensor State() const;
   };
 
   // The weights are undefined until they are initialised or loaded.
@@ -48,9 +55,11 @@ class Network {
   void WidenInput(const BatchView& batch, const Peers& peers);
 
  private:
+  Outputs ForwardFused(const BatchView& batch, bool training, bool with_values);
   // Sets `core` to the core's output.
   Outputs ForwardPolicy(const BatchView& batch, bool training, at::Tensor& core);
   at::Tensor ValueInput(const BatchView& batch, const at::Tensor& core, bool training);
+  void BackwardInLayers(const at::Tensor& d_logits, const at::Tensor& d_values);
   // Adds the value's share to `d_core`.
   void BackwardValue(const at::Tensor& d_values, const at::Tensor& d_core);
   void AppendLastStep(const BatchView& batch, std::vector<at::Tensor>& parts) const;
@@ -60,6 +69,7 @@ class Network {
   Compute compute_;
   Parameters parameters_;
   std::vector<Input> inputs_;
+  std::optional<FusedNetwork> fused_;  // If it suits the plan. There are then no torsos.
   std::vector<std::unique_ptr<Torso>> torsos_;
   std::vector<std::unique_ptr<Torso>> value_torsos_;
   std::vector<Reader> readers_;

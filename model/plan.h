@@ -10,12 +10,13 @@
 #include "common/spec.h"
 #include "common/status.h"
 #include "common/step.h"
+#include "kernels/mlp.h"
 #include "model/architecture.h"
 #include "model/script.h"
 
 namespace springbok {
 
-enum class Activation { kRelu, kTanh, kElu };
+using kernels::Activation;
 
 struct MlpOptions {
   std::vector<int> sizes = {128, 128};

@@ -29,15 +29,15 @@ absl::Status LocalPolicy::Load(std::span<const float> weights) {
               /*bfloat16_matrices=*/false);
 }
 
-absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, std::span<float> state,
-                                   std::span<float> logits) {
+absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, Columns columns,
+                                   std::span<float> state, std::span<float> logits) {
   if (network_->parameters().version() == 0) return Failure("the policy has no weights yet");
   const c10::InferenceMode inference;
-  batch.ViewStep(t, step_);
+  batch.ViewStep(t, columns, step_);
   step_.state = state.data();
   const Network::Outputs outputs = network_->Act(step_);
   CopyOut(outputs.logits, logits);
-  if (!state.empty()) CopyOut(outputs.state, state);
+  if (!state.empty()) CopyOut(outputs.State(), state);
   return absl::OkStatus();
 }
 

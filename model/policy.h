@@ -15,9 +15,9 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  // Writes the logits, [B][logits], for observation t of a batch in host memory, and advances
-  // `state`, [B][state size].
-  virtual absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
+  // Writes the logits, [columns][logits], for observation t of a batch in host memory, and advances
+  // `state`, [columns][state size].
+  virtual absl::Status Evaluate(const Batch& batch, int t, Columns columns, std::span<float> state,
                                 std::span<float> logits) = 0;
 };
 
@@ -33,7 +33,7 @@ class LocalPolicy final : public Policy {
   absl::Status Load(std::string_view weights, bool bfloat16_matrices);
   // Takes float32 weights, as a checkpoint has them.
   absl::Status Load(std::span<const float> weights);
-  absl::Status Evaluate(const Batch& batch, int t, std::span<float> state,
+  absl::Status Evaluate(const Batch& batch, int t, Columns columns, std::span<float> state,
                         std::span<float> logits) override;
 
  private:

@@ -24,7 +24,7 @@ Reader::Reader(const Plan& plan, const ReaderPlan& reader, const Compute& comput
       pools_(plan.options.pool_tokens),
       compute_(compute),
       parameters_(parameters),
-      lstm_(reader.lstm, compute, parameters),
+      lstm_(reader.lstm, compute, parameters, MakeTorchProducts(parameters)),
       lengths_(
           at::arange(1, spec_.elements() + 1, at::TensorOptions(DeviceOf(compute)).dtype(at::kLong))
               .view({-1, 1})) {}

@@ -22,8 +22,12 @@ ValueHead::ValueHead(const Plan& plan, const Compute& compute, Parameters& param
       levels_(at::arange(plan.options.levels, Floats(compute).dtype(at::kInt))) {}
 
 at::Tensor ValueHead::Forward(const at::Tensor& features, const BatchView& batch) const {
-  const at::Tensor outputs = at::linear(features, parameters_.Weight(plan_.value.weight),
-                                        parameters_.Weight(plan_.value.bias));
+  return ValuesOf(at::linear(features, parameters_.Weight(plan_.value.weight),
+                             parameters_.Weight(plan_.value.bias)),
+                  batch);
+}
+
+at::Tensor ValueHead::ValuesOf(const at::Tensor& outputs, const BatchView& batch) const {
   if (popart()) outputs.mul_(Deviations()).add_(parameters_.Weight(plan_.value_mean));
   if (outputs.size(1) == 1) return outputs.view({-1});
   return outputs.view({-1, batch.columns, plan_.options.levels})
@@ -36,14 +40,9 @@ at::Tensor ValueHead::Scales(const BatchView& batch) const {
   return popart() ? OneHot(batch).mv(Deviations()) : at::Tensor();
 }
 
-at::Tensor ValueHead::Backward(const at::Tensor& features, const BatchView& batch,
-                               const at::Tensor& d_values) {
-  at::Tensor d_outputs =
-      popart() && plan_.options.levels > 1
-          ? d_values.view({-1, batch.columns, 1}).mul(OneHot(batch)).flatten(0, 1)
-          : d_values.view({-1, 1});
-  parameters_.StoreLinearGradients(plan_.value, features, d_outputs);
-  return d_outputs;
+at::Tensor ValueHead::OutputGradients(const BatchView& batch, const at::Tensor& d_values) const {
+  if (!popart() || plan_.options.levels == 1) return d_values.view({-1, 1});
+  return d_values.view({-1, batch.columns, 1}).mul(OneHot(batch)).flatten(0, 1);
 }
 
 void ValueHead::Observe(const BatchView& batch, const at::Tensor& targets) {

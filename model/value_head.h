@@ -14,12 +14,12 @@ class ValueHead {
 
   // Returns the values, [rows], in the units of the rewards.
   at::Tensor Forward(const at::Tensor& features, const BatchView& batch) const;
+  // The same from the linear outputs, [rows, outputs], which it overwrites.
+  at::Tensor ValuesOf(const at::Tensor& outputs, const BatchView& batch) const;
   // The standard deviation for each column. Undefined without PopArt.
   at::Tensor Scales(const BatchView& batch) const;
-  // `d_values` is the gradient of each row's own linear output, before PopArt's scaling. Overwrites
-  // the head's gradients, and returns the gradient of all its outputs.
-  at::Tensor Backward(const at::Tensor& features, const BatchView& batch,
-                      const at::Tensor& d_values);
+  // The gradient of all linear outputs, from that of each row's own, before PopArt's scaling.
+  at::Tensor OutputGradients(const BatchView& batch, const at::Tensor& d_values) const;
 
   // Keeps what the next UpdateStatistics needs of these `targets`, [T * B].
   void Observe(const BatchView& batch, const at::Tensor& targets);

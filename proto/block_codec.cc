@@ -166,12 +166,7 @@ bool TryCopyColumns(const wire::Block& block, Columns from, Batch& batch, int to
   transfer.Copy(reinterpret_cast<const uint8_t*>(block.outcomes().data()), {rows}, view.outcomes);
   transfer.Copy(block.log_probs().data(), {view.steps}, view.log_probs);
   transfer.Copy(block.state().data(), {1, batch.shape().state_size}, view.state);
-  // Without stacking, an observation is always the same frame of the pool.
-  if (std::ranges::any_of(spec.observations, [](const auto& each) { return each.stack > 1; })) {
-    for (int t = 0; t < rows; ++t) {
-      for (int i = 0; i < from.count; ++i) batch.LinkStacks(t, to + i);
-    }
-  }
+  for (int t = 0; t < rows; ++t) batch.LinkStacks(t, {to, from.count});
   CopyFinals(block, from, batch, to);
   return true;
 }
@@ -203,7 +198,7 @@ void EncodeBlock(const Batch& batch, Ranges ranges, Compression compression, wir
 }
 
 void EncodeBlock(const Batch& batch, Compression compression, wire::Block& out) {
-  const Columns all = {0, batch.shape().columns};
+  const Columns all = batch.all_columns();
   EncodeBlock(batch, {&all, 1}, compression, out);
 }
 

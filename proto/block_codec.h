@@ -9,14 +9,6 @@
 
 namespace springbok {
 
-// Neighbouring columns of a block or a batch.
-struct Columns {
-  int first = 0;
-  int count = 0;
-
-  int end() const { return first + count; }
-};
-
 // kLz4 still leaves very small frames as they are.
 enum class Compression { kNone, kLz4 };
 

@@ -71,7 +71,7 @@ class Example {
     std::vector<float> logits(size_t{kColumns} * spec_.policy_width());
     for (int t = 0; t < kSteps; ++t) {
       for (int column = 0; column < kColumns; ++column) InventStep(t, column);
-      SB_RETURN_IF_ERROR(policy.Evaluate(batch_, 0, state, logits));
+      SB_RETURN_IF_ERROR(policy.Evaluate(batch_, 0, batch_.all_columns(), state, logits));
       Keep("logits", logits);
       Keep("state", state);
     }

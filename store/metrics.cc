@@ -57,7 +57,10 @@ absl::StatusOr<Metrics> Metrics::Open(const RunDirectory* directory, const Metri
                                       const Counters& counters) {
   Metrics metrics;
   metrics.options_ = options;
-  for (SuiteLevel& level : metrics.options_.suite.levels) level.name = ValidUtf8(level.name);
+  for (SuiteLevel& level : metrics.options_.suite.levels) {
+    level.name = ValidUtf8(level.name);
+    metrics.levels_.push_back({OrderedJson(level.name).dump()});
+  }
   metrics.counters_ = counters;
   metrics.scoreboard_ = Scoreboard(options.suite);
   metrics.at_last_row_ = {counters.seconds, counters.frames};
@@ -126,21 +129,35 @@ void Metrics::AddUpdate(const UpdateRecord& update) {
 
 void Metrics::AddEpisode(const EpisodeRecord& episode) {
   if (!IsLevel(episode.level)) return;
-  const std::string& level = options_.suite.levels[episode.level].name;
   ++counters_.episodes;
   counters_.recent_returns.push_back(episode.score);
-  const OrderedJson row = {{"frames", counters_.frames},
-                           {"seconds", ToTheMillisecond(counters_.seconds)},
-                           {"level", level},
-                           {"actor", episode.actor},
-                           {"seed", episode.seed},
-                           {"return", episode.score},
-                           {"length", episode.steps}};
-  unwritten_episodes_.append(row.dump()).push_back('\n');
-  const double frames = static_cast<double>(episode.steps) * options_.num_action_repeats;
-  board_.Add(counters_.frames,
-             {{level + "/episode_return", episode.score}, {level + "/episode_frames", frames}});
-  if (scoreboard_.Add(episode.level, episode.score)) board_.Add(counters_.frames, SuiteScalars());
+  has_new_scores_ |= scoreboard_.Add(episode.level, episode.score);
+  LevelLog& level = levels_[episode.level];
+  level.returns.sum += episode.score;
+  ++level.returns.count;
+  level.steps += static_cast<double>(episode.steps);
+  if (level.games++ % options_.log_episodes_every != 0) return;
+  // A JSON object for each game would take several times as long.
+  absl::StrAppend(&unwritten_episodes_, R"({"frames":)", counters_.frames, R"(,"seconds":)",
+                  OrderedJson(ToTheMillisecond(counters_.seconds)).dump(), R"(,"level":)",
+                  level.json_name, R"(,"actor":)", episode.actor, R"(,"seed":)", episode.seed,
+                  R"(,"return":)", OrderedJson(episode.score).dump(), R"(,"length":)",
+                  episode.steps, "}\n");
+}
+
+// The means since the last row.
+void Metrics::AddGamesToBoard() {
+  TensorBoardWriter::Scalars scalars;
+  if (std::exchange(has_new_scores_, false)) scalars = SuiteScalars();
+  for (size_t i = 0; LevelLog& level : levels_) {
+    const std::string& name = options_.suite.levels[i++].name;
+    const Tally returns = std::exchange(level.returns, {});
+    const double frames = std::exchange(level.steps, 0) * options_.num_action_repeats;
+    if (returns.count == 0) continue;
+    scalars.emplace_back(name + "/episode_return", returns.sum / returns.count);
+    scalars.emplace_back(name + "/episode_frames", frames / returns.count);
+  }
+  if (!scalars.empty()) board_.Add(counters_.frames, scalars);
 }
 
 TensorBoardWriter::Scalars Metrics::SuiteScalars() const {
@@ -206,6 +223,7 @@ absl::Status Metrics::WriteRow(const Progress& progress) {
   for (const auto& [name, tally] : window.diagnostics) row[name] = Ratio(tally.sum, tally.count);
   AddCommandCounts(traffic.games, row);
   board_.Add(counters_.frames, ScalarsOf(row));
+  AddGamesToBoard();
   SB_RETURN_IF_ERROR(board_.Flush());
   for (const auto& [name, value] : SuiteScalars()) row[name] = value;  // A NaN is written as null.
   SB_RETURN_IF_ERROR(rows_.Append(row.dump() + "\n"));

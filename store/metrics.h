@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "store/progress.h"
 #include "store/run_directory.h"
@@ -17,6 +18,7 @@ struct MetricsOptions {
   int num_action_repeats = 1;
   int64_t total_frames = 0;
   int learners = 1;
+  int log_episodes_every = 1;  // Of each level.
 };
 
 // The figures of the latest row of metrics.jsonl that others show.
@@ -52,6 +54,12 @@ class Metrics {
     double sum = 0;
     int64_t count = 0;
   };
+  struct LevelLog {
+    std::string json_name;
+    int64_t games = 0;  // Since this start.
+    Tally returns;      // These two are since the last row.
+    double steps = 0;
+  };
   // Sums over the updates since the last row.
   struct Window {
     int64_t applied = 0;
@@ -73,6 +81,7 @@ class Metrics {
   void AddEpisode(const EpisodeRecord& episode);
   // The suite's scores, and whether they are partial. NaN before there are any.
   TensorBoardWriter::Scalars SuiteScalars() const;
+  void AddGamesToBoard();
   absl::Status WriteRow(const Progress& progress);
 
   MetricsOptions options_;
@@ -82,7 +91,9 @@ class Metrics {
   TensorBoardWriter board_;
   std::string unwritten_episodes_;
   Counters counters_;
+  std::vector<LevelLog> levels_;
   Scoreboard scoreboard_;
+  bool has_new_scores_ = false;  // Since the last row.
   Window window_;
   int64_t skipped_updates_ = 0;
   Totals at_last_row_;

@@ -26,17 +26,19 @@ endfunction()
 springbok_test(reference_test SOURCES reference_test.cc
                LIBRARIES test_backends nlohmann_json::nlohmann_json)
 springbok_test(kernels_test SOURCES convolution_test.cc embedding_test.cc input_test.cc
-                                    loss_test.cc optimizer_test.cc surrogate_test.cc
+                                    loss_test.cc mlp_test.cc optimizer_test.cc surrogate_test.cc
                                     workloads_test.cc
                LIBRARIES test_backends springbok_workloads)
 springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_test.cc
                                  vector_test.cc
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
-                                  gaussian_test.cc gradient_test.cc group_test.cc inference_test.cc
-                                  model_test.cc ppo_test.cc script_test.cc support/activations.cc
+                                  fused_network_test.cc gaussian_test.cc gradient_test.cc
+                                  group_test.cc inference_test.cc model_test.cc
+                                  ppo_test.cc script_test.cc support/activations.cc
                                   support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
+springbok_test(actor_test SOURCES gym_rollout_test.cc sampler_test.cc LIBRARIES springbok_actors)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc

@@ -21,8 +21,10 @@ PROGRAM = BUILD / "bin" / "springbok"
 ATARI_MODULE = ctypes.CDLL(ROOT / "build" / "lib" / "libspringbok_atari.so")
 # Only a hang reaches this; no test depends on how fast the machine is.
 PATIENCE = int(os.environ.get("SPRINGBOK_TEST_PATIENCE", 180))
-# Below those that the program or the kernel chooses.
-PORTS = iter(range(10000 + os.getpid() % 3000, 15000))
+# Below those that the program or the kernel chooses. Each of pytest's workers has its own.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+PORTS = (port for port in range(10000 + os.getpid() % 3000, 15000) if port % WORKERS == WORKER)
 
 CATCH = "--level_name=catch"
 ENDLESS = "--total_environment_frames=1e12"

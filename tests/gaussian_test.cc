@@ -5,7 +5,6 @@
 #include <cstring>
 #include <numbers>
 
-#include "actors/sampler.h"
 #include "proto/block_codec.h"
 #include "store/checkpoint.h"
 #include "tests/support/pipeline.h"
@@ -167,23 +166,6 @@ TEST_P(GaussianTest, LogProbabilitiesAndGradientsMatchAutogradInFloat64) {
 
 INSTANTIATE_TEST_SUITE_P(, GaussianTest,
                          testing::Values(Path::kCpu, Path::kDeviceOnCpu, Path::kGpu), PathName);
-
-TEST(GaussianSamplerTest, DrawsFromTheDistributionThatItReports) {
-  const Spec spec = {{}, {{"aim", HeadKind::kGaussian, 1}}};
-  const double deviation = std::exp(2.3 * std::tanh(-1 / 2.3));
-  Random random(1);
-  constexpr int kDraws = 40000;
-  double sum = 0, within = 0;
-  for (int i = 0; i < kDraws; ++i) {
-    int32_t choice = 0;
-    float value = 0;
-    Must(SampleAction(spec, std::array{3.0F, -1.0F}, random, {&choice, 1}, {&value, 1}));
-    sum += value;
-    within += std::abs(value - 3) < deviation;
-  }
-  EXPECT_NEAR(sum / kDraws, 3, 0.01);
-  EXPECT_NEAR(within / kDraws, 0.6827, 0.01);
-}
 
 }  // namespace
 }  // namespace springbok

@@ -34,7 +34,9 @@ PipelineOptions GradientOptions(Architecture architecture, bool lstm, const Comp
 class GradientComparison {
  public:
   explicit GradientComparison(const PipelineOptions& options)
-      : bfloat16_(options.compute.bfloat16), pipeline_(options) {
+      : bfloat16_(options.compute.bfloat16),
+        bfloat16_core_(bfloat16_ && !options.compute.device_path && options.model.use_lstm),
+        pipeline_(options) {
     pipeline_.Receive(pipeline_.Play());
     pipeline_.Learn(/*learning_rate=*/1e-4F);
     rollout_ = pipeline_.Play();
@@ -65,10 +67,12 @@ class GradientComparison {
     return gradients;
   }
 
-  // Only torsos compute in bfloat16, which rounds each layer's result by up to 0.4%. In the
+  // Torsos compute in bfloat16, which rounds each layer's result by up to 0.4%. In the
   // deep model's first biases that adds up to 0.7% for the default seed, and to 1.4% for others.
+  // On the CPU so do the core's products, which round the gradient of its gates once.
   double Tolerance(const std::string& name) const {
-    return bfloat16_ && name.starts_with("torso.") ? 0.03 : 1e-4;
+    if (bfloat16_ && name.starts_with("torso.")) return 0.03;
+    return bfloat16_core_ ? 0.005 : 1e-4;
   }
 
   // Each gradient's error as a multiple of its tolerance, so that the comparison fails above 1.
@@ -81,6 +85,7 @@ class GradientComparison {
 
  private:
   bool bfloat16_;
+  bool bfloat16_core_;
   Pipeline pipeline_;
   wire::ActorMessage::Rollout rollout_;
   ReferenceResult want_;

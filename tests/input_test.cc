@@ -27,7 +27,7 @@ class InputTest : public BackendTest {
         for (int k = 0; k < args.stack; ++k) {
           for (size_t i = first; i < first + args.channels; ++i) {
             const float frame = frames[stacks[row * args.stack + k] * size + i];
-            const float x = std::clamp((frame - mean[i]) * scale[i], -5.0F, 5.0F);
+            const float x = std::clamp((frame - mean[i]) * scale[i], -args.limit, args.limit);
             want.push_back(args.bfloat16_out ? RoundToBfloat16(x) : x);
           }
         }
@@ -38,7 +38,6 @@ class InputTest : public BackendTest {
     args.stacks = Copy(stacks);
     args.mean = Copy(mean);
     args.scale = Copy(scale);
-    args.limit = 5;
     float* floats = Array<float>(want.size(), NAN);
     uint16_t* halves = Array<uint16_t>(want.size(), 0xFFFF);
     args.out = args.bfloat16_out ? static_cast<void*>(halves) : floats;
@@ -52,12 +51,14 @@ class InputTest : public BackendTest {
 
 TEST_P(InputTest, RebuildsStacksAndNormalisesExactly) {
   const std::vector<InputArgs> shapes = {{3, 84 * 84, 1, 4}, {5, 37, 1, 4}, {2, 301, 3, 1},
-                                         {4, 21, 3, 2},      {7, 1, 4, 1},  {1, 50, 1, 3}};
+                                         {4, 21, 3, 2},      {7, 1, 4, 1},  {1, 50, 1, 3},
+                                         {70, 1, 3, 1},      {2, 16, 1, 1}};
   for (InputArgs args : shapes) {
-    for (int types = 0; types < 4; ++types) {
+    for (int types = 0; types < 8; ++types) {
       SCOPED_TRACE(testing::Message() << args.pixels << " pixels, types " << types);
       args.float_frames = (types & 1) != 0;
       args.bfloat16_out = (types & 2) != 0;
+      args.limit = (types & 4) != 0 ? 5 : INFINITY;
       Check(args);
     }
   }

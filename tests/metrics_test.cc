@@ -106,6 +106,23 @@ TEST_F(MetricsTest, EpisodesAreLoggedAndTheLastHundredAveraged) {
   EXPECT_EQ(Rows("status.json")[0]["actor_list"][0]["task"], 3);
 }
 
+TEST_F(MetricsTest, ThinningKeepsRowsOfEachLevelAndCountsEveryGame) {
+  Metrics metrics = Must(Metrics::Open(
+      &directory_, {.suite = {"", {{"first"}, {"\"second\""}}}, .log_episodes_every = 4}, {}));
+  Progress progress;
+  for (int i = 0; i < 10; ++i)
+    progress.actors.episodes.push_back({.level = i % 2, .score = 0.1 * i});
+  Must(metrics.Add(progress, /*last=*/true));
+  std::vector<std::pair<std::string, double>> kept;
+  for (const nlohmann::json& row : Rows("episodes.jsonl"))
+    kept.emplace_back(row["level"], row["return"]);
+  using testing::Pair;
+  EXPECT_THAT(kept, testing::ElementsAre(Pair("first", 0), Pair("\"second\"", 0.1),
+                                         Pair("first", 0.1 * 8), Pair("\"second\"", 0.1 * 9)));
+  EXPECT_EQ(Rows()[0]["episodes"], 10);
+  EXPECT_DOUBLE_EQ(Rows()[0]["episode_return"], 0.45);
+}
+
 TEST_F(MetricsTest, NothingIsWrittenToAFolderThatHasMoved) {
   Metrics metrics = Open();
   Must(metrics.Add({.actors = {.episodes = {{}}}}));

@@ -137,29 +137,9 @@ TEST(UpdaterTest, TwoUpdatesInFlightGiveWhatTwoInTurnGive) {
 TEST(PolicyTest, NeedsWeightsOfItsOwnModel) {
   LocalPolicy policy(Must(MakePlan(PongSpec(), {})), *ComputeFor(Path::kCpu));
   std::vector<float> logits(6);
-  EXPECT_THAT(ErrorOf(policy.Evaluate(Batch(PongSpec(), {}), 0, {}, logits)),
+  EXPECT_THAT(ErrorOf(policy.Evaluate(Batch(PongSpec(), {}), 0, {0, 1}, {}, logits)),
               HasSubstr("no weights"));
   EXPECT_THAT(ErrorOf(policy.Load("short", false)), HasSubstr("have 5 bytes"));
-}
-
-TEST(SamplerTest, DrawsByProbabilityAndNeverAMaskedChoice) {
-  const Spec spec = {{}, {{.name = "action", .size = 5}}};
-  const std::vector<float> logits = {kMaskedLogit, 100, kMaskedLogit, 100 + std::log(3.0F),
-                                     kMaskedLogit};
-  Random random(1);
-  std::array<int, 5> counts = {};
-  std::array<int32_t, 1> choice;
-  for (int i = 0; i < 10000; ++i) {
-    const float log_prob = Must(SampleAction(spec, logits, random, choice));
-    ASSERT_NEAR(log_prob, std::log(choice[0] == 1 ? 0.25 : 0.75), 1e-5);
-    ++counts[choice[0]];
-  }
-  EXPECT_NEAR(counts[1], 2500, 150);
-  EXPECT_EQ(counts[1] + counts[3], 10000);
-  EXPECT_THAT(ErrorOf(SampleAction(spec, std::vector<float>(5, kMaskedLogit), random, choice)),
-              HasSubstr("allows none"));
-  EXPECT_THAT(ErrorOf(SampleAction(spec, std::vector<float>{0, NAN, 0, 0, 0}, random, choice)),
-              HasSubstr("not finite"));
 }
 
 }  // namespace

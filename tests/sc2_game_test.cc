@@ -269,7 +269,8 @@ TEST_F(Sc2FaultTest, AnOutcomeCountsEvenIfItComesLateOrInAStub) {
 }
 
 class Waiting final : public Policy {
-  absl::Status Evaluate(const Batch&, int, std::span<float>, std::span<float> logits) override {
+  absl::Status Evaluate(const Batch&, int, Columns, std::span<float>,
+                        std::span<float> logits) override {
     logits[1] = kMaskedLogit;
     return absl::OkStatus();
   }

@@ -219,7 +219,7 @@ TEST_P(RecordingTest, PassesThroughTheModelToCommandsThatNameRealUnits) {
     LocalPolicy policy(plan, {});
     Must(policy.Load(*updater.Weights()->Pack(), false));
     std::vector<float> logits(plan.spec.logits());
-    Must(policy.Evaluate(batch, 0, {}, logits));
+    Must(policy.Evaluate(batch, 0, batch.all_columns(), {}, logits));
 
     std::map<uint64_t, api::Unit> units;
     for (const api::Unit& unit :
@@ -229,7 +229,9 @@ TEST_P(RecordingTest, PassesThroughTheModelToCommandsThatNameRealUnits) {
     Random random(1);
     for (int draw = 0; draw < 300; ++draw) {
       std::array<int32_t, 4> choices = {};
-      EXPECT_TRUE(std::isfinite(Must(SampleAction(plan.spec, logits, random, choices))));
+      float log_prob = NAN;
+      Must(Sampler(plan.spec).Draw(logits, {&random, 1}, {choices.data(), nullptr, &log_prob}));
+      EXPECT_TRUE(std::isfinite(log_prob));
       api::ActionRawUnitCommand command;
       if (!MakeCommand(scenario, scene, choices, command)) continue;
       abilities.insert(command.ability_id());

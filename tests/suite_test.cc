@@ -107,7 +107,7 @@ TEST(PlayersTest, AHeartbeatsBadInputLeavesNoLevelOut) {
 }
 
 class IndifferentPolicy final : public Policy {
-  absl::Status Evaluate(const Batch&, int, std::span<float>, std::span<float>) override {
+  absl::Status Evaluate(const Batch&, int, Columns, std::span<float>, std::span<float>) override {
     return absl::OkStatus();
   }
 };

@@ -6,8 +6,9 @@ import re
 import shutil
 import sys
 
+import numpy as np
 import pytest
-from conftest import BUILD, PROGRAM, ROOT, rows
+from conftest import BUILD, PROGRAM, ROOT, read_checkpoint, rows
 from installing import PONG, assert_trains_pong, from_scripts, run, toolchain_hidden
 
 
@@ -24,11 +25,32 @@ def prefix(tmp_path_factory, tools):
     return (folder / "first").rename(folder / "moved é")
 
 
-def test_the_example_plug_in_builds_outside_the_tree_and_is_learnt(prefix, tools, tmp_path):
+def build_plug_ins(prefix, tools, tmp_path):
     source = shutil.copytree(prefix / "share/springbok/examples/plugin", tmp_path / "source")
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror"]
     run("cmake", "-GNinja", "-S", source, "-B", tmp_path, *options, env=tools)
     run("cmake", "--build", tmp_path, env=tools)
+
+
+@pytest.mark.parametrize(
+    "names", ["lib{}.so", "lib{0}.so,plugin:copy{0}.so"], ids=["one level", "two levels"]
+)
+def test_the_batched_example_plays_as_the_single_one_does(prefix, tools, tmp_path, names):
+    build_plug_ins(prefix, tools, tmp_path)
+    flags = ["--deterministic", "--total_environment_frames=4096", "--max_episode_steps=20"]
+    results = []
+    for name in ["corridor", "corridors"]:
+        shutil.copy(tmp_path / f"lib{name}.so", tmp_path / f"copy{name}.so")
+        command = [prefix / "bin/springbok", f"--level_name=plugin:{names.format(name)}", *flags]
+        assert "length must be" in run(*command, "--env_options=length=1", status=2, cwd=tmp_path)
+        run(*command, f"--logdir={name}", "--env_options=length=7", cwd=tmp_path)
+        results.append(read_checkpoint(tmp_path / name / "checkpoints/4096.safetensors")[0])
+        assert max(row["length"] for row in rows(tmp_path / name / "episodes.jsonl")) == 14
+    np.testing.assert_equal(*results)
+
+
+def test_the_example_plug_in_builds_outside_the_tree_and_is_learnt(prefix, tools, tmp_path):
+    build_plug_ins(prefix, tools, tmp_path)
     command = [prefix / "bin/springbok", "--logdir=run"]
     level = "--level_name=plugin:libcorridor.so"
     assert "length must be" in run(

@@ -102,10 +102,12 @@ def test_a_slow_actors_unrolls_are_kept_and_others_take_up_its_level(springbok, 
     springbok.start(ACTOR, address, "--task=0")
     springbok.wait_for_actors(2)
     slow.process.suspend()
+    # The log lags behind, and by then has all that the slow actor had sent.
+    wait_for(lambda: {row["actor"] for row in springbok.episodes()[-1000:]} == {0}, "the other")
     before = len(springbok.episodes())
 
     def since():
-        return {(row["actor"], row["level"]) for row in springbok.episodes()[before + 100 :]}
+        return {(row["actor"], row["level"]) for row in springbok.episodes()[before:]}
 
     wait_for(lambda: since() == {(0, "lookup"), (0, "lookup_x1000")}, "one to play both levels")
     updates = wait_for(springbok.metrics, "a row of metrics")[-1]["updates"]

@@ -1,5 +1,6 @@
 """Whole runs, through real actor processes, and what they leave behind."""
 
+import itertools
 import json
 import os
 import pty
@@ -72,7 +73,10 @@ def test_the_run_directory(springbok):
     assert last["episode_return"] == pytest.approx(np.mean(returns[-100:]))
 
     board = EventAccumulator(str(springbok.logdir), size_guidance={"scalars": 0}).Reload()
-    assert [event.value for event in board.Scalars("catch/episode_return")] == returns
+    counts = sorted({0, *(row["episodes"] for row in springbok.metrics())})
+    means = [np.mean(returns[first:end]) for first, end in itertools.pairwise(counts)]
+    assert [event.value for event in board.Scalars("catch/episode_return")] == pytest.approx(means)
+    assert {event.value for event in board.Scalars("catch/episode_frames")} == {12}
     assert board.Scalars("total_loss")[-1].step == 6400
 
     with safe_open(springbok.logdir / "checkpoints/6400.safetensors", "numpy") as file:

@@ -27,7 +27,8 @@ std::vector<uint8_t> StackAt(const Batch& batch, int t, int column) {
 }
 
 class UniformPolicy final : public Policy {
-  absl::Status Evaluate(const Batch&, int, std::span<float>, std::span<float> logits) override {
+  absl::Status Evaluate(const Batch&, int, Columns, std::span<float>,
+                        std::span<float> logits) override {
     std::ranges::fill(logits, 0.0F);
     return absl::OkStatus();
   }

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <latch>
 #include <thread>
 
 #include "common/signals.h"
@@ -18,7 +19,7 @@ using Counts = std::array<float, 3>;
 
 // Shows its seed, its episode's number and the steps taken. An episode lasts `seed` steps; odd ones
 // are truncated, and even ones terminated. A step pays ten times its number, plus the action.
-// tests/support/counting_env.py is the same game.
+// tests/support/counting_env.py is the same game, but that it makes a huge seed small.
 class Counting : public Environment {
  public:
   explicit Counting(uint64_t seed)
@@ -262,6 +263,21 @@ TEST(VectorAdapterTest, AHeartbeatThatFailsInAGamesWaitGivesItsOwnError) {
   const absl::Status gone = absl::UnavailableError("the learner has gone");
   const Heartbeat heartbeat = [&] { return ++beats == 9 ? gone : absl::OkStatus(); };
   EXPECT_EQ(CountingBatch(Adapt<Troubled>(heartbeat, ".w"), {9}, 1).Step(0), gone);
+}
+
+TEST(VectorAdapterTest, MakesExpectedGamesTogetherAndOthersAsTheyAreAskedFor) {
+  std::latch both(2);
+  const auto make = [&](const GameSetup& game) {
+    if (game.seed <= 2) both.arrive_and_wait();
+    return std::make_unique<Counting>(game.seed);
+  };
+  auto games = std::make_unique<VectorAdapter>(make, CheckNotStopped, /*making_threads=*/2);
+  std::vector<GameSetup> expected;
+  for (const uint64_t seed : {1, 2, 3, 4}) expected.push_back({CountingBatch::kLevel, seed});
+  games->Expect(expected);
+  const CountingBatch played(std::move(games), {1, 2, 9, 4}, 1);
+  for (int column = 0; const float length : {1, 2, 9, 4})
+    EXPECT_EQ(played.Seen(0, column++)[0], length);
 }
 
 TEST(VectorAdapterTest, SumsTheGamesCounts) {

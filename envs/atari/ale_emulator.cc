@@ -8,6 +8,10 @@
 
 #include "envs/atari/emulator.h"
 
+// Most of the time to load a game goes into the tables for "color_averaging", which is off.
+// A shared ALE finds this definition before its own. One that does not is only slower.
+__attribute__((visibility("default"), weak)) void ale::PhosphorBlend::makeAveragePalette() {}
+
 namespace springbok::atari {
 namespace {
 
@@ -88,10 +92,9 @@ class AleEmulator final : public Emulator {
 }  // namespace
 
 std::unique_ptr<Emulator> MakeAleEmulator(const AleOptions& options) {
-  // ALE makes no promise about loading on several threads at once.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  ale::Logger::setMode(ale::Logger::Error);
+  // ALE fills the tables that its instances share only once, so only this needs care.
+  static std::once_flag quiet;
+  std::call_once(quiet, ale::Logger::setMode, ale::Logger::Error);
   CheckRom(options);
   return std::make_unique<AleEmulator>(options);
 }

@@ -1,6 +1,10 @@
 #include "envs/atari/preprocess.h"
 
 #include <algorithm>
+#include <array>
+
+// Vectors of no fixed size cannot be members of an array.
+#define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV)
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "envs/atari/preprocess.cc"
@@ -21,7 +25,15 @@ using QuarterBytes = hn::Rebind<uint8_t, Floats>;
 
 int FloatLanes() { return static_cast<int>(hn::Lanes(Floats())); }
 
-#if HWY_TARGET != HWY_SCALAR
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+// Looks even palette indices up, with the instruction that takes 128 entries at once.
+HWY_INLINE hn::Vec<Bytes> Grey(const Tables& tables, hn::Vec<Bytes> index) {
+  const Bytes d;
+  return hn::TwoTablesLookupLanes(hn::LoadU(d, tables.even_grey.data()),
+                                  hn::LoadU(d, tables.even_grey.data() + hn::Lanes(d)),
+                                  hn::IndicesFromVec(d, hn::ShiftRight<1>(index)));
+}
+#elif HWY_TARGET != HWY_SCALAR
 // Looks even palette indices up, in eight tables of sixteen.
 HWY_INLINE hn::Vec<Bytes> Grey(const Tables& tables, hn::Vec<Bytes> index) {
   const Bytes d;
@@ -56,40 +68,56 @@ void Pool(const Tables& tables, const uint8_t* earlier, const uint8_t* latest, u
   }
 }
 
-// The buffers are padded, so a vector may run past the end of a row.
+// Sums that share each tap. A row of the console's screen is a multiple of so many vectors.
+constexpr size_t kVectorsTogether = 5;
+constexpr int64_t kRowsTogether = 6;
+
+// The buffers are padded, so the vectors may run past the end of a row.
 void ShrinkHeight(const Tables& tables, const uint8_t* pooled, float* out) {
+  const size_t lanes = hn::Lanes(Floats());
   const size_t width = tables.screen.width;
   for (const std::vector<Preprocessor::Tap>& taps : tables.row_taps) {
-    for (size_t x = 0; x < width; x += hn::Lanes(Floats())) {
-      auto sum = hn::Zero(Floats());
+    for (size_t x = 0; x < width; x += kVectorsTogether * lanes) {
+      std::array<hn::Vec<Floats>, kVectorsTogether> sums;
+      sums.fill(hn::Zero(Floats()));
       for (const Preprocessor::Tap& tap : taps) {
-        const auto bytes = hn::LoadU(QuarterBytes(), pooled + tap.source * width + x);
-        sum = hn::MulAdd(hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), bytes)),
-                         hn::Set(Floats(), tap.weight), sum);
+        for (size_t i = 0; i < kVectorsTogether; ++i) {
+          const auto bytes = hn::LoadU(QuarterBytes(), pooled + tap.source * width + x + i * lanes);
+          sums[i] = hn::MulAdd(hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), bytes)),
+                               hn::Set(Floats(), tap.weight), sums[i]);
+        }
       }
-      hn::StoreU(sum, Floats(), out + x);
+      for (size_t i = 0; i < kVectorsTogether; ++i)
+        hn::StoreU(sums[i], Floats(), out + x + i * lanes);
     }
     out += width;
   }
 }
 
+// `rows` is padded to whole groups.
 void ShrinkWidth(const Tables& tables, const float* rows, uint8_t* out) {
   const size_t lanes = hn::Lanes(Floats());
-  const size_t width = tables.width;
-  for (int64_t y = 0; y < tables.height; ++y) {
-    const float* row = rows + y * tables.screen.width;
+  const int64_t width = tables.width, height = tables.height, stride = tables.screen.width;
+  for (int64_t y = 0; y < height; y += kRowsTogether) {
     size_t term = 0;
     size_t x = 0;
     for (const int count : tables.term_counts) {
-      auto sum = hn::Zero(Floats());
+      std::array<hn::Vec<Floats>, kRowsTogether> sums;
+      sums.fill(hn::Zero(Floats()));
       for (const size_t end = term + count; term < end; ++term) {
-        const auto picked =
-            hn::TableLookupLanes(hn::LoadU(Floats(), row + tables.windows[term]),
-                                 hn::SetTableIndices(Floats(), &tables.lanes[term * lanes]));
-        sum = hn::MulAdd(picked, hn::LoadU(Floats(), &tables.weights[term * lanes]), sum);
+        const float* window = rows + y * stride + tables.windows[term];
+        const auto order = hn::SetTableIndices(Floats(), &tables.lanes[term * lanes]);
+        const auto weights = hn::LoadU(Floats(), &tables.weights[term * lanes]);
+        for (int64_t i = 0; i < kRowsTogether; ++i) {
+          const auto picked = hn::TableLookupLanes(hn::LoadU(Floats(), window + i * stride), order);
+          sums[i] = hn::MulAdd(picked, weights, sums[i]);
+        }
       }
-      hn::StoreN(hn::DemoteTo(QuarterBytes(), hn::NearestInt(sum)), QuarterBytes(),
-                 out + y * width + x, width - x);
+      for (int64_t i = 0; i < kRowsTogether; ++i) {
+        if (y + i >= height) break;
+        hn::StoreN(hn::DemoteTo(QuarterBytes(), hn::NearestInt(sums[i])), QuarterBytes(),
+                   out + (y + i) * width + x, width - x);
+      }
       x += lanes;
     }
   }
@@ -100,8 +128,8 @@ void Preprocess(const Tables& tables, const uint8_t* earlier, const uint8_t* lat
   thread_local std::vector<uint8_t> pooled;
   thread_local std::vector<float> rows;
   const size_t width = tables.screen.width;
-  pooled.resize(tables.screen.height * width + FloatLanes());
-  rows.resize(tables.height * width + FloatLanes());
+  pooled.resize(tables.screen.height * width + kVectorsTogether * FloatLanes());
+  rows.resize((tables.height + kRowsTogether) * width + kVectorsTogether * FloatLanes());
   Pool(tables, earlier, latest, pooled.data());
   ShrinkHeight(tables, pooled.data(), rows.data());
   ShrinkWidth(tables, rows.data(), out);

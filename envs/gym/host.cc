@@ -43,7 +43,8 @@ std::string_view VerbOf(char request) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python, double timeout_seconds) {
+absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python, int slots,
+                                                  double timeout_seconds) {
   std::array<int, 2> ends = {};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return Failure("cannot start Python: ", ErrnoText());
@@ -52,7 +53,8 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python, double
   Command command = {
       .program = python,
       .arguments = {python, "-u", "-c", kProgram, InstallPrefix() / "share/springbok/python"},
-      .channel = theirs.get()};
+      .channel = theirs.get(),
+      .shared = slots};
   // Actors are one to a core, and a run should not depend on the order of a set of strings.
   for (const auto& [name, value] : {std::pair("OMP_NUM_THREADS", "1"),
                                     {"OPENBLAS_NUM_THREADS", "1"},
@@ -69,7 +71,7 @@ Host::~Host() {
   shutdown(socket_.get(), SHUT_WR);
   if (AwaitClosing()) {
     AwaitExit();
-  } else if (!busy_) {
+  } else if (awaited_ == 0) {
     LOG(WARNING) << "an environment did not close in " << kClosingSeconds << " seconds";
   }
   PassOutputOn();
@@ -81,14 +83,16 @@ bool Host::AwaitClosing() {
   ClosingNotice notice;
   bool interrupted = false;
   buffer_.resize(kLongestLine);
-  for (WaitClock silence; silence.Seconds() < (busy_ ? kInterruptedSeconds : kClosingSeconds);) {
+  for (WaitClock silence;
+       silence.Seconds() < (awaited_ > 0 ? kInterruptedSeconds : kClosingSeconds);) {
     const ssize_t count = Listen(buffer_.data(), buffer_.size());
     if (count < 0) return true;
     if (count > 0) {
-      busy_ = false;
+      // A reply that is only a header may be followed by a request that hangs.
+      awaited_ = count == sizeof(Header) ? std::max(awaited_ - 1, 0) : 0;
       silence.Reset();
     }
-    if (busy_ && silence.Seconds() > kFinishingSeconds && !std::exchange(interrupted, true))
+    if (awaited_ > 0 && silence.Seconds() > kFinishingSeconds && !std::exchange(interrupted, true))
       process_->Signal(SIGINT);
     notice.Repeat();
   }
@@ -105,18 +109,28 @@ void Host::AwaitExit() {
 
 absl::StatusOr<std::string_view> Host::Ask(char request, std::string_view payload,
                                            std::string_view level) {
-  busy_ = true;
-  Header header = {static_cast<uint32_t>(request), static_cast<uint32_t>(payload.size())};
+  SB_RETURN_IF_ERROR(Send(request, payload));
+  return Await(request, level);
+}
+
+absl::Status Host::Send(char request, std::string_view payload) {
+  ++awaited_;
+  const Header header = {static_cast<uint32_t>(request), static_cast<uint32_t>(payload.size())};
   buffer_.assign(reinterpret_cast<const char*>(&header), sizeof header).append(payload);
   for (std::string_view rest = buffer_; !rest.empty();) {
     const ssize_t sent = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return Lost();
     rest.remove_prefix(std::max<ssize_t>(sent, 0));
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> Host::Await(char request, std::string_view level) {
+  Header header = {};
   SB_RETURN_IF_ERROR(Receive(&header, sizeof header, request, level));
   buffer_.resize(header.size);
   SB_RETURN_IF_ERROR(Receive(buffer_.data(), header.size, request, level));
-  busy_ = false;
+  --awaited_;
   if (header.kind != 0 || Now() - listened_at_ > kPollSeconds) PassOutputOn();
   if (header.kind == 0) return buffer_;
   std::vector<std::string> lines = absl::StrSplit(buffer_, '\n');

@@ -11,13 +11,18 @@ namespace springbok::gym {
 // A Python process that runs springbok.host, which describes the requests. Used by one thread.
 class Host {
  public:
-  static absl::StatusOr<std::unique_ptr<Host>> Start(const fs::path& python,
+  // `slots` is the descriptor of the memory that is shared.
+  static absl::StatusOr<std::unique_ptr<Host>> Start(const fs::path& python, int slots,
                                                      double timeout_seconds);
   // Waits for the environments to close.
   ~Host();
 
+  // Requests are answered in order. One may be sent before the last one's reply has been awaited.
+  absl::Status Send(char request, std::string_view payload);
   // The reply is valid until the next call. An exception's traceback is shown, and its last line is
-  // the error. `level` is for messages.
+  // the error. The arguments are for messages.
+  absl::StatusOr<std::string_view> Await(char request, std::string_view level);
+  // Both of those.
   absl::StatusOr<std::string_view> Ask(char request, std::string_view payload,
                                        std::string_view level);
 
@@ -37,7 +42,7 @@ class Host {
   Descriptor socket_;
   std::unique_ptr<Process> process_;
   double timeout_seconds_;
-  bool busy_ = false;  // A reply is still to come.
+  int awaited_ = 0;  // Replies that are still to come.
   std::string buffer_;
   std::string unfinished_line_;
   std::string last_line_;

@@ -1,5 +1,6 @@
 #include "envs/gym/vector.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -8,78 +9,68 @@
 #include "absl/strings/strip.h"
 #include "common/spec_json.h"
 #include "envs/gym/host.h"
+#include "envs/gym/slots.h"
 #include "envs/own_options.h"
 #include "envs/python.h"
 
 namespace springbok::gym {
 namespace {
 
-template <typename T>
-std::string_view BytesOf(std::span<const T> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+// What would reset, replace or repeat one game alone, which a vector environment cannot do.
+std::string_view NeedsSingleGames(const EnvironmentOptions& options) {
+  if (options.max_episode_steps > 0) return "--max_episode_steps";
+  if (options.num_action_repeats > 1) return "--num_action_repeats";
+  return options.several_levels ? "several levels" : "";
 }
 
-// Removes the reply's first bytes and returns them.
-absl::StatusOr<std::string_view> TakeBytes(std::string_view& reply, size_t size) {
-  if (reply.size() < size) return Failure("Python's reply is too short");
-  const std::string_view taken = reply.substr(0, size);
-  reply.remove_prefix(size);
-  return taken;
-}
-
-// What comes before a game's frames in the reply to a step.
-struct StepRecord {
-  float reward;
-  Outcome outcome;
-};
-
-class HostedGames final : public VectorEnvironment {
+class HostedGames final : public VectorEnvironment, private HalfStepping {
  public:
   HostedGames(EnvironmentOptions options, Heartbeat heartbeat)
       : options_(std::move(options)), heartbeat_(std::move(heartbeat)) {}
 
+  void Expect(std::span<const GameSetup> games) override {
+    expected_ = static_cast<int>(games.size());
+  }
+
   absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override {
-    const std::string id(absl::StripPrefix(game.level, "gym:"));
-    if (absl::StrContains(id, ':')) SB_RETURN_IF_ERROR(CheckMayLoadCode(options_, game.level));
+    const std::string_view id = absl::StripPrefix(game.level, "gym:");
+    if (game.level.starts_with("gym:") && absl::StrContains(id, ':'))
+      SB_RETURN_IF_ERROR(CheckMayLoadCode(options_, game.level));
     if (host_ == nullptr) {
       SB_ASSIGN_OR_RETURN(const fs::path python, FindPython(options_.python));
-      SB_ASSIGN_OR_RETURN(host_, Host::Start(python, options_.timeout_seconds));
+      SB_ASSIGN_OR_RETURN(slots_, Slots::Make());
+      SB_ASSIGN_OR_RETURN(host_,
+                          Host::Start(python, slots_->descriptor(), options_.timeout_seconds));
     }
     if (column == std::ssize(levels_)) levels_.emplace_back();
     levels_[column] = game.level;
     SB_ASSIGN_OR_RETURN(const std::string_view reply,
-                        host_->Ask('M', MakeRequest(column, id, game.seed), game.level));
+                        host_->Ask('M', MakeRequest(column, game), game.level));
     const auto made = nlohmann::json::parse(reply);
     GameInfo info = {made.at("spec").get<Spec>(), made.at("notes").get<std::vector<std::string>>(),
-                     made.at("has_time_limit").get<bool>()};
+                     made.at("has_time_limit").get<bool>(),
+                     made.at("restarts_take_a_step").get<bool>()};
     SB_RETURN_IF_ERROR(Validate(info.spec));
-    frame_bytes_ = 0;
-    for (const ObservationSpec& observation : info.spec.observations)
-      frame_bytes_ += observation.frame_bytes();
+    SB_RETURN_IF_ERROR(slots_->Map(info.spec, static_cast<int>(levels_.size())));
     return info;
   }
 
   absl::Status Reset(Batch& batch, int t, int column) override {
-    SB_ASSIGN_OR_RETURN(std::string_view reply, Ask('R', BytesOf<int32_t>({&column, 1}), column));
-    return ReadFrames(reply, batch, t, column);
+    SB_RETURN_IF_ERROR(Send('R', {column, 1}));
+    SB_RETURN_IF_ERROR(host_->Await('R', levels_[column]).status());
+    return ReadFrames(slots_->frames(column), batch, t, column);
   }
 
   absl::Status Step(Batch& batch, int t, std::span<GameState> states) override {
-    actions_.clear();
-    for (int column = 0; column < batch.shape().columns; ++column) {
-      const ActionView action = ActionAt(batch, t, column);
-      actions_.append(BytesOf(action.choices)).append(BytesOf(action.values));
-    }
-    SB_ASSIGN_OR_RETURN(std::string_view reply, Ask('S', actions_, 0));
-    for (int column = 0; column < batch.shape().columns; ++column) {
-      SB_RETURN_IF_ERROR(ReadStep(reply, batch, t, column, states[column]));
-    }
-    return absl::OkStatus();
+    SB_RETURN_IF_ERROR(StartStep(batch, t, batch.all_columns()));
+    return FinishStep(batch, t, batch.all_columns(), states);
   }
 
+  HalfStepping* halves() override { return InHalves() ? this : nullptr; }
+
   absl::StatusOr<Picture> Show(int column) override {
-    SB_ASSIGN_OR_RETURN(const std::string_view reply,
-                        Ask('P', BytesOf<int32_t>({&column, 1}), column));
+    SB_RETURN_IF_ERROR(Send('P', {column, 1}));
+    SB_ASSIGN_OR_RETURN(const std::string_view reply, host_->Await('P', levels_[column]));
     std::array<int32_t, 2> size = {};
     if (reply.size() < sizeof size) return Picture();
     std::memcpy(size.data(), reply.data(), sizeof size);
@@ -87,14 +78,59 @@ class HostedGames final : public VectorEnvironment {
   }
 
  private:
-  std::string MakeRequest(int column, const std::string& id, uint64_t seed) const {
+  bool InHalves() const { return options_.step_in_halves && expected_ > 1; }
+
+  absl::Status StartStep(const Batch& batch, int t, Columns columns) override {
+    for (int column = columns.first; column < columns.end(); ++column) {
+      const ActionView action = ActionAt(batch, t, column);
+      std::ranges::copy(action.choices, slots_->choices(column));
+      std::ranges::copy(action.values, slots_->values(column));
+    }
+    return Send('S', columns);
+  }
+
+  absl::Status FinishStep(Batch& batch, int t, Columns columns,
+                          std::span<GameState> states) override {
+    SB_RETURN_IF_ERROR(host_->Await('S', levels_[columns.first]).status());
+    const BatchView& view = batch.view();
+    for (int column = columns.first; column < columns.end(); ++column) {
+      const Slots::Result result = slots_->result(column);
+      SB_RETURN_IF_ERROR(CheckReward(result.reward));
+      const bool restarted = result.outcome == Slots::kRestarted;
+      const auto outcome = restarted ? Outcome::kTerminated : static_cast<Outcome>(result.outcome);
+      view.rewards[view.row(t + 1, column)] = result.reward;
+      view.outcomes[view.row(t + 1, column)] = outcome;
+      states[column] = outcome == Outcome::kRunning ? GameState::kPlaying
+                       : restarted                  ? GameState::kRestarted
+                                                    : GameState::kOver;
+      if (outcome == Outcome::kTruncated) {
+        SB_RETURN_IF_ERROR(ReadFrames(slots_->final_frames(column), batch, t + 1, column));
+        KeepFinalObservation(batch, t, column);
+      }
+      SB_RETURN_IF_ERROR(ReadFrames(slots_->frames(column), batch, t + 1, column));
+    }
+    return absl::OkStatus();
+  }
+
+  // How many games a vector environment would have that begins at this column.
+  int GroupSize(int column) const {
+    const Columns first_half = HalvesOf(expected_)[0];
+    const int end = InHalves() && column < first_half.end() ? first_half.end() : expected_;
+    return std::max(end - column, 1);
+  }
+
+  std::string MakeRequest(int column, const GameSetup& game) const {
     const nlohmann::json request = {{"column", column},
-                                    {"id", id},
+                                    {"count", GroupSize(column)},
+                                    {"level", game.level},
                                     {"options", options_.own},
-                                    {"seed", seed},
+                                    {"seed", game.seed},
                                     {"repeats", options_.num_action_repeats},
                                     {"open_bounds", options_.open_action_bounds},
                                     {"pictures", options_.wants_pictures},
+                                    {"vector_env", options_.vector_env},
+                                    {"actors_games", options_.games_per_actor},
+                                    {"needs_single_games", NeedsSingleGames(options_)},
                                     {"reading",
                                      {{"image_layout", options_.image_layout},
                                       {"text_tokens", options_.text_tokens},
@@ -102,33 +138,16 @@ class HostedGames final : public VectorEnvironment {
     return request.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
 
-  // A slow request is reported under the level of `column`.
-  absl::StatusOr<std::string_view> Ask(char request, std::string_view payload, int column) {
+  absl::Status Send(char request, Columns columns) {
     SB_RETURN_IF_ERROR(heartbeat_());
-    return host_->Ask(request, payload, levels_[column]);
+    return host_->Send(request, {reinterpret_cast<const char*>(&columns), sizeof columns});
   }
 
-  absl::Status ReadStep(std::string_view& reply, Batch& batch, int t, int column,
-                        GameState& state) const {
-    StepRecord record = {};
-    SB_ASSIGN_OR_RETURN(const std::string_view bytes, TakeBytes(reply, sizeof record));
-    std::memcpy(&record, bytes.data(), bytes.size());
-    SB_RETURN_IF_ERROR(ReadFrames(reply, batch, t + 1, column));
-    SB_RETURN_IF_ERROR(CheckReward(record.reward));
-    const BatchView& view = batch.view();
-    view.rewards[view.row(t + 1, column)] = record.reward;
-    view.outcomes[view.row(t + 1, column)] = record.outcome;
-    state = record.outcome == Outcome::kRunning ? GameState::kPlaying : GameState::kOver;
-    if (state == GameState::kPlaying) return absl::OkStatus();
-    if (record.outcome == Outcome::kTruncated) KeepFinalObservation(batch, t, column);
-    return ReadFrames(reply, batch, t + 1, column);
-  }
-
-  absl::Status ReadFrames(std::string_view& reply, const Batch& batch, int t, int column) const {
-    SB_ASSIGN_OR_RETURN(std::string_view frames, TakeBytes(reply, frame_bytes_));
+  static absl::Status ReadFrames(const std::byte* from, const Batch& batch, int t, int column) {
     for (int i = 0; const ObservationSpec& observation : batch.spec().observations) {
       const std::span<std::byte> frame = batch.Frame(i++, t, column);
-      frames.remove_prefix(frames.copy(reinterpret_cast<char*>(frame.data()), frame.size()));
+      std::memcpy(frame.data(), from, frame.size());
+      from += frame.size();
       if (!observation.Allows(frame)) return Failure("the environment's observation is not finite");
     }
     return absl::OkStatus();
@@ -136,10 +155,10 @@ class HostedGames final : public VectorEnvironment {
 
   EnvironmentOptions options_;
   Heartbeat heartbeat_;
+  int expected_ = 0;
+  std::unique_ptr<Slots> slots_;
   std::unique_ptr<Host> host_;
   std::vector<std::string> levels_;  // By column.
-  size_t frame_bytes_ = 0;           // Of one frame of every observation.
-  std::string actions_;
 };
 
 }  // namespace

@@ -6,3 +6,7 @@ project(corridor LANGUAGES C)
 find_package(Springbok 0.1 REQUIRED)
 add_library(corridor MODULE corridor.c)
 target_link_libraries(corridor PRIVATE Springbok::env)
+
+# The same game behind the batched functions.
+add_library(corridors MODULE corridors.c)
+target_link_libraries(corridors PRIVATE Springbok::env)

@@ -3,6 +3,7 @@
 namespace springbok::kernels::cuda {
 namespace {
 
+#include "kernels/math/gaussian-inl.h"
 #include "kernels/math/loss-inl.h"
 #include "kernels/math/surrogate-inl.h"
 

@@ -45,25 +45,20 @@ SB_MATH Softmax HeadSoftmax(const Row& row, int first, int size, F choice) {
 }
 
 struct Gaussian {
-  F log_deviation;
-  F slope;  // The derivative of `log_deviation` by the policy's output.
-  F inverse_deviation;
+  Deviation deviation;
   F z;       // How many deviations the action lies above the mean.
   F excess;  // How far the mean is beyond its bounds.
 };
 
 template <typename Row>
 SB_MATH Gaussian GaussianOf(const LossArgs& args, const Row& row, int index) {
-  const F output = row.Logit(args.width - args.gaussians + index);
-  const F limit =
-      Select(output < Splat(0), Splat(args.log_deviation_below), Splat(kLogDeviationAbove));
-  const F squashed = HyperbolicTangent(output / limit);
-  const F inverse = Exponential(Splat(0) - limit * squashed);
+  const Deviation deviation =
+      DeviationOf(row.Logit(args.width - args.gaussians + index), args.log_deviation_below);
   const F mean = row.Logit(args.width - 2 * args.gaussians + index);
   const float least = args.action_bounds == nullptr ? -1 : args.action_bounds[int64_t{2} * index];
   const float most = args.action_bounds == nullptr ? 1 : args.action_bounds[int64_t{2} * index + 1];
-  return {limit * squashed, Splat(1) - squashed * squashed, inverse,
-          (row.ActionValue(index) - mean) * inverse, mean - AtMost(AtLeast(mean, least), most)};
+  return {deviation, (row.ActionValue(index) - mean) * deviation.inverse,
+          mean - AtMost(AtLeast(mean, least), most)};
 }
 
 struct PolicyTerms {
@@ -87,7 +82,7 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
   }
   for (int i = 0; i < args.gaussians; ++i) {
     const Gaussian value = GaussianOf(args, row, i);
-    const F log_peak = Splat(-0.91893853F) - value.log_deviation;  // 0.9189 is log(2 pi) / 2.
+    const F log_peak = LogPeak(value.deviation.log);
     terms.log_prob = terms.log_prob + log_peak - Splat(0.5F) * value.z * value.z;
     terms.negative_entropy = terms.negative_entropy + log_peak - Splat(0.5F);
     terms.excess_squares = terms.excess_squares + value.excess * value.excess;
@@ -116,8 +111,8 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
     const F spread = advantage * (Splat(1) - value.z * value.z) - Splat(args.options.entropy_cost);
     row.StoreGradient(args.width - 2 * args.gaussians + i,
                       Splat(args.options.bound_cost) * value.excess -
-                          advantage * value.z * value.inverse_deviation);
-    row.StoreGradient(args.width - args.gaussians + i, spread * value.slope);
+                          advantage * value.z * value.deviation.inverse);
+    row.StoreGradient(args.width - args.gaussians + i, spread * value.deviation.slope);
   }
 }
 

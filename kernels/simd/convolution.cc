@@ -25,30 +25,10 @@ namespace {
 
 #include "kernels/simd/tile-inl.h"
 
-using Halves = hn::Rebind<uint16_t, Floats>;
-
 // Pixels in a tile that is N vectors wide: enough sums to hide the instruction's latency.
 template <int N>
 constexpr int kTilePixels = N == 1 ? 12 : 7;
 constexpr int kMostTileRows = 16;
-
-HWY_INLINE W LoadLowHalves(const uint16_t* from, size_t count = kLanes) {
-  return hn::PromoteTo(
-      Words(), count == kLanes ? hn::LoadU(Halves(), from) : hn::LoadN(Halves(), from, count));
-}
-
-HWY_INLINE void StoreRounded(F x, uint16_t* to) {
-  const auto rounded = hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, Floats>(), x);
-  hn::StoreU(hn::BitCast(Halves(), rounded), Halves(), to);
-}
-
-HWY_INLINE void AddTo(float* sums, F x) {
-  hn::StoreU(hn::LoadU(Floats(), sums) + x, Floats(), sums);
-}
-
-HWY_INLINE W Pair(const uint16_t* low, const uint16_t* high, size_t count = kLanes) {
-  return hn::Or(LoadLowHalves(low, count), hn::ShiftLeft<16>(LoadLowHalves(high, count)));
-}
 
 // A patch of the padded input is `kernel` runs of kernel * channels neighbouring numbers, so no
 // pass has to gather patches into a matrix. Each pass pairs the numbers that it sums over:
@@ -248,7 +228,7 @@ class DirectConvolution final : public Convolution {
   void PairGradients(const uint16_t* d_out, bool alone) {
     paired_gradients_.resize(out_size());
     uint32_t* paired = paired_gradients_.data();
-    const W ones = hn::Set(Words(), 0x3F803F80);
+    const W ones = hn::Set(Words(), kPairOfOnes);
     const int64_t size = out_size();
     const int64_t filters = filters_;
     for (int64_t filter = 0; filter < filters; filter += kLanes) {

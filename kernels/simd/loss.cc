@@ -17,6 +17,7 @@ namespace {
 #include "kernels/simd/ops-inl.h"
 
 #include "kernels/math/basic-inl.h"
+#include "kernels/math/gaussian-inl.h"
 #include "kernels/math/loss-inl.h"
 #include "kernels/math/surrogate-inl.h"
 

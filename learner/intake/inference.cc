@@ -44,7 +44,7 @@ class Responder {
     }
     const Network::Outputs outputs = network_.Act(batch.Upload());
     const at::Tensor logits = outputs.logits.cpu();
-    const at::Tensor state = outputs.state.defined() ? outputs.state.cpu() : at::Tensor();
+    const at::Tensor state = outputs.hidden.defined() ? outputs.State().cpu() : at::Tensor();
     for (int64_t i = 0, first = 0; Answer& answer : answers) {
       const int count = queries[i++].rows();
       if (!answer.message.has_refused()) {

@@ -263,8 +263,8 @@ int64_t Intake::MaxLag() const {
 void Intake::HandleQuery(const std::string& identity, Peer& peer,
                          wire::ActorMessage::Query& query) {
   if (!options_.serves_inference || !dispatcher_->HasCredit(identity) ||
-      std::exchange(peer.awaits_answer, true) ||
-      ColumnsOf(query.observations()) != peer.environments) {
+      std::exchange(peer.awaits_answer, true) || ColumnsOf(query.observations()) < 1 ||
+      ColumnsOf(query.observations()) > peer.environments) {
     return Reject(identity, "it sent a query that it had no credit for");
   }
   shared_.statistics.CountHeartbeat();

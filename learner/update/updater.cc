@@ -32,6 +32,16 @@ enum Figure {
   kFigures
 };
 
+// OpenMP's threads wait for one another after each operation, and so for any actor that has one of
+// their cores. Below this many operations a pass, that costs more than they save. The network then
+// shares out only its convolutions, or if it is fused all but the loss.
+constexpr double kLeastOpenMpFlops = 2e9;
+
+int OpenMpThreadsFor(const Plan& plan, const Compute& compute, const UpdateOptions& options) {
+  const bool small = PassFlops(CostOf(plan), options) < kLeastOpenMpFlops;
+  return small || FusedNetwork::Suits(plan, compute) ? 1 : AllowedThreads();
+}
+
 // What one update in flight needs.
 struct UpdateSlot {
   UpdateSlot(const Plan& plan, const Compute& compute, const UpdateOptions& options)
@@ -60,6 +70,7 @@ class Updater::Implementation {
                  Group* group, int spare_buffers)
       : compute_(compute),
         options_(options),
+        openmp_threads_(OpenMpThreadsFor(plan, compute, options)),
         network_(plan, compute),
         loss_(plan, compute, options),
         surrogate_(loss_, compute, options),
@@ -71,6 +82,7 @@ class Updater::Implementation {
   }
 
   void Start(const UpdateStep& step) {
+    const ThreadLimit limit(openmp_threads_);
     UpdateSlot& slot = SlotOf(started_);
     const BatchView& batch = slot.batch.Upload();
     UploadFinalObservations(slot);
@@ -164,6 +176,7 @@ class Updater::Implementation {
     if (network_.plan().options.popart) {
       network_.value_head().Observe(batch, loss_.targets());
       UpdateValueStatistics(step, loss_.targets().sum());
+      WritableParameters().Commit();
       loss_.SetValueScales(network_.value_head().Scales(batch));
     }
     KlGuard guard(compute_, ppo.max_kl, PeersOf(step));
@@ -270,8 +283,8 @@ class Updater::Implementation {
     const at::Tensor& rows = slot.rows_before_finals;
     BatchView finals = slot.uploaded_finals;
     at::Tensor state;
-    if (outputs.state.defined()) {
-      state = outputs.state.index_select(0, rows);
+    if (outputs.hidden.defined()) {
+      state = outputs.State().index_select(0, rows);
       finals.state = state.data_ptr<float>();
     }
     const at::Tensor values = network_.Forward(finals, /*training=*/false).values;
@@ -294,6 +307,7 @@ class Updater::Implementation {
 
   Compute compute_;
   UpdateOptions options_;
+  int openmp_threads_;
   Peers peers_;
   at::Tensor kept_;  // The sum of the gradients since the last optimizer step.
   Network network_;

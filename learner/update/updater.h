@@ -44,6 +44,12 @@ struct UpdateOptions {
   }
 };
 
+// Of the forward and the backward pass for one optimizer step.
+inline double PassFlops(const Cost& cost, const UpdateOptions& options) {
+  return (cost.forward_flops + cost.backward_flops) * options.batch_steps() /
+         (options.ppo ? options.ppo->minibatches : 1);
+}
+
 // With PPO, the losses and the norm are means over the minibatches that made a step.
 struct UpdateResult {
   kernels::LossSums losses;

@@ -12,7 +12,8 @@ MOST_HEADS = 64
 MOST_INTEGERS = 256  # A Box of integers with a wider range is drawn as a Gaussian, and rounded.
 UNBOUNDED = 1e30  # A bound this far out stands for none.
 
-# Takes a choice for each head, and then the Gaussian values.
+# Takes a choice for each head, and then the Gaussian values. For a vector of games, each of those
+# is a row of an array.
 Decoder = Callable[[Sequence[Any]], Any]
 
 
@@ -42,9 +43,12 @@ def parts_of(space: "spaces.Dict | spaces.Tuple[Any]") -> dict[Any, Space[Any]]:
 
 
 def describe_actions(
-    space: Space[Any], open_bounds: bool = True
+    space: Space[Any], open_bounds: bool = True, games: int | None = None
 ) -> tuple[list[dict[str, Any]], Decoder]:
-    """The categorical heads, in the order of the space's parts, and then one for all values."""
+    """The categorical heads, in the order of the space's parts, and then one for all values.
+
+    With `games`, the decoder gives the actions of a vector of so many.
+    """
     heads: list[dict[str, Any]] = [
         {
             "name": "action" if isinstance(space, spaces.Discrete) else f"action{i}",
@@ -53,7 +57,7 @@ def describe_actions(
         }
         for i, size in enumerate(choice_sizes(space))
     ]
-    row = _Row(len(heads) + 1, open_bounds)
+    row = _Row(len(heads) + 1, open_bounds, () if games is None else (games,))
     decode = row.decoder(space)
     if values := row.value - len(heads) - 1:
         heads.append({"name": "action", "kind": GAUSSIAN, "size": values})
@@ -67,7 +71,8 @@ def describe_actions(
 class _Row:
     """Gives each part of a space the next places in a decoder's input."""
 
-    def __init__(self, first_value: int, open_bounds: bool):
+    def __init__(self, first_value: int, open_bounds: bool, lead: tuple[int, ...]):
+        self.lead = lead  # The dimensions before those of one game's action.
         self.choice, self.value, self.open_bounds = 0, first_value, open_bounds
         self.bounds: list[float] = []  # The least and the most of each value that is not clipped.
 
@@ -81,22 +86,25 @@ class _Row:
         if isinstance(space, spaces.Box) and count == 0:
             self.value += space.low.size
             places = slice(self.value - space.low.size, self.value)
-            decode, bounds = _scaler(space, places, self.open_bounds)
+            decode, bounds = _scaler(space, places, self.open_bounds, self.lead)
             self.bounds += bounds
             return decode
         self.choice += count
-        return _chooser(space, slice(self.choice - count, self.choice))
+        return _chooser(space, slice(self.choice - count, self.choice), self.lead)
 
 
-def _chooser(space: Space[Any], places: slice) -> Decoder:
-    if isinstance(space, spaces.Discrete):
+def _chooser(space: Space[Any], places: slice, lead: tuple[int, ...]) -> Decoder:
+    if isinstance(space, spaces.Discrete) and not lead:
         first, place = int(space.start), places.start
         return lambda row: first + row[place]
     starts = space.low if isinstance(space, spaces.Box) else getattr(space, "start", 0)
-    return lambda row: np.asarray(np.reshape(row[places], space.shape or ()) + starts, space.dtype)
+    shape = (*lead, *(space.shape or ()))
+    return lambda row: np.asarray(np.array(row[places]).T.reshape(shape) + starts, space.dtype, "C")
 
 
-def _scaler(space: spaces.Box, places: slice, open_bounds: bool) -> tuple[Decoder, list[float]]:
+def _scaler(
+    space: spaces.Box, places: slice, open_bounds: bool, lead: tuple[int, ...]
+) -> tuple[Decoder, list[float]]:
     """Maps -1 to 1 onto each bounded range, and returns the bounds in those units too.
 
     A range with an open end is only shifted, so that 0 lies at least 1 inside its other end. Values
@@ -118,8 +126,8 @@ def _scaler(space: spaces.Box, places: slice, open_bounds: bool) -> tuple[Decode
         most = np.minimum(most, 2.0**63 - 1024)
 
     def decode(row: Sequence[Any]) -> Any:
-        action = middle + reach * np.array(row[places]).reshape(space.shape)
+        action = middle + reach * np.array(row[places]).T.reshape(lead + space.shape)
         action = np.minimum(np.maximum(action, least), most)
-        return np.asarray(np.rint(action) if whole else action, space.dtype)
+        return np.asarray(np.rint(action) if whole else action, space.dtype, "C")
 
     return decode, bounds.ravel().tolist()

@@ -3,14 +3,16 @@
 A message is two uint32, a kind and a size, and then that many bytes. A reply's kind is 0, or else 1
 for a failure or 2 for bad input, with a traceback whose last line is the cause.
 
-Each game has a column of the actor's batch, and all have one spec.
+Each game has a column of the actor's batch, and all have one spec. Actions, rewards and frames
+pass through shared memory, as slots.py describes. The actor may send a request before it has read
+the last one's reply.
 
-M: a column, and the arguments of a Game and of its start, as JSON. The game that was in that column
-   is closed first. The reply is what the start returns.
-R: a column. The reply is an episode's first frames.
-S: for each column in order, its choices and values. The reply has for each a reward, an outcome and
-   frames, and after an episode's end the next one's first frames.
-P: a column. The reply is a height, a width and RGB pixels, or nothing.
+M: a making.Order, as JSON. The single game that was in its column is closed first. The reply is
+   the game's description.
+The others have two int32, a first column and a count.
+R: begins an episode.
+S: steps those games. Where an episode ends the next is begun, at once or in the next step.
+P: the reply is a height, a width and RGB pixels, or nothing.
 
 When the requests end, or on SIGINT or SIGTERM, all games are closed. A byte is sent before each,
 and the channel ends after the last. SIGUSR1 prints where the process is.
@@ -33,56 +35,82 @@ from springbok.wire import WHICH_PYTHON, BadInput
 
 if TYPE_CHECKING:
     from springbok.game import Game
-
-Games = dict[int, "Game"]  # Those that are open, by column.
+    from springbok.slots import Slots
+    from springbok.vector_game import VectorGame
 
 HEADER = struct.Struct("2I")
-read_column = struct.Struct("i").unpack_from
+DONE = HEADER.pack(0, 0)
+read_columns = struct.Struct("2i").unpack
 
 
-def make(games: Games, request: bytes) -> bytes:
-    if sys.version_info < (3, 10):  # noqa: UP036
-        raise BadInput(f"{sys.executable} is older than Python 3.10; name another with --python")
-    try:
-        import numpy as np
+class Games:
+    def __init__(self) -> None:
+        self.open: dict[int, Game | VectorGame] = {}  # By column. A vector stands under several.
+        self._slots: Slots | None = None
+        self._may_vectorise = True
 
-        from springbok.game import Game
-    except ModuleNotFoundError as error:
-        raise BadInput(
-            f"{sys.executable} has no {error.name}; install it with "
-            f"'{sys.executable} -m pip install gymnasium', or name another Python with --python"
-        ) from None
-    arguments = json.loads(request)
-    column, seed, reading = (arguments.pop(name) for name in ("column", "seed", "reading"))
-    if column in games:
-        close(games.pop(column))
-    if not games:  # For environments that draw from the global generators.
-        random.seed(seed)
-        np.random.seed(seed >> 32)
-    game = games[column] = Game(**arguments)
-    try:
-        return json.dumps(game.start(seed, reading)).encode()
-    except Exception:
-        close(games.pop(column))
-        raise
+    def answer(self, kind: str, request: bytes) -> bytes:
+        if kind == "M":
+            return self._make(request)
+        column, count = read_columns(request)
+        if kind == "P":
+            return self.open[column].picture(column)
+        if kind == "R":
+            self.open[column].reset(column)
+            return b""
+        end = column + count
+        while column < end:
+            game = self.open[column]
+            game.step()
+            column += game.count
+        return b""
+
+    def _make(self, request: bytes) -> bytes:
+        if sys.version_info < (3, 10):  # noqa: UP036
+            raise BadInput(
+                f"{sys.executable} is older than Python 3.10; name another with --python"
+            )
+        try:
+            import numpy as np
+
+            from springbok import game, making, slots, vector_game
+        except ModuleNotFoundError as error:
+            raise BadInput(
+                f"{sys.executable} has no {error.name}; install it with "
+                f"'{sys.executable} -m pip install gymnasium', or name another Python with --python"
+            ) from None
+        order = making.Order(**json.loads(request))
+        if isinstance(self.open.get(order.column), game.Game):
+            close(self.open.pop(order.column))
+        if not self.open:  # For environments that draw from the global generators.
+            random.seed(order.seed)
+            np.random.seed(order.seed >> 32)
+        if order.column not in self.open:
+            self._slots = self._slots or slots.Slots()
+            if (self._may_vectorise or order.needs_single_games) and (
+                vector := making.make_vector(order)
+            ) is not None:
+                self._start(order.column, vector_game.VectorGame(vector, order), self._slots)
+            else:
+                self._may_vectorise = False
+                self._start(order.column, game.Game(making.make_single(order), order), self._slots)
+        return json.dumps(self.open[order.column].description).encode()
+
+    def _start(self, first: int, game: "Game | VectorGame", slots: "Slots") -> None:
+        self.open[first] = game  # So that a signal during its start closes it.
+        try:
+            game.start(slots)
+        except Exception:
+            close(self.open.pop(first))
+            raise
+        self.open.update(dict.fromkeys(range(first, first + game.count), game))
 
 
-def close(game: "Game") -> None:
+def close(game: "Game | VectorGame") -> None:
     try:
         game.env.close()
     except Exception:
         traceback.print_exc()
-
-
-def answer(games: Games, kind: str, request: bytes, reply: bytearray) -> None:
-    if kind == "S":
-        for column, action in enumerate(games[0].action.iter_unpack(request)):
-            games[column].step(action, reply)
-    elif kind == "M":
-        reply += make(games, request)
-    else:
-        game = games[read_column(request)[0]]
-        reply += game.reset() if kind == "R" else game.picture()
 
 
 def explain(error: Exception) -> bytes:
@@ -98,21 +126,20 @@ def serve(channel: socket.socket, games: Games) -> None:
     incoming = os.fdopen(3, "rb", closefd=False)  # Quicker than the socket's own file.
     while header := incoming.read(HEADER.size):
         kind, size = HEADER.unpack(header)
-        request, reply, status = incoming.read(size), bytearray(HEADER.size), 0
+        request, status = incoming.read(size), 0
         try:
-            answer(games, chr(kind), request, reply)
+            reply = games.answer(chr(kind), request)
         except Exception as error:
             # One that cannot even be made would fail again.
             status = 2 if chr(kind) == "M" or isinstance(error, BadInput) else 1
-            reply[HEADER.size :] = explain(error)
-        HEADER.pack_into(reply, 0, status, len(reply) - HEADER.size)
-        channel.sendall(reply)
+            reply = explain(error)
+        channel.sendall(HEADER.pack(status, len(reply)) + reply if reply else DONE)
 
 
 def close_all(channel: socket.socket, games: Games) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
-    for game in games.values():
+    for game in dict.fromkeys(games.open.values()):
         with contextlib.suppress(OSError):
             channel.send(b".")
         close(game)
@@ -129,10 +156,11 @@ def main() -> None:
     # Slurm and systemd signal every process of a job.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-    os.set_inheritable(3, False)
+    for descriptor in (3, 4):
+        os.set_inheritable(descriptor, False)
     channel = socket.socket(fileno=3)
     channel.setblocking(True)
-    games: Games = {}
+    games = Games()
     try:
         with contextlib.suppress(ConnectionError, KeyboardInterrupt):
             serve(channel, games)

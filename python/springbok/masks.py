@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Env, Space, spaces
 
 from springbok.actions import choice_sizes, parts_of
-from springbok.parts import sketch
+from springbok.parts import row_of, sketch
 from springbok.wire import BadInput
 
 MASK_KEY = "action_mask"
@@ -35,11 +35,23 @@ class Masks:
             plain = type(mask) is np.ndarray and mask.dtype == bool and mask.shape == out.shape
             out[...] = mask if plain else _flatten(self._env.action_space, mask, self._choices)
         elif self._watching and _holds_mask(observation, info):
-            raise BadInput(
-                f"the environment gave an {MASK_KEY}, but had none after its first reset, which "
-                "is when the network is laid out; return one from reset too, or start a new run "
-                "with --action_mask=always"
-            )
+            raise _late()
+
+    def write_all(self, out: Any, observations: Any, infos: Any, ended: Any) -> None:
+        if self._watching and _holds_mask(observations, infos):
+            raise _late()
+        if not self.used:
+            return
+        masks = self._find(observations, infos)
+        given = ~ended & infos.get("_" + MASK_KEY, masks is not None)
+        if type(masks) is np.ndarray and masks.shape == out.shape and masks.dtype.kind in "biuf":
+            plain = (masks == 0) | (masks == 1)
+            if plain.all():
+                out[...] = np.where(given[:, None], masks, 1)
+                return
+        for game, row in enumerate(out):
+            mask = row_of(masks, game) if given[game] else None
+            row[...] = _flatten(self._env.action_space, mask, self._choices)
 
     def _find(self, observation: Any, info: Any) -> Any:
         if isinstance(observation, dict) and MASK_KEY in observation:
@@ -47,6 +59,14 @@ class Masks:
         if MASK_KEY in info:
             return info[MASK_KEY]
         return self._method() if self._method else None
+
+
+def _late() -> BadInput:
+    return BadInput(
+        f"the environment gave an {MASK_KEY}, but had none after its first reset, which "
+        "is when the network is laid out; return one from reset too, or start a new run "
+        "with --action_mask=always"
+    )
 
 
 def _holds_mask(observation: Any, info: Any) -> bool:

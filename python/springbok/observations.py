@@ -51,7 +51,7 @@ class Frames:
         self._reading = reading or Reading()
         self._layouts = Layouts(self._reading.image_layout)
         self.parts: list[Part] = []
-        self._write = self._writer(env.observation_space, ())
+        self._write, self._write_all = self._writers(env.observation_space, ())
         self._layouts.check_names()
         self.parts.sort(key=lambda part: part.kind == VECTOR)
         self.specs = [_spec_of(part) for part in self.parts if part.kind != VECTOR]
@@ -65,31 +65,45 @@ class Frames:
             head["mask"] = head["name"] + ".mask"
             self.specs.append({"name": head["mask"], "kind": MASK, "shape": [head["size"]]})
 
-        self.bytes = bytearray(sum(_size(spec["kind"], spec["shape"]) for spec in self.specs))
+        self._mask_size = choices * self.masks.used
+        size = sum(_size(spec["kind"], spec["shape"]) for spec in self.specs)
+        self.move_to(np.zeros(size, np.uint8))
+
+    def move_to(self, memory: Any) -> None:
+        """Makes this array `bytes`. With a row for each game of a vector, it is for write_all."""
+        self.bytes = memory
         self.arrays = self._lay_out([(spec["kind"], spec["shape"]) for spec in self.specs])
         tensors = [(part.kind, part.shape) for part in self.parts]
-        *outs, self._mask = self._lay_out([*tensors, (MASK, [choices * self.masks.used])])
+        *outs, self._mask = self._lay_out([*tensors, (MASK, [self._mask_size])])
         for part, out in zip(self.parts, outs, strict=True):
             part.out = out
 
     def write(self, observation: Any, info: Any, ended: bool = False) -> None:
         self._write(observation)
-        self.masks.write(self._mask, observation, info, ended)
+        if self.masks.used or MASK_KEY in info or type(observation) is not np.ndarray:
+            self.masks.write(self._mask, observation, info, ended)
 
-    def _writer(self, space: Space[Any], path: Path) -> Writer:
+    def write_all(self, observations: Any, infos: Any, ended: Any) -> None:
+        self._write_all(observations)
+        self.masks.write_all(self._mask, observations, infos, ended)
+
+    def _writers(self, space: Space[Any], path: Path) -> list[Writer]:
+        """For one game's observation, and for a vector's."""
         name = ".".join(map(str, path))
         if not isinstance(space, spaces.Dict | spaces.Tuple):
             self.parts.append(self._part(name, space))
-            return self.parts[-1].write
+            return [self.parts[-1].write, self.parts[-1].write_all]
         has_mask = not path and self._reading.action_mask != "none"
-        writers = {
-            key: self._writer(part, (*path, key))
+        pairs = {
+            key: self._writers(part, (*path, key))
             for key, part in parts_of(space).items()
             if not (has_mask and key == MASK_KEY)
         }
+        both = [{key: pair[i] for key, pair in pairs.items()} for i in range(2)]
         if isinstance(space, spaces.Tuple):
-            return _tuple_writer(name, list(writers.values()))
-        return _dict_writer(name, writers, {*writers, MASK_KEY} if not path else {*writers})
+            return [_tuple_writer(name, list(writers.values())) for writers in both]
+        known = {*pairs} if path else {*pairs, MASK_KEY}
+        return [_dict_writer(name, writers, known) for writers in both]
 
     def _part(self, name: str, space: Space[Any]) -> Part:
         if isinstance(space, spaces.Box | spaces.MultiBinary):
@@ -106,11 +120,11 @@ class Frames:
         )
 
     def _lay_out(self, tensors: list[tuple[int, list[int]]]) -> list[Any]:
-        arrays, rest = [], np.frombuffer(self.bytes, np.uint8)
+        arrays, rest = [], self.bytes
         for kind, shape in tensors:
             size = _size(kind, shape)
-            arrays.append(rest[:size].view(DTYPES[kind]).reshape(shape))
-            rest = rest[size:]
+            arrays.append(rest[..., :size].view(DTYPES[kind]).reshape([*rest.shape[:-1], *shape]))
+            rest = rest[..., size:]
         return arrays
 
 

@@ -3,6 +3,7 @@
 import re
 import reprlib
 import zlib
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +26,19 @@ def sketch(value: Any) -> str:
     return f"{value.dtype} of shape {value.shape}{span}"
 
 
+def row_of(values: Any, game: int) -> Any:
+    """One game's share of what a vector environment gives for all."""
+    if isinstance(values, Mapping):  # In an info, `_key` says which games have a `key`.
+        return {key: row_of(part, game) for key, part in values.items() if not _marks(key, values)}
+    if isinstance(values, tuple) and not isinstance(values[0], str):
+        return tuple(row_of(part, game) for part in values)
+    return values[game]
+
+
+def _marks(key: Any, values: Mapping[Any, Any]) -> bool:
+    return isinstance(key, str) and key.startswith("_") and key[1:] in values
+
+
 def misfit(name: str, value: Any, declared: Any) -> BadInput:
     subject = f"the observation {name}" if name else "the observation"
     return BadInput(f"{subject} is {sketch(value)}, but was declared as {declared}")
@@ -35,7 +49,7 @@ class Part:
     vocabulary = 0
     shape: list[int]
     becomes: str  # What the part becomes, in words for the user.
-    out: Any  # Where to write; set once all parts are known.
+    out: Any  # Where to write; set once all parts are known. For write_all, a row for each game.
 
     def __init__(self, name: str, space: Space[Any]):
         self.name, self.space = name, space
@@ -43,6 +57,16 @@ class Part:
 
     def write(self, value: Any) -> None:
         raise NotImplementedError
+
+    def write_all(self, values: Any) -> None:
+        outs = self.out
+        if not hasattr(values, "__len__") or len(values) != len(outs):
+            raise misfit(self.name, values, f"{len(outs)} of {self.space}")
+        try:
+            for self.out, value in zip(outs, values, strict=True):  # noqa: B020
+                self.write(value)
+        finally:
+            self.out = outs
 
     def _convert(self, value: Any) -> Any:
         """Checks `value` and reshapes it to the space. Only dimensions of 1 may differ."""
@@ -77,10 +101,22 @@ class Numbers(Part):
 
     def write(self, value: Any) -> None:
         if not (
-            type(value) is np.ndarray and value.dtype == self._dtype and value.shape == self._shape
+            type(value) is np.ndarray and value.dtype is self._dtype and value.shape == self._shape
         ):
             value = self._convert(value)
         self.out[...] = value if self.kind == VECTOR else channels_last(value, self._layout)
+
+    def write_all(self, values: Any) -> None:
+        array = np.asarray(values) if hasattr(values, "__array__") else None
+        if (
+            self.kind == VECTOR
+            and array is not None
+            and array.shape == self.out.shape
+            and (array.dtype == self._dtype or array.dtype.kind == self._dtype.kind == "f")
+        ):
+            self.out[...] = array
+        else:
+            super().write_all(values)
 
 
 class OneHot(Part):
@@ -103,6 +139,17 @@ class OneHot(Part):
         if ((chosen < 0) | (chosen >= self._sizes)).any():
             raise misfit(self.name, value, self.space)
         self.out[self._offsets + chosen] = 1
+
+    def write_all(self, values: Any) -> None:
+        games = len(self.out)
+        whole = type(values) is np.ndarray and values.dtype.kind in "iu"
+        if whole and values.shape == (games, *self._shape):
+            chosen = values.reshape(games, -1).astype(int) - self._starts
+            if ((chosen >= 0) & (chosen < self._sizes)).all():
+                self.out[...] = 0
+                np.put_along_axis(self.out, self._offsets + chosen, 1, axis=1)
+                return
+        super().write_all(values)
 
 
 class Bytes(Part):

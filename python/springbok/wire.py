@@ -5,7 +5,8 @@ import sys
 IMAGE, VECTOR, TOKENS, ENTITIES, MASK, FLOAT_IMAGE = range(1, 7)
 IMAGES = (IMAGE, FLOAT_IMAGE)
 CATEGORICAL, GAUSSIAN = 1, 2
-RUNNING, TERMINATED, TRUNCATED = range(3)
+# RESTARTED: the step ignored its action, and only began an episode.
+RUNNING, TERMINATED, TRUNCATED, RESTARTED = range(4)
 
 # Added to errors that may come from running under the wrong Python.
 WHICH_PYTHON = f"the Python was {sys.executable}; --python names another"

@@ -50,7 +50,8 @@ TorsoActivations RecordActivations(const Plan& plan, const Compute& compute,
   const LayerOutputs finals = RunEachLayer(
       plan, compute, parameters, batch.GatherFinals(allocate, final_rows), /*training=*/false);
 
-  TorsoActivations result = {.bfloat16 = compute.bfloat16};
+  TorsoActivations result = {.bfloat16 = compute.bfloat16,
+                             .bfloat16_core = compute.bfloat16 && !compute.device_path};
   for (const auto& [name, rows] : steps) {
     result.steps[name] = rows.view({batch.shape().steps + 1, batch.shape().columns, -1});
     result.finals[name] = at::zeros(result.steps[name].sizes(), at::kDouble);

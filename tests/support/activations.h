@@ -20,6 +20,7 @@ using LayerOutputs = std::map<std::string, at::Tensor>;
 
 struct TorsoActivations {
   bool bfloat16 = false;
+  bool bfloat16_core = false;  // The operands of the core's products are rounded too.
   LayerOutputs steps;
   LayerOutputs finals;  // Of the last observation, at each step that truncated an episode.
 };

@@ -2,6 +2,7 @@
 
 import gymnasium
 import numpy as np
+from vector_envs import register_vectors
 
 
 class Counting(gymnasium.Env):
@@ -13,7 +14,7 @@ class Counting(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:
-            self.length, self.episode = seed, 0
+            self.length, self.episode = seed if seed < 10**6 else 1 + seed % 6, 0
         self.episode += 1
         self.steps = 0
         return self.show(), {}
@@ -25,3 +26,4 @@ class Counting(gymnasium.Env):
 
 
 gymnasium.register("Counting-v0", Counting, disable_env_checker=True)
+register_vectors("", Counting)

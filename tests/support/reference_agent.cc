@@ -30,10 +30,10 @@ class Agent {
   };
 
   Agent(const std::map<std::string, StoredTensor>& tensors, const ModelOptions& model,
-        bool bfloat16)
-      : model_(model), weights_(ReferenceWeights(tensors)) {
+        const TorsoActivations& learner)
+      : model_(model), bfloat16_core_(learner.bfloat16_core), weights_(ReferenceWeights(tensors)) {
     for (const auto& [name, weight] : weights_) {
-      if (bfloat16 && name.starts_with("torso.") && name.ends_with(".weight"))
+      if (learner.bfloat16 && name.starts_with("torso.") && name.ends_with(".weight"))
         weight.detach().copy_(weight.detach().to(at::kBFloat16));
     }
   }
@@ -59,9 +59,11 @@ class Agent {
     Tensor core = at::cat(parts, 1);
     Output out;
     if (model_.use_lstm) {
+      std::vector<Tensor> fed = (sight.first ? state.mul(0) : state).view({1, -1}).chunk(2, 1);
+      fed[0] = CoreOperand(fed[0]);
       const auto [hidden, cell] =
-          at::lstm_cell(core, (sight.first ? state.mul(0) : state).view({1, -1}).chunk(2, 1),
-                        W("lstm.input.weight"), W("lstm.recurrent.weight"), W("lstm.input.bias"),
+          at::lstm_cell(CoreOperand(core), fed, CoreOperand(W("lstm.input.weight")),
+                        CoreOperand(W("lstm.recurrent.weight")), W("lstm.input.bias"),
                         at::zeros({1024}, at::kDouble));
       out.state = at::cat({hidden, cell}, 1);
       core = hidden;
@@ -89,6 +91,11 @@ class Agent {
 
  private:
   const Tensor& W(const std::string& name) const { return weights_.at(name); }
+
+  // Rounded as the learner rounds it, with the gradient of `x` itself.
+  Tensor CoreOperand(const Tensor& x) const {
+    return bfloat16_core_ ? x.add(x.detach().to(at::kBFloat16).sub(x.detach())) : x;
+  }
 
   Tensor Standardize(const Tensor& x, const std::string& name, double floor) const {
     const Tensor deviation = W("torso." + name + ".variance").squeeze().add(floor).sqrt();
@@ -177,6 +184,7 @@ class Agent {
   }
 
   ModelOptions model_;
+  bool bfloat16_core_;
   std::map<std::string, Tensor> weights_;
   LayerOutputs learner_;  // For the current step.
   std::map<std::string, double> activation_errors_;
@@ -248,7 +256,7 @@ ReferenceResult ReferenceGradients(const std::map<std::string, StoredTensor>& te
                                    const ModelOptions& model, const UpdateOptions& update,
                                    std::span<const ReferenceUnroll> unrolls,
                                    const TorsoActivations& learner) {
-  Agent agent(tensors, model, learner.bfloat16);
+  Agent agent(tensors, model, learner);
   ReferenceResult result;
   std::vector<std::vector<ReferenceStep>> batch;
   Tensor loss = at::zeros({}, at::kDouble);
