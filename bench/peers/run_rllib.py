@@ -1,6 +1,6 @@
 """RLlib's IMPALA on Pong. Prints "learnt N" at each update.
 
-Usage: run_rllib.py FOLDER nature|deep SETTING
+Usage: run_rllib.py FOLDER nature|deep SETTING float32|bfloat16
 """
 
 import sys
@@ -68,7 +68,8 @@ class Agent(TorchRLModule, ValueFunctionAPI):
 
     def _forward(self, batch: Batch, **_: Any) -> Batch:
         pixels = batch[Columns.OBS]
-        x = self.torso(pixels.reshape(-1, 84, 84, 4).permute(0, 3, 1, 2).float())
+        with torch.autocast("cpu", enabled=self.model_config["bfloat16"]):
+            x = self.torso(pixels.reshape(-1, 84, 84, 4).permute(0, 3, 1, 2).float()).float()
         out: Batch = {}
         if self.lstm:
             state = tuple(batch[Columns.STATE_IN][name][None] for name in "hc")
@@ -102,7 +103,7 @@ def make_pong(_: Any) -> Any:
 
 
 def main() -> None:
-    folder, model, setting = sys.argv[1:]
+    folder, model, setting, precision = sys.argv[1:]
     runners, environments, threads = SETTINGS[setting]
     ray.init(
         num_cpus=runners + 1,
@@ -112,9 +113,8 @@ def main() -> None:
         _temp_dir=folder,
     )
     ray.tune.register_env("pong", make_pong)
-    spec = RLModuleSpec(
-        module_class=Agent, model_config={"deep": model == "deep", "max_seq_len": UNROLL}
-    )
+    options = {"deep": model == "deep", "bfloat16": precision == "bfloat16", "max_seq_len": UNROLL}
+    spec = RLModuleSpec(module_class=Agent, model_config=options)
     algorithm = (
         IMPALAConfig()
         .environment("pong", clip_rewards=True)
