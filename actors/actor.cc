@@ -77,7 +77,7 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players.spec, acting.model));
   const LeftOutLevels left_out = players.left_out;
   Rollout rollout(std::move(players), acting.unroll_length, plan.state_size(),
-                  {plan.options.log_deviation_below()});
+                  {plan.options.log_deviation_below()}, acting.sends_logits);
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 

@@ -23,6 +23,7 @@ struct ActingOptions {
   ModelOptions model;
   PrecisionChoice precision = PrecisionChoice::kAuto;
   Inference inference = Inference::kActor;
+  bool sends_logits = false;
 };
 
 struct ActorOptions {

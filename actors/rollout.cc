@@ -5,10 +5,14 @@
 
 namespace springbok {
 
-Rollout::Rollout(Players players, int steps, int state_size, const Sampling& sampling)
+Rollout::Rollout(Players players, int steps, int state_size, const Sampling& sampling,
+                 bool keeps_logits)
     : players_(std::move(players)),
       sampler_(players_.spec, sampling),
-      batch_(players_.spec, {steps, static_cast<int>(players_.columns.size()), state_size}),
+      batch_(players_.spec, {.steps = steps,
+                             .columns = static_cast<int>(players_.columns.size()),
+                             .state_size = state_size,
+                             .has_logits = keeps_logits}),
       state_(players_.columns.size() * state_size),
       logits_(players_.columns.size() * players_.spec.policy_width()),
       game_states_(players_.columns.size()),
@@ -118,6 +122,8 @@ absl::Status Rollout::Act(Policy& policy, int t, Columns columns) {
   const std::span<float> logits =
       std::span(logits_).first(logits_.size() / columns_.size() * columns.count);
   SB_RETURN_IF_ERROR(policy.Evaluate(batch_, t, columns, RunningState(columns), logits));
+  if (const int width = batch_.logits_width(); width > 0)
+    std::ranges::copy(logits, batch_.view().logits + batch_.view().row(t, columns.first) * width);
   return sampler_.Draw(
       logits, std::span(streams_).subspan(columns.first, columns.count),
       {batch_.Choices(t + 1, columns.first).data(), batch_.Values(t + 1, columns.first).data(),

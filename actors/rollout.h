@@ -26,7 +26,8 @@ struct Episode {
 // that are stepped in halves get a pass for each half, while the other half steps.
 class Rollout {
  public:
-  Rollout(Players players, int steps, int state_size, const Sampling& sampling = {});
+  Rollout(Players players, int steps, int state_size, const Sampling& sampling = {},
+          bool keeps_logits = false);
 
   // Plays as many unrolls as there are players, going on from the last call's last observation.
   // After any error the rollout is of no more use.

@@ -130,7 +130,8 @@ ActingOptions ReadActing(const Config& config, const Suite& suite, Family family
           .unroll_length = config.unroll_length,
           .model = ReadModel(config, suite, family),
           .precision = config.precision,
-          .inference = on_learner ? Inference::kLearner : Inference::kActor};
+          .inference = on_learner ? Inference::kLearner : Inference::kActor,
+          .sends_logits = Float(config.trust_region) > 0};
 }
 
 std::optional<PpoOptions> ReadPpo(const Config& config) {
@@ -150,7 +151,8 @@ UpdateOptions ReadUpdate(const Config& config) {
                    .clip_pg_rho = Float(config.vtrace_clip_pg_rho),
                    .clip_c = Float(config.vtrace_clip_c),
                    .lambda = Float(config.vtrace_lambda),
-                   .bound_cost = Float(config.action_bound_cost)},
+                   .bound_cost = Float(config.action_bound_cost),
+                   .trust_region = Float(config.trust_region)},
           .optimizer = {.kind = config.optimizer,
                         .decay = Float(config.decay),
                         .momentum = Float(config.momentum),
@@ -166,7 +168,16 @@ std::optional<InferenceOptions> ReadInference(const Config& config) {
   return InferenceOptions{config.inference_batch_size, config.inference_timeout_ms / 1000};
 }
 
-LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family family, int cores) {
+// What a deterministic run forgets must not depend on its machine.
+ReplayOptions ReadReplay(const Config& config, int sharers) {
+  const double usual = config.deterministic ? 2e9 : UsableMemoryBytes() / sharers / 4;
+  return {config.replay_fraction, config.replay_capacity,
+          config.replay_bytes > 0 ? config.replay_bytes : static_cast<int64_t>(usual),
+          config.replay_refill};
+}
+
+LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family family, int cores,
+                           int sharers) {
   LocalActors actors = {config.task < 0 ? config.num_actors : 0, config.envs_per_actor};
   if (family == Family::kDmlab) actors.environment_bytes = 150e6;
   if (family == Family::kSc2 && config.sc2_port.empty()) actors.environment_bytes = 500e6;
@@ -177,7 +188,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .seed = static_cast<uint64_t>(config.seed),
       .model = ReadModel(config, suite, family),
       .update = ReadUpdate(config),
-      .replay = {config.replay_fraction, config.replay_capacity},
+      .replay = ReadReplay(config, sharers),
       .inference = ReadInference(config),
       .learning_rate = config.learning_rate,
       .normalize_frames = config.normalize_frames,
@@ -219,7 +230,7 @@ absl::StatusOr<Options> MakeOptions(const Settings& given, const Settings& inher
                      .family = first.family,
                      .environment = environment,
                      .acting = ReadActing(config, suite, first.family, environment),
-                     .learner = ReadLearner(config, suite, first.family, cores)};
+                     .learner = ReadLearner(config, suite, first.family, cores, sharers)};
   options.acting.model.script = options.learner.model.script = script;
   return options;
 }

@@ -107,7 +107,7 @@ void RunIntake(int actors, double seconds, const std::string& game) {
   SharedState shared(plan.spec);
   const Intake intake(std::move(socket),
                       {.batch_size = kEnvironments, .unroll_length = kUnrollLength}, shared);
-  ReplayBuffer replay(1, 1);
+  ReplayBuffer replay;
   Batcher batcher(shared.unrolls, replay, [](int, std::string_view why) { LOG(FATAL) << why; });
   Batch batch(plan.spec, {kUnrollLength, kEnvironments});
   int64_t version = 0;

@@ -32,6 +32,7 @@ size_t LayOut(const Spec& spec, BatchShape shape, std::byte* base, BatchView& vi
   place(view.rewards, rows);
   place(view.outcomes, rows);
   place(view.log_probs, rows - columns);
+  if (shape.has_logits) place(view.logits, (rows - columns) * spec.policy_width());
   place(view.state, columns * shape.state_size);
   place(view.levels, columns);
   return used;
@@ -56,7 +57,8 @@ Batch::Batch(Spec spec, BatchShape shape, const Allocator& allocate)
       memory_(allocate ? allocate(size_) : AllocateAligned(size_)),
       view_(ViewAt(memory_.get())),
       heads_(spec_.heads.size()),
-      action_values_(spec_.action_values()) {
+      action_values_(spec_.action_values()),
+      logits_width_(shape.has_logits ? spec_.policy_width() : 0) {
   for (const ObservationSpec& observation : spec_.observations) {
     const size_t bytes = observation.frame_bytes();
     layouts_.push_back({view_.observations[layouts_.size()].frames, bytes,
@@ -84,7 +86,7 @@ BatchView Batch::ViewAt(std::byte* base) const {
 void Batch::ViewStep(int t, Columns columns, BatchView& out) const {
   out = view_;
   out.steps = 0;
-  out.log_probs = nullptr;
+  out.log_probs = out.logits = nullptr;
   out.columns = columns.count;
   out.state = State(columns.first).data();
   out.levels += columns.first;
@@ -167,13 +169,19 @@ void Batch::CopyRow(const Batch& from, int64_t from_row, int64_t row) {
   view_.outcomes[row] = from.view_.outcomes[from_row];
 }
 
+void Batch::CopyPolicy(const Batch& from, int64_t from_row, int64_t row) {
+  view_.log_probs[row] = from.view_.log_probs[from_row];
+  for (int i = 0; i < logits_width_; ++i)
+    view_.logits[row * logits_width_ + i] = from.view_.logits[from_row * logits_width_ + i];
+}
+
 void Batch::CopyFrames(const Batch& from, int t, int from_column, int to_t, int column) {
   for (int i = 0; i < std::ssize(layouts_); ++i)
     Move(from.Frame(i, t, from_column), Frame(i, to_t, column).data());
 }
 
 void Batch::CopyTransition(const Batch& from, int t, int from_column, int to_t, int column) {
-  view_.log_probs[view_.row(to_t, column)] = from.view_.log_probs[from.view_.row(t, from_column)];
+  CopyPolicy(from, from.view_.row(t, from_column), view_.row(to_t, column));
   CopyRow(from, from.view_.row(t + 1, from_column), view_.row(to_t + 1, column));
   CopyFrames(from, t + 1, from_column, to_t + 1, column);
 }
@@ -184,7 +192,7 @@ void Batch::CopyColumn(const Batch& from, int from_column, int column) {
   for (int t = 0; t <= shape_.steps; ++t)
     CopyRow(from, from.view_.row(t, from_column), view_.row(t, column));
   for (int t = 0; t < shape_.steps; ++t)
-    view_.log_probs[view_.row(t, column)] = from.view_.log_probs[from.view_.row(t, from_column)];
+    CopyPolicy(from, from.view_.row(t, from_column), view_.row(t, column));
   std::ranges::copy(from.State(from_column), State(column).begin());
   view_.levels[column] = from.view_.levels[from_column];
 }

@@ -15,10 +15,11 @@
 namespace springbok {
 
 struct BatchShape {
-  int steps = 0;       // T actions, so T + 1 observations. 0: one observation and no action.
-  int columns = 1;     // B.
-  int state_size = 0;  // Floats of recurrent state.
-  int levels = 1;      // Level ids are below this.
+  int steps = 0;            // T actions, so T + 1 observations. 0: one observation and no action.
+  int columns = 1;          // B.
+  int state_size = 0;       // Floats of recurrent state.
+  int levels = 1;           // Level ids are below this.
+  bool has_logits = false;  // The actor's whole policy at each step, which a trust region needs.
 };
 
 // Neighbouring columns of a block or a batch.
@@ -47,6 +48,7 @@ struct BatchView {
   float* rewards = nullptr;     // [T + 1][B], raw.
   Outcome* outcomes = nullptr;  // [T + 1][B]. Unless kRunning, observation t begins an episode.
   float* log_probs = nullptr;   // [T][B]: of the joint action taken at observation t.
+  float* logits = nullptr;      // [T][B][logits_width()]: that it was drawn from.
   float* state = nullptr;       // [B][state size]: fed into observation 0.
   int32_t* levels = nullptr;    // [B]: which level each column is from.
 
@@ -77,7 +79,8 @@ class Batch {
   const BatchShape& shape() const { return shape_; }
   const BatchView& view() const { return view_; }
   Columns all_columns() const { return {0, shape_.columns}; }
-  bool has_stacks() const { return has_stacks_; }  // Of more than one frame.
+  bool has_stacks() const { return has_stacks_; }     // Of more than one frame.
+  int logits_width() const { return logits_width_; }  // 0 unless the shape has them.
   std::span<std::byte> bytes() const { return {memory_.get(), size_}; }
   std::vector<FinalObservation>& finals() { return finals_; }
   const std::vector<FinalObservation>& finals() const { return finals_; }
@@ -135,6 +138,8 @@ class Batch {
   void LinkColumn(int t, int column);
   // Copies the action, the reward and the outcome of one row.
   void CopyRow(const Batch& from, int64_t from_row, int64_t row);
+  // Copies the log-probability and the logits of one row.
+  void CopyPolicy(const Batch& from, int64_t from_row, int64_t row);
   std::span<const std::byte> StackedFrame(int observation, int t, int column, int k) const;
 
   Spec spec_;
@@ -146,6 +151,7 @@ class Batch {
   std::vector<FrameLayout> layouts_;
   size_t heads_;
   size_t action_values_;
+  int logits_width_;
   bool has_stacks_ = false;
   std::vector<FinalObservation> finals_;
 };

@@ -39,6 +39,9 @@ inline Condition OnUsersLevels() { return On({Family::kGym, Family::kPlugin}); }
 
 inline Condition WithPpo() { return When(&Settings::loss, PolicyLoss::kPpo, "ppo"); }
 inline Condition WithVtrace() { return When(&Settings::loss, PolicyLoss::kVtrace, "vtrace"); }
+inline Condition WithReplay() {
+  return Unless(&Settings::replay_fraction, 0, "a --replay_fraction above 0");
+}
 inline Condition Sc2WithPpo() { return Both(On({Family::kSc2}), WithPpo()); }
 
 // These hold only once the spec is known.

@@ -351,16 +351,6 @@ SB_SETTING(int, unroll_length, .value = 20,
                         {Sc2WithPpo(), 32}},
            .range = {1, 1e6}, .scope = kAgreed, .used_by = kLearning | kActor,
            .help = "Agent steps in one unroll.")
-SB_SETTING(double, replay_fraction, .value = 0,
-           .defaults = {{Both(OnUsersLevels(), WithVtrace()), 0.9375}},
-           .range = {0, 0.99}, .scope = kStored,
-           .help = "The share of each batch that is drawn from the latest unrolls. Their frames "
-                   "are not counted again.")
-SB_SETTING(int64_t, replay_capacity, .value = 1000,
-           .defaults = {{OnUsersLevels(), 256}},
-           .range = {1, 1e9}, .scope = kStored,
-           .needs = Unless(&Settings::replay_fraction, 0, "a --replay_fraction above 0"),
-           .help = "How many unrolls those are drawn from.")
 SB_SETTING(double, discounting, .value = 0.99,
            .defaults = {{Both(OnUsersLevels(), HasDiscreteActionsOnly()), 0.997},
                         {HasWideVector(), 0.99},
@@ -427,6 +417,30 @@ SB_SETTING(double, popart_rate, .value = 0.0003,
            .range = {0, 0.999}, .scope = kStored,
            .needs = When(&Settings::popart, true, "--popart"),
            .help = "How far one unroll moves those statistics.")
+
+SB_GROUP("Replay")
+SB_SETTING(double, replay_fraction, .value = 0,
+           .defaults = {{Both(OnUsersLevels(), WithVtrace()), 0.9375}},
+           .range = {0, 0.99}, .scope = kStored,
+           .help = "The share of each batch that is drawn from the latest unrolls. Their frames "
+                   "are not counted again.")
+SB_SETTING(int64_t, replay_capacity, .value = 1000,
+           .defaults = {{OnUsersLevels(), 256},
+                        {Unless(&Settings::replay_bytes, 0, "a --replay_bytes"), 1'000'000'000}},
+           .range = {1, 1e9}, .scope = kStored, .needs = WithReplay(),
+           .help = "The most unrolls that those are drawn from, on each learner.")
+SB_SETTING(int64_t, replay_bytes, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .needs = WithReplay(),
+           .help = "The most memory that they take, as in 8e9. 0 is a quarter of the learner's "
+                   "share of its machine, or 2e9 with --deterministic.")
+SB_SETTING(int64_t, replay_refill, .value = 2048, .range = {0, 1e9}, .scope = kStored,
+           .needs = WithReplay(),
+           .help = "A resumed run's buffer is empty, so its rate of updates rises from 0 over this "
+                   "many unrolls.")
+SB_SETTING(double, trust_region, .value = 0, .range = {0, 1e6}, .scope = kAgreed,
+           .used_by = kLearning | kActor,
+           .help = "Leaves out each step at which the actor's policy is further than this from the "
+                   "learner's, by LASER's KL divergence; 0 is no limit.")
 
 SB_GROUP("PPO")
 SB_SETTING(int, ppo_epochs, .value = 4,

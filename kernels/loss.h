@@ -20,6 +20,8 @@ struct LossOptions {
   float lambda = 1;
   // The weight of half the square of how far a Gaussian's mean is beyond its bounds.
   float bound_cost = 1;
+  // A step whose divergence is above this has no loss, and no trace crosses it. 0 is no limit.
+  float trust_region = 0;
 };
 
 // Sums over time and batch. The published hyperparameters depend on their not being means.
@@ -38,7 +40,8 @@ enum class LossPass {
   // For the surrogate kernel: no gradients, and advantages as in GAE, which have lambda in their
   // first step too and are not yet weighted by the importance ratio.
   kEstimates,
-  kNewValues,  // The same again after the values have changed. Reads `log_rhos`, and no logits.
+  kNewValues,  // The same again after the values have changed. Reads `log_rhos` and `divergences`,
+               // and no logits.
 };
 
 // Arrays are [T][B] unless noted. Step t takes `choices[t]`, earns `rewards[t]` and ends as
@@ -79,6 +82,10 @@ struct LossArgs {
   float* targets = nullptr;  // The paper's v_s.
   float* advantages = nullptr;
   LossSums* column_sums = nullptr;  // [B]
+
+  // These two are used only with a trust region. math/trust_region-inl.h defines the divergence.
+  const float* behaviour_logits = nullptr;  // [T][B][width]
+  float* divergences = nullptr;
 };
 
 }  // namespace springbok::kernels

@@ -34,7 +34,8 @@ UpdateSchedule ScheduleFor(const LearnerOptions& options, const LearnerSetup& se
        .widen_input = options.widen_input,
        .learning_rate_decay = options.learning_rate_decay,
        .entropy_decay = options.entropy_decay,
-       .seed = options.seed});
+       .seed = options.seed,
+       .refill_unrolls = options.replay.RefillUnrolls()});
 }
 
 // Where actors on other machines can reach this learner.

@@ -5,14 +5,13 @@
 
 #include "common/socket.h"
 #include "common/text.h"
-#include "proto/block_codec.h"
+#include "learner/batching/replay_buffer.h"
 
 namespace springbok {
 namespace {
 
 // Rough figures from Atari on a recent server core.
 constexpr double kProcessBytes = 60e6;
-constexpr double kCompression = 20;
 constexpr double kImageEnvironmentSeconds = 250e-6;
 constexpr double kBfloat16Flops = 350e9;
 constexpr double kFloat32Flops = 100e9;
@@ -23,18 +22,6 @@ absl::Status CheckNeed(const std::string& flags, double needed, double available
   if (needed <= available) return absl::OkStatus();
   return BadInput(flags, " needs about ", HumanBytes(needed), " of memory, but there is only ",
                   HumanBytes(available), " for it");
-}
-
-// In the replay buffer, where only large frames are compressed.
-double StoredUnrollBytes(const Plan& plan, int unroll_length) {
-  // A reward, a log-probability and an action take four bytes a number, and an outcome one.
-  const double step = 4.0 * (2 + plan.spec.heads.size() + plan.spec.action_values()) + 1;
-  double bytes = (unroll_length + 1) * step + 4.0 * plan.state_size();
-  for (const ObservationSpec& observation : plan.spec.observations) {
-    bytes += 1.0 * (observation.stack + unroll_length) * observation.frame_bytes() /
-             (IsCompressed(observation) ? kCompression : 1);
-  }
-  return bytes;
 }
 
 // The input's statistics are taken from a float32 copy of one frame of each stack.
@@ -52,7 +39,7 @@ double SampleBytes(const Plan& plan, int unroll_length) {
 absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOptions& update,
                        const ReplayOptions& replay, const LocalActors& actors,
                        double memory_bytes) {
-  const double unroll = Batch::BytesFor(plan.spec, {update.unroll_length, 1, plan.state_size()});
+  const double unroll = Batch::BytesFor(plan.spec, update.ShapeFor(plan, 1));
   if (unroll > kMaxMessageBytes) {
     return BadInput("--unroll_length=", update.unroll_length, " makes an unroll of ",
                     HumanBytes(unroll), ", more than the 1 GiB of one message");
@@ -78,10 +65,15 @@ absl::Status CheckFits(const Plan& plan, const Compute& compute, const UpdateOpt
   SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--batch_size=", update.batch_size,
                                             " with --unroll_length=", update.unroll_length),
                                learning, memory_bytes));
-  const double replaying =
-      replay.fraction > 0 ? replay.capacity * StoredUnrollBytes(plan, update.unroll_length) : 0;
-  SB_RETURN_IF_ERROR(CheckNeed(absl::StrCat("--replay_capacity=", replay.capacity), replaying,
-                               memory_bytes - learning));
+  double replaying = 0;
+  if (replay.fraction > 0) {
+    const double most = ReplayBuffer::MostBytesFor(plan.spec, update.ShapeFor(plan, 1));
+    const std::string budget = absl::StrCat("--replay_bytes=", replay.bytes);
+    if (replay.bytes < most)
+      return BadInput(budget, " is less than the ", HumanBytes(most), " that one unroll may take");
+    replaying = std::min<double>(replay.capacity * most, replay.bytes);
+    SB_RETURN_IF_ERROR(CheckNeed(budget, replaying, memory_bytes - learning));
+  }
   return CheckActorsFit(plan, update.unroll_length, actors, memory_bytes - learning - replaying);
 }
 

@@ -26,16 +26,21 @@ absl::Status WithFailedSave(const absl::Status& status, const absl::Status& save
 }
 
 UpdateRecord RecordOf(const UpdateResult& result, const BatchOrigin& origin, int64_t version) {
-  return {.total_loss = result.total_loss,
-          .policy_loss = result.losses.policy,
-          .baseline_loss = result.losses.baseline,
-          .entropy_loss = result.losses.entropy,
-          .grad_norm = result.grad_norm,
-          .max_abs_log_rho = result.max_abs_log_rho,
-          .unrolls = origin.fresh_unrolls,
-          .lag_sum = version * origin.fresh_unrolls - origin.version_sum,
-          .max_lag = version - origin.oldest_version,
-          .diagnostics = result.diagnostics};
+  UpdateRecord record = {.total_loss = result.total_loss,
+                         .policy_loss = result.losses.policy,
+                         .baseline_loss = result.losses.baseline,
+                         .entropy_loss = result.losses.entropy,
+                         .grad_norm = result.grad_norm,
+                         .max_abs_log_rho = result.max_abs_log_rho,
+                         .unrolls = origin.fresh_unrolls,
+                         .lag_sum = version * origin.fresh_unrolls - origin.version_sum,
+                         .max_lag = version - origin.oldest_version,
+                         .diagnostics = result.diagnostics};
+  if (origin.replay_unrolls > 0) {
+    record.diagnostics.emplace_back("replay_unrolls", origin.replay_unrolls);
+    record.diagnostics.emplace_back("replay_bytes", origin.replay_bytes);
+  }
+  return record;
 }
 
 }  // namespace
@@ -53,9 +58,8 @@ Trainer::Trainer(const LearnerOptions& options, LearnerSetup& setup, const Plan&
       counters_(setup.counters),
       clock_origin_(Now() - counters_.seconds),
       updater_(plan, setup.compute, options.update, setup.group, /*spare_buffers=*/1),
-      replay_(options.replay.capacity,
-              MixSeed({options.seed, static_cast<uint64_t>(counters_.frames),
-                       static_cast<uint64_t>(coordinator.rank())})),
+      replay_(options.replay, MixSeed({options.seed, static_cast<uint64_t>(counters_.frames),
+                                       static_cast<uint64_t>(coordinator.rank())})),
       reserve_(std::malloc(BytesToSave(plan)), std::free) {}
 
 absl::Status Trainer::Run() {
@@ -152,7 +156,8 @@ absl::StatusOr<BatchOrigin> Trainer::AwaitBatch(bool shared) {
 }
 
 void Trainer::StartUpdate(const ScheduledBatch& batch, const BatchOrigin& origin) {
-  const Pending update = {origin, counters_.updates + updater_.pending(), batch.agent_steps};
+  const Pending update = {origin, counters_.updates + updater_.pending(), batch.agent_steps,
+                          batch.step.learns};
   const double start = Now() - coordinator_.seconds();
   updater_.Start(batch.step);
   busy_.updating += Now() - coordinator_.seconds() - start;
@@ -173,9 +178,10 @@ absl::Status Trainer::FinishUpdate() {
   if (feed_) feed_->Recycle();
 
   Progress progress = TakeProgress();
-  if (result.weights != nullptr) progress.update = RecordOf(result, update.origin, update.version);
+  const bool learnt = update.learns && result.weights != nullptr;
+  if (learnt) progress.update = RecordOf(result, update.origin, update.version);
   reporter_.Post(std::move(progress));
-  if (result.weights == nullptr) return absl::OkStatus();
+  if (!learnt) return absl::OkStatus();
   SB_RETURN_IF_ERROR(CheckGradient(result.grad_norm));
   return setup_.observe ? setup_.observe(counters_, shared_.actors) : absl::OkStatus();
 }
@@ -229,7 +235,7 @@ absl::Status Trainer::ExplainLackOfMemory(const absl::Status& status) {
   const std::string what = "ran out of memory after " + HumanCount(counters_.frames) + " frames";
   if (replay_bytes == 0) return Failure(what);
   return Failure(what, ", with ", HumanBytes(replay_bytes),
-                 " in the replay buffer (--replay_capacity=", options_.replay.capacity, ")");
+                 " in the replay buffer; lower --replay_bytes or --replay_capacity");
 }
 
 }  // namespace springbok

@@ -29,6 +29,7 @@ class Trainer {
     BatchOrigin origin;
     int64_t version = 0;  // That it starts from.
     int64_t agent_steps = 0;
+    bool learns = true;
   };
 
   absl::Status Begin();

@@ -165,6 +165,7 @@ bool TryCopyColumns(const wire::Block& block, Columns from, Batch& batch, int to
   transfer.Copy(block.rewards().data(), {rows}, view.rewards);
   transfer.Copy(reinterpret_cast<const uint8_t*>(block.outcomes().data()), {rows}, view.outcomes);
   transfer.Copy(block.log_probs().data(), {view.steps}, view.log_probs);
+  transfer.Copy(block.logits().data(), {view.steps, batch.logits_width()}, view.logits);
   transfer.Copy(block.state().data(), {1, batch.shape().state_size}, view.state);
   for (int t = 0; t < rows; ++t) batch.LinkStacks(t, {to, from.count});
   CopyFinals(block, from, batch, to);
@@ -193,6 +194,8 @@ void EncodeBlock(const Batch& batch, Ranges ranges, Compression compression, wir
   Gather(view.rewards, {rows}, view.columns, ranges, *out.mutable_rewards());
   GatherOutcomes(view, ranges, *out.mutable_outcomes());
   Gather(view.log_probs, {view.steps}, view.columns, ranges, *out.mutable_log_probs());
+  Gather(view.logits, {view.steps, batch.logits_width()}, view.columns, ranges,
+         *out.mutable_logits());
   Gather(view.state, {1, batch.shape().state_size}, view.columns, ranges, *out.mutable_state());
   GatherFinals(batch, ranges, out);
 }
@@ -215,6 +218,7 @@ absl::Status CheckLayout(const wire::Block& block, const Batch& batch) {
   if (block.rewards_size() != rows || std::ssize(block.outcomes()) != rows ||
       block.choices_size() != rows * std::ssize(spec.heads) ||
       block.values_size() != rows * spec.action_values() ||
+      block.logits_size() != steps * columns * batch.logits_width() ||
       block.state_size() != int64_t{columns} * batch.shape().state_size ||
       block.frames_size() != std::ssize(spec.observations)) {
     return BadInput("its arrays do not have the sizes of this run");

@@ -42,6 +42,8 @@ absl::Status CheckNumbers(const Batch& batch, Columns columns) {
     if (!AllFinite(RowOf(view.values, view, t, columns, gaussians)))
       return BadInput("an action is not finite");
     if (t == view.steps) break;
+    if (!AllFinite(RowOf(view.logits, view, t, columns, batch.logits_width())))
+      return BadInput("a logit is not finite");
     for (const float log_prob : RowOf(view.log_probs, view, t, columns)) {
       // The density of a Gaussian may exceed 1.
       if (!std::isfinite(log_prob) || (gaussians == 0 && log_prob > kLargestLogProb))

@@ -8,7 +8,7 @@
 
 namespace springbok {
 
-inline constexpr uint32_t kProtocolVersion = 3;
+inline constexpr uint32_t kProtocolVersion = 4;
 
 // Stamps an ActorMessage or a LearnerMessage with the protocol version and makes it a frame.
 template <typename Message>

@@ -62,6 +62,26 @@ TEST(MisalignmentTest, EachShiftByOneIsCaught) {
   EXPECT_GT(pipeline.Learn().max_abs_log_rho, 100 * kFloat32Tolerance) << "actions";
 }
 
+TEST(TrustRegionTest, HoldsEveryStepOfTheLearnersOwnPolicyAndNoneThatIsShifted) {
+  PipelineOptions options = {.compute = *ComputeFor(Path::kCpu)};
+  options.update.loss.trust_region = 1e-4F;
+  Pipeline pipeline(options);
+  const auto trusted_share = [&](const wire::ActorMessage::Rollout& rollout) {
+    pipeline.Receive(rollout);
+    return pipeline.Learn().diagnostics.at(0).second;
+  };
+  for (int unroll = 0; unroll < 8; ++unroll) EXPECT_EQ(trusted_share(pipeline.Play()), 1);
+  wire::ActorMessage::Rollout rollout = pipeline.Play();
+  auto& logits = *rollout.mutable_block()->mutable_logits();
+  std::rotate(logits.begin(), logits.begin() + logits.size() / 5, logits.end());
+  EXPECT_EQ(trusted_share(rollout), 0);
+
+  logits.Set(7, NAN);
+  EXPECT_THAT(DecodeBlock(rollout.block(), pipeline.updater().next_batch()), IsBadInput("logit"));
+  logits.Clear();
+  EXPECT_THAT(DecodeBlock(rollout.block(), pipeline.updater().next_batch()), IsBadInput("sizes"));
+}
+
 TEST(StatisticsTest, TravelWithTheWeights) {
   Pipeline pipeline(
       {.model = {Architecture::kShallow, false, true, true}, .compute = *ComputeFor(Path::kCpu)});

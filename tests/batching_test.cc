@@ -20,7 +20,7 @@ class BatcherTest : public testing::Test {
 
   Wakeup wakeup_;
   UnrollQueue queue_{wakeup_};
-  ReplayBuffer replay_{/*capacity=*/3, /*seed=*/1};
+  ReplayBuffer replay_{{.capacity = 3}, /*seed=*/1};
   std::vector<std::pair<int, std::string>> refusals_;
   Batcher batcher_{queue_, replay_, NoteRefusals()};
   Batch batch_{TinySpec(), {1, 4}};
@@ -29,9 +29,9 @@ class BatcherTest : public testing::Test {
 TEST_F(BatcherTest, BlocksAreSplitAndJoinedInTheirOrder) {
   queue_.Push(Received({1, 2, 3}, /*version=*/7));
   queue_.Push(Received({4, 5, 6, 7, 8, 9}, /*version=*/5));
-  EXPECT_THAT(*batcher_.Fill(batch_, 4), FieldsAre(4, 26, 5, 4, testing::_));
+  EXPECT_THAT(*batcher_.Fill(batch_, 4), FieldsAre(4, 26, 5, 4, testing::_, 0, 0));
   EXPECT_THAT(RewardsIn(batch_), ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(*batcher_.Fill(batch_, 4), FieldsAre(4, 20, 5, 8, testing::_));
+  EXPECT_THAT(*batcher_.Fill(batch_, 4), FieldsAre(4, 20, 5, 8, testing::_, 0, 0));
   EXPECT_THAT(RewardsIn(batch_), ElementsAre(5, 6, 7, 8));
   EXPECT_EQ(replay_.size(), 0) << "nothing is replayed, so nothing should be kept";
   queue_.Close();
@@ -68,7 +68,7 @@ TEST_F(BatcherTest, FreshUnrollsComeOnceAndTheRestFromTheLatest) {
 }
 
 TEST(ReplayBufferTest, DrawsUniformlyFromTheLatestAndFreesABlockWithItsLastUnroll) {
-  ReplayBuffer replay(4, 1);
+  ReplayBuffer replay({.capacity = 4}, 1);
   const ReceivedBlock first = Received({1, 2, 3});
   replay.Add(first.block, {0, 3});
   replay.Add(Received({4, 5, 6, 7}).block, {1, 3});
@@ -86,8 +86,48 @@ TEST(ReplayBufferTest, DrawsUniformlyFromTheLatestAndFreesABlockWithItsLastUnrol
   const ReceivedBlock last = Received({1, 2, 3, 4});
   replay.Add(last.block, {0, 4});
   EXPECT_EQ(first.block.use_count(), 1);
-  EXPECT_EQ(replay.Clear(), last.block->ByteSizeLong());
+  EXPECT_GE(replay.Clear(), last.block->ByteSizeLong());
   EXPECT_EQ(replay.size(), 0);
+}
+
+// Eight unrolls of images, of which this share of the pixels is noise.
+wire::Block NoisyBlock(const Batch& batch, double share, Random& random) {
+  for (int column = 0; column < batch.shape().columns; ++column) {
+    for (std::byte& pixel : batch.Frames(0, column))
+      pixel = static_cast<std::byte>(random.Uniform() < share ? random.Below(256) : 0);
+  }
+  wire::Block block;
+  EncodeBlock(batch, Compression::kLz4, block);
+  return block;
+}
+
+// The budgets hold many blocks, a few, and less than one.
+TEST(ReplayBufferTest, StaysWithinItsBytesWhateverTheImagesAndUsesMostOfThem) {
+  const Spec spec = {{{"image", ObservationKind::kImage, {16, 16, 1}}}, TinySpec().heads};
+  const Batch played(spec, {5, 8});
+  Random random(1);
+  for (const int64_t budget : {400'000, 80'000, 12'000}) {
+    ASSERT_GE(budget, ReplayBuffer::MostBytesFor(spec, {5, 1}));
+    const Wakeup wakeup;
+    UnrollQueue queue(wakeup);
+    ReplayBuffer replay({.capacity = 1'000'000, .bytes = budget});
+    Batcher batcher(queue, replay, [](int, std::string_view why) { ADD_FAILURE() << why; });
+    Batch batch(spec, {5, 4});
+    std::vector<std::weak_ptr<const wire::Block>> sent;
+    for (int i = 0; i < 180; ++i) {
+      const auto block =
+          std::make_shared<wire::Block>(NoisyBlock(played, i < 90 ? 0.01 : 1, random));
+      sent.emplace_back(block);
+      queue.Push({0, 0, block});
+    }
+    for (int i = 0; i < 480; ++i) ASSERT_LE(batcher.Fill(batch, 3)->replay_bytes, budget);
+    sent.pop_back();  // The batcher still has it.
+    size_t alive = 0;
+    for (const auto& block : sent) alive += block.expired() ? 0 : block.lock()->ByteSizeLong();
+    EXPECT_LE(alive, budget);
+    const int64_t pixels = replay.size() * std::ssize(played.Frames(0, 0));
+    EXPECT_THAT(pixels, testing::AllOf(testing::Le(budget), testing::Gt(budget / 3)));
+  }
 }
 
 TEST_F(BatcherTest, TheFeedFillsOnlyFreeBuffersAndReleasesOnlyWhatWasTaken) {

@@ -54,6 +54,7 @@ void CheckUnroll(const Batch& batch, int column) {
     const Outcome end =
         std::fmod(seen.episode, 2) == 1 ? Outcome::kTruncated : Outcome::kTerminated;
     EXPECT_NEAR(view.log_probs[view.row(t, column)], CountingPolicy::LogProb(seen, action), 1e-5);
+    EXPECT_EQ(view.logits[9 * view.row(t, column)], seen.steps);
     EXPECT_EQ(view.rewards[view.row(t + 1, column)], 10 * stepped.steps + action);
     EXPECT_EQ(view.outcomes[view.row(t + 1, column)], ends ? end : Outcome::kRunning);
     EXPECT_EQ(CountIn(batch.Frame(0, t + 1, column)),
@@ -86,8 +87,9 @@ TEST_P(GymRolloutTest, EveryRealStepIsInExactlyOneUnroll) {
                               }};
   Players players = Must(MakePlayers({&level, 1}, 0, kGames, 1));
   EXPECT_EQ(players.environment->halves() != nullptr, in_halves);
-  Batch received(players.spec, {steps, kGames, 1});
-  Rollout rollout(std::move(players), steps, 1);
+  Batch received(players.spec,
+                 {.steps = steps, .columns = kGames, .state_size = 1, .has_logits = true});
+  Rollout rollout(std::move(players), steps, 1, {}, /*keeps_logits=*/true);
   CountingPolicy policy;
   std::multiset<Count> ends;  // Of each game's last unroll.
   int episodes = 0;

@@ -52,7 +52,7 @@ TEST_P(InferenceTest, LogProbabilitiesAgreeAtEveryStep) {
   play(1);
   other.get();
   // The shim runs one kernel at a time, so the learner starts only now.
-  ReplayBuffer unused(1, 1);
+  ReplayBuffer unused;
   Batcher batcher(shared.unrolls, unused, [](int, std::string_view why) { ADD_FAILURE() << why; });
   for (int unroll = 0; unroll < 21; ++unroll) {
     ASSERT_TRUE(batcher.Fill(learner.updater().next_batch(), 1));

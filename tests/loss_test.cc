@@ -17,19 +17,21 @@ class Oracle {
     for (int row = 0; row < rows_; ++row) {
       log_rhos.push_back(Policy(row, Logits(row)).first - args.behaviour_log_probs[row]);
     }
+    for (int row = 0; row < rows_ && args.options.trust_region > 0; ++row)
+      divergences.push_back(Divergence(row));
     for (int row = 0; row < rows_; ++row) targets.push_back(Target(row));
     for (int row = 0; row < rows_; ++row) {
       const int next = row + args.columns;
       const bool inside = args.outcomes[row] == Outcome::kRunning && next < rows_;
       const double later = inside ? targets[next] : Bootstrap(row);
-      advantages.push_back(Rho(row, args.options.clip_pg_rho) *
+      advantages.push_back(Trust(row) * Rho(row, args.options.clip_pg_rho) *
                            (Reward(row) + args.options.discounting * later - args.values[row]) /
                            Scale(row));
       AddLossesAndGradients(row);
     }
   }
 
-  Doubles log_rhos, targets, advantages, d_logits, d_values;
+  Doubles log_rhos, divergences, targets, advantages, d_logits, d_values;
   Doubles sums = {0, 0, 0};
 
  private:
@@ -54,6 +56,35 @@ class Oracle {
     return {log_prob, negative_entropy};
   }
 
+  static Doubles Softmax(const float* logits, int size) {
+    Doubles weights;
+    for (const double logit : std::span(logits, size)) weights.push_back(std::exp(logit));
+    return Normalized(weights);
+  }
+  static Doubles Normalized(Doubles weights) {
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight /= total;
+    return weights;
+  }
+
+  // LASER's KL divergence from the policy to V-trace's implied policy, summed over the heads.
+  double Divergence(int64_t row) const {
+    double sum = 0;
+    for (int head = 0, first = 0; head < args_.heads; first += args_.head_sizes[head++]) {
+      const int size = args_.head_sizes[head];
+      const Doubles pi = Softmax(args_.logits + row * args_.width + first, size);
+      Doubles implied = Softmax(args_.behaviour_logits + row * args_.width + first, size);
+      for (int i = 0; i < size; ++i)
+        implied[i] = std::min(args_.options.clip_rho * implied[i], pi[i]);
+      implied = Normalized(implied);
+      for (int i = 0; i < size; ++i) sum += pi[i] > 0 ? pi[i] * std::log(pi[i] / implied[i]) : 0;
+    }
+    return sum;
+  }
+  double Trust(int row) const {
+    return divergences.empty() || divergences[row] <= args_.options.trust_region ? 1 : 0;
+  }
+
   double Scale(int row) const {
     return args_.value_scales ? args_.value_scales[row % args_.columns] : 1;
   }
@@ -75,7 +106,7 @@ class Oracle {
     const LossOptions& options = args_.options;
     double target = args_.values[start];
     double weight = 1;
-    for (int row = start; row < rows_; row += args_.columns) {
+    for (int row = start; row < rows_ && Trust(row) > 0; row += args_.columns) {
       target += weight * Rho(row, options.clip_rho) *
                 (Reward(row) + options.discounting * Bootstrap(row) - args_.values[row]);
       if (args_.outcomes[row] != Outcome::kRunning) break;
@@ -91,7 +122,8 @@ class Oracle {
       Doubles logits = Logits(row);
       logits[index] += nudge;
       const auto [log_prob, negative_entropy] = Policy(row, logits);
-      return -log_prob * advantages[row] + args_.options.entropy_cost * negative_entropy;
+      return -log_prob * advantages[row] +
+             Trust(row) * args_.options.entropy_cost * negative_entropy;
     };
     for (int i = 0; i < args_.width; ++i)
       d_logits.push_back((loss(i, kStep) - loss(i, -kStep)) / (2 * kStep));
@@ -100,7 +132,7 @@ class Oracle {
     const auto [log_prob, negative_entropy] = Policy(row, Logits(row));
     sums[0] -= log_prob * advantages[row];
     sums[1] += error * error / 2;
-    sums[2] += negative_entropy;
+    sums[2] += Trust(row) * negative_entropy;
   }
 
   const LossArgs& args_;
@@ -151,6 +183,20 @@ class LossTest : public BackendTest {
     return args;
   }
 
+  // The actor had the same masks, and a policy that is sometimes near and sometimes far.
+  void AddTrustRegion(LossArgs& args, Random& random) {
+    const int64_t rows = int64_t{args.steps} * args.columns;
+    std::vector<float> logits(args.logits, args.logits + rows * args.width);
+    for (int64_t row = 0; row < rows; ++row) {
+      const double reach = random.Below(3) == 0 ? 8 : 1.5;
+      for (float& logit : std::span(logits).subspan(row * args.width, args.width))
+        logit += static_cast<float>(reach * (random.Uniform() - 0.5));
+    }
+    args.options.trust_region = 0.1F;
+    args.behaviour_logits = Copy(logits);
+    args.divergences = Array<float>(rows, NAN);
+  }
+
   // One on-policy step that takes choice 0, earns nothing, and is worth 2 with 50 to follow.
   LossArgs OneStep(const std::vector<float>& logits, float log_prob, Outcome outcome) {
     const int width = static_cast<int>(logits.size());
@@ -182,8 +228,10 @@ TEST_P(LossTest, MatchesThePaperInFloat64) {
                                      {5, 3, {4, 9, 2}}, {256, 2, {3}}, {600, 3, {2, 3}},
                                      {11, 35, {3, 40}}};
   Random random(1);
-  for (int i = 0; const Shape& shape : shapes) {
+  int64_t trusted = 0, left_out = 0;
+  for (size_t i = 0; i < 2 * shapes.size();) {
     SCOPED_TRACE(i);
+    const Shape& shape = shapes[i % shapes.size()];
     LossArgs args = RandomCase(shape.steps, shape.columns, shape.heads, random);
     args.options = {.reward_clipping = static_cast<RewardClipping>(i++ % 3),
                     .discounting = 0.97F,
@@ -196,8 +244,11 @@ TEST_P(LossTest, MatchesThePaperInFloat64) {
     std::vector<float> scales(shape.columns);
     for (float& scale : scales) scale = static_cast<float>(1 + 9 * random.Uniform());
     if (i % 2 == 1) args.value_scales = Copy(scales);
+    if (i > shapes.size()) AddTrustRegion(args, random);
     Run(&Backend::loss, args);
     const Oracle want(args);
+    for (const double divergence : want.divergences) ++(divergence > 0.1 ? left_out : trusted);
+    EXPECT_TRUE(AllClose(args.divergences, want.divergences, 1e-5));
     EXPECT_TRUE(AllClose(args.log_rhos, want.log_rhos, 1e-5));
     EXPECT_TRUE(AllClose(args.targets, want.targets, 2e-5));
     EXPECT_TRUE(AllClose(args.advantages, want.advantages, 2e-5));
@@ -207,6 +258,7 @@ TEST_P(LossTest, MatchesThePaperInFloat64) {
     EXPECT_TRUE(
         AllClose(std::array{sums.policy, sums.baseline, sums.entropy}.data(), want.sums, 1e-4));
   }
+  EXPECT_GT(std::min(trusted, left_out), 500);
 }
 
 TEST_P(LossTest, AnEpisodeEndKeepsTheNextEpisodesValueOut) {

@@ -50,8 +50,12 @@ TEST(SizingTest, NamesWhatDoesNotFitInMemory) {
               IsBadInput("--batch_size=3200"));
   EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {}, {200, 16}, 1e9)),
               IsBadInput("--num_actors=200"));
-  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {0.5, 1000000}, {}, 1e9)),
-              IsBadInput("--replay_capacity=1000000"));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {0.5, 1000000, 2000000000}, {}, 1e9)),
+              IsBadInput("--replay_bytes=2000000000 needs"));
+  Must(CheckFits(plan, {}, {20, 32}, {0.5, 1000000, 200000000}, {}, 1e9));
+  Must(CheckFits(plan, {}, {20, 32}, {0.5, 500, 2000000000}, {}, 1e9));
+  EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {20, 32}, {0.5, 500, 8}, {}, 1e9)),
+              IsBadInput("--replay_bytes=8 is less than"));
   EXPECT_THAT(ErrorOf(CheckFits(plan, {}, {200000, 1}, {}, {}, 1e15)),
               IsBadInput("--unroll_length=200000"));
 }

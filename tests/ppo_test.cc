@@ -13,6 +13,8 @@ struct SurrogateCase {
   const char* name;
   ModelOptions model;
   std::optional<PpoOptions> ppo;
+  float trust_region = 0;
+  bool normalize_advantages = true;
 };
 
 std::vector<SurrogateCase> SurrogateCases() {
@@ -34,20 +36,38 @@ std::vector<SurrogateCase> SurrogateCases() {
           {"shuffled steps", model(kMlp, false, elu, true), PpoOptions{.minibatches = 5}},
           {"a shared torso", model(kMlp, false, tanh, false), renewing},
           {"shuffled unrolls", model(kMlp, true, normed, true), renewing},
-          {"convolutions", model(kShallow, false, tanh, true), PpoOptions()}};
+          {"convolutions", model(kShallow, false, tanh, true), PpoOptions()},
+          {"V-trace in a trust region", model(kMlp, true, tanh, false), std::nullopt, 5, false},
+          {"normalised in a trust region", model(kMlp, false, elu, true), std::nullopt, 5},
+          {"PPO in a trust region", model(kMlp, true, tanh, false), renewing, 5}};
 }
 
 PipelineOptions SurrogateOptions(const SurrogateCase& one, const Compute& compute) {
   return {.model = one.model,
           .update = {.unroll_length = 12,
                      .batch_size = 3,
-                     .loss = {.discounting = 0.9F, .entropy_cost = 0.1F, .lambda = 0.8F},
+                     .loss = {.discounting = 0.9F,
+                              .entropy_cost = 0.1F,
+                              .lambda = 0.8F,
+                              .trust_region = one.trust_region},
                      .optimizer = {kernels::Optimizer::kAdam, 0.9F, 1 - kShareOfSum, 1e-8F},
                      .popart_rate = 0,
-                     .normalize_advantages = true,
+                     .normalize_advantages = one.normalize_advantages,
                      .ppo = one.ppo},
           .compute = compute,
           .reward_offset = 4.6F};
+}
+
+// Makes the actor seem to have been sure of an object at every fifth step, whether it used that
+// head or not. The learner is not.
+void LeaveStepsOut(wire::Block& block, std::vector<ReferenceUnroll>& unrolls) {
+  const int width = block.logits_size() / block.log_probs_size();
+  for (int row = 0; row < block.log_probs_size(); row += 5) {
+    const std::span<float> objects(
+        block.mutable_logits()->mutable_data() + int64_t{row} * width + 5, 3);
+    *std::ranges::min_element(objects) += 60;
+    unrolls[row % unrolls.size()].untrusted_steps.insert(row / unrolls.size());
+  }
 }
 
 float Diagnostic(const UpdateResult& result, std::string_view name) {
@@ -91,19 +111,24 @@ TEST_P(PpoTest, GradientsMatchAutogradInFloat64) {
     TrainingState state = pipeline.updater().Snapshot();
     std::ranges::fill(state.mean_gradient, 0);
     pipeline.updater().Restore(state);
-    const wire::ActorMessage::Rollout rollout = pipeline.Play();
+    wire::ActorMessage::Rollout rollout = pipeline.Play();
     pipeline.Play();
+    std::vector<ReferenceUnroll> unrolls = SecondUnrolls(pipeline, rollout);
+    if (one.trust_region > 0) LeaveStepsOut(*rollout.mutable_block(), unrolls);
     const Batch& batch = pipeline.Receive(rollout);
-    const ReferenceResult want = ReferenceGradients(
-        TensorsOf(pipeline), options.model, options.update, SecondUnrolls(pipeline, rollout),
-        RecordActivations(pipeline.plan(), compute_, state.weights, batch));
+    const ReferenceResult want =
+        ReferenceGradients(TensorsOf(pipeline), options.model, options.update, unrolls,
+                           RecordActivations(pipeline.plan(), compute_, state.weights, batch));
 
     const UpdateResult result = pipeline.Learn();
     const PpoOptions ppo = one.ppo.value_or(PpoOptions());
     EXPECT_GT(result.max_abs_log_rho, 0.01) << "the batch should be off-policy";
     EXPECT_NEAR(result.total_loss * ppo.minibatches, want.loss, 1e-4 * (1 + std::abs(want.loss)));
+    if (one.trust_region > 0) {
+      EXPECT_FLOAT_EQ(Diagnostic(result, "trusted_share"), 28.0F / 36);
+    }
     const auto tensors = TensorsOf(pipeline);
-    EXPECT_GE(want.gradients.size(), 16);
+    EXPECT_GE(want.gradients.size(), 15);
     for (const auto& [name, gradient] : want.gradients) {
       const at::Tensor sum = Doubles(tensors.at("mean_gradient/" + name).values).div(kShareOfSum);
       EXPECT_LE(RelativeError(sum.div(ppo.epochs), gradient), 1e-4) << name;

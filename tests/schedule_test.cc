@@ -42,6 +42,27 @@ TEST(ScheduleTest, EndsWithTheFirstWholeRoundThatReachesTheTotal) {
   }
 }
 
+TEST(ScheduleTest, AResumedRunsUpdatesComeBackAsItsReplayBufferFills) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
+  options.refill_unrolls = 400;  // 100 rounds.
+  const auto learnt_in = [&](int64_t rounds_before, int64_t rounds_left) {
+    options.first_frame = 240 * rounds_before;
+    options.total_frames = options.first_frame + 240 * rounds_left;
+    const auto learns =
+        OfEachBatch(options, [](const ScheduledBatch& batch) { return batch.step.learns; });
+    std::vector<int> updates(6);  // In each 20 rounds.
+    for (size_t i = 0; i < learns.size(); i += 2) {
+      EXPECT_EQ(learns[i], learns[i + 1]) << "a round is learnt whole, or not at all";
+      if (i < 240 && learns[i]) ++updates[i / 40];
+    }
+    return updates;
+  };
+  EXPECT_THAT(learnt_in(1000, 1000), ElementsAre(2, 6, 10, 14, 18, 20));
+  EXPECT_THAT(learnt_in(0, 1000), testing::Each(20)) << "a new run has lost nothing";
+  EXPECT_THAT(learnt_in(20, 1000), ElementsAre(10, 20, 20, 20, 20, 20));
+  EXPECT_THAT(learnt_in(1000, 80), ElementsAre(10, 20, 20, 20, 0, 0));
+}
+
 TEST(ScheduleTest, OnlyTheLastBatchOfARoundIsSharedAndCounted) {
   using enum GradientUse;
   const auto use = [](const ScheduledBatch& batch) {

@@ -52,6 +52,27 @@ std::vector<double> LogitsAt(const float* logits, int64_t row) {
   return {logits + row * kSurrogateWidth, logits + (row + 1) * kSurrogateWidth};
 }
 
+struct Normal {
+  double mean;
+  double deviation;
+
+  double LogDensity(double x) const {
+    return -std::pow((x - mean) / deviation, 2) / 2 -
+           std::log(deviation * std::sqrt(2 * std::numbers::pi));
+  }
+};
+
+// KL(p, q) as a sum over a fine grid.
+double IntegratedDivergence(Normal p, Normal q) {
+  double sum = 0;
+  const double step = p.deviation / 100;
+  for (int i = -1000; i <= 1000; ++i) {
+    const double x = p.mean + i * step;
+    sum += step * std::exp(p.LogDensity(x)) * (p.LogDensity(x) - q.LogDensity(x));
+  }
+  return sum;
+}
+
 struct Estimates {
   std::vector<double> log_rhos, targets, advantages;
 };
@@ -250,6 +271,51 @@ TEST_P(SurrogateTest, LossesAndGradientsMatchTheDefinitionInFloat64) {
         sums[i++] += term;
     }
     EXPECT_TRUE(AllClose(sums.data(), want.sums, 1e-4));
+  }
+}
+
+// At the first step of each unroll, the actor had another Gaussian.
+TEST_P(SurrogateTest, StepsOutsideTheTrustRegionHaveNoLossAndTheOthersKeepTheirs) {
+  constexpr int kColumns = 19;
+  LossArgs batch = EstimatedBatch(2, kColumns);
+  const std::vector<float> targets(batch.targets, batch.targets + int64_t{2} * kColumns);
+  const SurrogateArgs unlimited = Minibatch(batch, 100);
+  Run(&Backend::surrogate, unlimited);
+
+  std::vector<float> actors(batch.logits, batch.logits + int64_t{2} * kColumns * kSurrogateWidth);
+  std::vector<double> divergences(size_t{2} * kColumns);
+  for (size_t row = 0; row < kColumns; ++row) {
+    float* own = &actors[row * kSurrogateWidth];
+    const auto deviation = [&] {
+      return std::exp(own[9] < 0 ? 10 * std::tanh(own[9] / 10) : std::tanh(own[9]));
+    };
+    const double mean = own[7], learners = deviation();
+    own[7] += 1.5F + Between(0.5);
+    own[9] += Between(0.5);
+    divergences[row] = IntegratedDivergence({mean, learners}, {own[7], deviation()});
+  }
+  batch.options.trust_region = 0.05F;
+  batch.behaviour_logits = Copy(actors);
+  batch.divergences = Array<float>(divergences.size(), NAN);
+  Run(&Backend::loss, batch);
+  EXPECT_TRUE(AllClose(batch.divergences, divergences, 1e-4));
+  for (const LossPass pass : {LossPass::kEstimates, LossPass::kNewValues}) {
+    batch.pass = pass;
+    Run(&Backend::loss, batch);
+    for (int row = 0; row < 2 * kColumns; ++row)
+      EXPECT_EQ(batch.targets[row], row < kColumns ? batch.values[row] : targets[row]);
+  }
+
+  SurrogateArgs limited = unlimited;
+  limited.batch = batch;
+  limited.d_logits = Array<float>(size_t{100} * kSurrogateWidth, NAN);
+  limited.d_values = Array<float>(100, NAN);
+  Run(&Backend::surrogate, limited);
+  for (int row = 0; row < limited.rows; ++row) {
+    const bool left_out = limited.steps[row] < kColumns;
+    EXPECT_EQ(limited.d_values[row], left_out ? 0 : unlimited.d_values[row]);
+    EXPECT_EQ(LogitsAt(limited.d_logits, row),
+              left_out ? std::vector<double>(kSurrogateWidth) : LogitsAt(unlimited.d_logits, row));
   }
 }
 

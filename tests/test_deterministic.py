@@ -29,6 +29,9 @@ def weights(springbok):
         "--use_lstm --normalize_input",
         "--level_name=reach --total_environment_frames=3e4 --loss=ppo --num_learners=2",
         "--level_name=tmaze --total_environment_frames=2e4 --loss=ppo --use_lstm",
+        "--level_name=pong,boxing --total_environment_frames=3e3 --model=shallow --use_lstm "
+        "--batch_size=4 --unroll_length=5 --envs_per_actor=2 "
+        "--replay_fraction=0.5 --replay_bytes=2e5 --trust_region=0.01 --normalize_advantages",
     ],
 )
 def test_the_weights_do_not_depend_on_cores_or_timing(springbok, flags):

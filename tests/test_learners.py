@@ -186,12 +186,12 @@ def test_learners_with_different_flags_are_refused(springbok):
 
 def test_a_learner_with_too_little_memory_ends_them_all(springbok):
     flags = [CATCH, TWO, f"--rendezvous_address=127.0.0.1:{free_port()}", "--num_actors=2"]
-    flags += ["--replay_fraction=0.5", "--replay_capacity=3.5e6"]  # 2.4 GB.
+    flags += ["--replay_fraction=0.5", "--replay_bytes=2.4e9"]
     first = springbok.train(*flags, env={"JOB_COMPLETION_INDEX": "0"})
     small = ["prlimit", "--as=2000000000"]
     second = springbok.run(*flags, status=2, env={"JOB_COMPLETION_INDEX": "1"}, prefix=small)
-    assert "--replay_capacity" in second.err
-    assert "--replay_capacity" in first.wait(2).err
+    assert "--replay_bytes" in second.err
+    assert "--replay_bytes" in first.wait(2).err
 
 
 def test_ranks_come_from_torchrun(springbok):

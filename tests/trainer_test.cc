@@ -145,7 +145,7 @@ TEST_F(TrainerTest, AnotherThreadsLackOfMemoryNamesTheReplayBuffer) {
   options_.replay = {0.5, 100};
   PushBatches(1);
   AfterUpdate(2, [this] { shared_->failure.Record(StatusOf(std::bad_alloc())); });
-  EXPECT_THAT(ErrorOf(Train(5)), HasSubstr("in the replay buffer (--replay_capacity=100)"));
+  EXPECT_THAT(ErrorOf(Train(5)), HasSubstr("in the replay buffer; lower --replay_bytes"));
   EXPECT_EQ(Newest().counters.updates, 2);
 }
 

@@ -6,6 +6,7 @@ namespace {
 #include "kernels/math/gaussian-inl.h"
 #include "kernels/math/loss-inl.h"
 #include "kernels/math/surrogate-inl.h"
+#include "kernels/math/trust_region-inl.h"
 
 struct Row {
   const LossArgs& args;
@@ -20,6 +21,10 @@ struct Row {
   }
   __device__ void StoreGradient(int i, float value) const { gradients[i] = value; }
 };
+
+__device__ float TrustAt(const LossArgs& args, int64_t step) {
+  return args.options.trust_region > 0 ? Trust(args.options, args.divergences[step]) : 1;
+}
 
 // A block takes one unroll, kThreads steps at a time from its end. Each thread evaluates the policy
 // of a step; one runs the recursion over shared memory; each then writes its step's gradients.
@@ -40,13 +45,16 @@ __global__ void LossKernel(LossArgs args) {
     PolicyTerms policy = {};
     if (thread < count) {
       if (!keeps_rhos) policy = EvaluatePolicy(args, row);
+      if (!keeps_rhos && args.options.trust_region > 0)
+        args.divergences[index] = Divergence(args, row, index);
       transitions[thread] = {
           keeps_rhos ? args.log_rhos[index] : policy.log_prob - args.behaviour_log_probs[index],
           ClipReward(args.options.reward_clipping, args.rewards[index]),
           static_cast<float>(args.outcomes[index]),
           args.values[index],
           args.values[index + args.columns],
-          args.final_values[index]};
+          args.final_values[index],
+          TrustAt(args, index)};
     }
     __syncthreads();
     for (int t = count - 1; thread == 0 && t >= 0; --t) {
@@ -57,8 +65,9 @@ __global__ void LossKernel(LossArgs args) {
     if (thread < count) {
       const Corrected result = InUnitsOf(scale, results[thread]);
       if (differentiates) {
-        StorePolicyGradient(args, row, policy.first_head, result.advantage);
-        args.d_values[index] = AddLosses(args.options, policy, result, sums);
+        const float trust = transitions[thread].trust;
+        StorePolicyGradient(args, row, policy.first_head, result.advantage, trust);
+        args.d_values[index] = AddLosses(args.options, policy, result, trust, sums);
       }
       args.clipped_rewards[index] = transitions[thread].reward;
       args.log_rhos[index] = transitions[thread].log_rho;
@@ -82,9 +91,12 @@ __global__ void SurrogateKernel(SurrogateArgs args) {
     const Row row = {batch, step, args.logits + index * batch.width,
                      args.d_logits + index * batch.width};
     const Estimate estimate = {
-        batch.behaviour_log_probs[step], batch.log_rhos[step], batch.targets[step],
+        batch.behaviour_log_probs[step],
+        batch.log_rhos[step],
+        batch.targets[step],
         batch.advantages[step],
-        batch.value_scales == nullptr ? 1 : batch.value_scales[step % batch.columns]};
+        batch.value_scales == nullptr ? 1 : batch.value_scales[step % batch.columns],
+        TrustAt(batch, step)};
     terms = SurrogateStep(args, row, estimate, args.values[index]);
     args.d_values[index] = terms.d_value;
   }

@@ -92,7 +92,7 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
 
 template <typename Row>
 SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Softmax& first_head,
-                                 F advantage) {
+                                 F advantage, F trust) {
   for (int head = 0, first = 0; head < args.heads; first += args.head_sizes[head++]) {
     const int size = args.head_sizes[head];
     const F choice = row.Choice(head);
@@ -102,17 +102,18 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
       const F prob = Exponential(log_prob);
       const F policy = advantage * (prob - Select(choice == Splat(i), Splat(1), Splat(0)));
       const F entropy = prob * (log_prob - softmax.negative_entropy);
-      row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0),
-                                          policy + Splat(args.options.entropy_cost) * entropy));
+      row.StoreGradient(first + i,
+                        Select(choice < Splat(0), Splat(0),
+                               trust * (policy + Splat(args.options.entropy_cost) * entropy)));
     }
   }
   for (int i = 0; i < args.gaussians; ++i) {
     const Gaussian value = GaussianOf(args, row, i);
     const F spread = advantage * (Splat(1) - value.z * value.z) - Splat(args.options.entropy_cost);
     row.StoreGradient(args.width - 2 * args.gaussians + i,
-                      Splat(args.options.bound_cost) * value.excess -
-                          advantage * value.z * value.deviation.inverse);
-    row.StoreGradient(args.width - args.gaussians + i, spread * value.deviation.slope);
+                      trust * (Splat(args.options.bound_cost) * value.excess -
+                               advantage * value.z * value.deviation.inverse));
+    row.StoreGradient(args.width - args.gaussians + i, trust * (spread * value.deviation.slope));
   }
 }
 
@@ -123,6 +124,7 @@ struct Transition {
   F value;
   F next_value;
   F final_value;
+  F trust;  // 1, or 0 for a step that is left out.
 };
 
 struct Corrected {
@@ -145,9 +147,11 @@ SB_MATH Corrected VTraceStep(const LossArgs& args, const Transition& step, F nex
   const F later = discount * Select(running, next_correction, Splat(0));
   const F rho = Ratio(step.log_rho);
   const F trace = Splat(options.lambda) * AtMost(rho, options.clip_c);
-  return {AtMost(rho, options.clip_rho) * td_error + trace * later,
-          args.pass == LossPass::kGradients ? AtMost(rho, options.clip_pg_rho) * (td_error + later)
-                                            : td_error + Splat(options.lambda) * later};
+  const F advantage = args.pass == LossPass::kGradients
+                          ? AtMost(rho, options.clip_pg_rho) * (td_error + later)
+                          : td_error + Splat(options.lambda) * later;
+  return {step.trust * (AtMost(rho, options.clip_rho) * td_error + trace * later),
+          step.trust * advantage};
 }
 
 SB_MATH Corrected InUnitsOf(F scale, const Corrected& step) {
@@ -162,10 +166,10 @@ struct StepLosses {
 
 // Adds a step's losses to `sums`, and returns the gradient of its value.
 SB_MATH F AddLosses(const LossOptions& options, const PolicyTerms& policy, const Corrected& step,
-                    StepLosses& sums) {
+                    F trust, StepLosses& sums) {
   sums.policy = sums.policy - policy.log_prob * step.advantage +
-                Splat(0.5F * options.bound_cost) * policy.excess_squares;
+                trust * Splat(0.5F * options.bound_cost) * policy.excess_squares;
   sums.baseline = sums.baseline + Splat(0.5F) * step.correction * step.correction;
-  sums.entropy = sums.entropy + policy.negative_entropy;
+  sums.entropy = sums.entropy + trust * policy.negative_entropy;
   return Splat(-options.baseline_cost) * step.correction;
 }

@@ -20,6 +20,7 @@ namespace {
 #include "kernels/math/gaussian-inl.h"
 #include "kernels/math/loss-inl.h"
 #include "kernels/math/surrogate-inl.h"
+#include "kernels/math/trust_region-inl.h"
 
 // Neighbouring rows of the logits, one to a lane. Spare lanes repeat the last row, so that
 // they read and write nothing out of bounds.
@@ -84,6 +85,12 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
                      count};
     PolicyTerms policy = {};
     if (!keeps_rhos) policy = EvaluatePolicy(args, row);
+    F trust = Splat(1);
+    if (args.options.trust_region > 0) {
+      const F divergence = keeps_rhos ? at.Load(args.divergences) : Divergence(args, row, index);
+      at.Store(args.divergences, divergence);
+      trust = Trust(args.options, divergence);
+    }
     const auto* outcomes = reinterpret_cast<const int32_t*>(args.outcomes + index);
     const Transition step = {
         .log_rho = keeps_rhos ? at.Load(args.log_rhos)
@@ -92,13 +99,14 @@ void RunColumns(const LossArgs& args, int first, size_t count) {
         .outcome = hn::ConvertTo(Floats(), hn::LoadN(Ints(), outcomes, count)),
         .value = at.Load(args.values),
         .next_value = at.Load(args.values + args.columns),
-        .final_value = at.Load(args.final_values)};
+        .final_value = at.Load(args.final_values),
+        .trust = trust};
     const Corrected unscaled = VTraceStep(args, step, correction);
     const Corrected corrected = InUnitsOf(scale, unscaled);
     correction = unscaled.correction;
     if (differentiates) {
-      StorePolicyGradient(args, row, policy.first_head, corrected.advantage);
-      at.Store(args.d_values, AddLosses(args.options, policy, corrected, sums));
+      StorePolicyGradient(args, row, policy.first_head, corrected.advantage, trust);
+      at.Store(args.d_values, AddLosses(args.options, policy, corrected, trust, sums));
     }
     at.Store(args.clipped_rewards, step.reward);
     at.Store(args.log_rhos, step.log_rho);
@@ -135,11 +143,15 @@ void AddSurrogateRows(const SurrogateArgs& args, int64_t first, size_t count, Su
                    steps * hn::Set(Ints(), batch.heads),
                    steps * hn::Set(Ints(), batch.gaussians),
                    count};
-  const Estimate estimate = {hn::GatherIndex(Floats(), batch.behaviour_log_probs, steps),
-                             hn::GatherIndex(Floats(), batch.log_rhos, steps),
-                             hn::GatherIndex(Floats(), batch.targets, steps),
-                             hn::GatherIndex(Floats(), batch.advantages, steps),
-                             ValueScalesOf(batch, args.steps + first, count)};
+  const Estimate estimate = {
+      hn::GatherIndex(Floats(), batch.behaviour_log_probs, steps),
+      hn::GatherIndex(Floats(), batch.log_rhos, steps),
+      hn::GatherIndex(Floats(), batch.targets, steps),
+      hn::GatherIndex(Floats(), batch.advantages, steps),
+      ValueScalesOf(batch, args.steps + first, count),
+      batch.options.trust_region > 0
+          ? Trust(batch.options, hn::GatherIndex(Floats(), batch.divergences, steps))
+          : Splat(1)};
   const Elements<false> at = {first, count};
   const SurrogateTerms terms = SurrogateStep(args, row, estimate, at.Load(args.values));
   at.Store(args.d_values, terms.d_value);

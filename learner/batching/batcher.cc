@@ -22,6 +22,8 @@ std::optional<BatchOrigin> Batcher::Fill(Batch& batch, int fresh) {
   }
   origin.unrolls_taken = taken_;
   origin.decoding_seconds = seconds_;
+  origin.replay_unrolls = replay_.size();
+  origin.replay_bytes = replay_.bytes();
   return origin;
 }
 
@@ -40,7 +42,11 @@ bool Batcher::NextBlock(const Batch& batch) {
 
 void Batcher::Append(Columns columns, bool remember, Batch& batch, BatchOrigin& origin) {
   if (TryAppend(columns, batch, origin).ok()) {
-    if (remember) replay_.Add(current_.block, columns);
+    if (remember && replay_.CanHold(*current_.block)) {
+      replay_.Add(current_.block, columns);
+    } else if (remember) {
+      RememberApart(batch, {origin.fresh_unrolls - columns.count, columns.count});
+    }
     return;
   }
   // One broken environment must not cost the others their unrolls.
@@ -49,11 +55,16 @@ void Batcher::Append(Columns columns, bool remember, Batch& batch, BatchOrigin& 
     if (const absl::Status status = TryAppend({column, 1}, batch, origin); !status.ok()) {
       Drop(1, status);
     } else if (remember) {
-      // In a block of its own, or the buffer would hold the refused columns without counting them.
-      const auto own = std::make_shared<wire::Block>();
-      EncodeBlock(batch, {&place, 1}, Compression::kLz4, *own);
-      replay_.Add(own, {0, 1});
+      RememberApart(batch, place);
     }
+  }
+}
+
+void Batcher::RememberApart(const Batch& batch, Columns columns) {
+  for (Columns one = {columns.first, 1}; one.first < columns.end(); ++one.first) {
+    const auto own = std::make_shared<wire::Block>();
+    EncodeBlock(batch, {&one, 1}, Compression::kLz4, *own);
+    replay_.Add(own, {0, 1});
   }
 }
 

@@ -20,6 +20,9 @@ struct BatchOrigin {
   // Totals over this batch and all before it.
   int64_t unrolls_taken = 0;  // From the queue, with those that were refused.
   double decoding_seconds = 0;
+  // What the replay buffer held.
+  int64_t replay_unrolls = 0;
+  int64_t replay_bytes = 0;
 };
 
 // Decodes the queue's blocks into batches, in their order, passing over unrolls that fail their
@@ -43,6 +46,8 @@ class Batcher {
   void Append(Columns columns, bool remember, Batch& batch, BatchOrigin& origin);
   // Appends all of them, or none.
   absl::Status TryAppend(Columns columns, Batch& batch, BatchOrigin& origin);
+  // Adds these columns of the batch to the replay buffer, each in a block of its own.
+  void RememberApart(const Batch& batch, Columns columns);
   void Drop(int unrolls, const absl::Status& cause);
 
   UnrollQueue& queue_;

@@ -36,7 +36,8 @@ ScheduledBatch UpdateSchedule::At(int64_t number) const {
                      .use = GradientUseFor(options_.sync_mode, ends_round),
                      .entropy_scale = static_cast<float>(ShareLeft(options_.entropy_decay, frames)),
                      .shuffle_seed = MixSeed({options_.seed, static_cast<uint64_t>(frames),
-                                              static_cast<uint64_t>(place)})};
+                                              static_cast<uint64_t>(place)}),
+                     .learns = Learns(round)};
   step.widens_input = options_.widen_input && !gathering && step.use != GradientUse::kKeep &&
                       step.learning_rate > 0 && round % kWidenEveryRounds == 0;
   return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0};
@@ -60,6 +61,24 @@ int64_t UpdateSchedule::unrolls_per_version() const {
 int64_t UpdateSchedule::StepsPerRound() const {
   return int64_t{options_.unroll_length} * options_.fresh_unrolls * options_.sync_every *
          options_.learners;
+}
+
+// A resumed run's replay buffer is empty. At the full rate of updates its first few unrolls would
+// be learnt by heart, so the rate rises with the buffer's contents over this many rounds. They are
+// no more than the run has had, and leave most of what remains alone.
+int64_t UpdateSchedule::RefillRounds() const {
+  return std::min(
+      {options_.refill_unrolls / (int64_t{options_.fresh_unrolls} * options_.sync_every),
+       options_.first_frame / (StepsPerRound() * options_.num_action_repeats),
+       batches() / options_.sync_every / 4});
+}
+
+// The first n of R such rounds have n * n / 2R updates, so each unroll is drawn about as often in
+// each of them.
+bool UpdateSchedule::Learns(int64_t round) const {
+  const int64_t rounds = RefillRounds();
+  const auto updates_before = [&](int64_t n) { return n * n / (2 * rounds); };
+  return round >= rounds || updates_before(round + 1) > updates_before(round);
 }
 
 // The share that keeps the statistics an average of all frames so far.

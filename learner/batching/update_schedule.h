@@ -26,6 +26,9 @@ struct UpdateStep {
   bool widens_input = false;  // See Input::Widen.
   float entropy_scale = 1;    // Of the entropy cost.
   uint64_t shuffle_seed = 0;  // Decides PPO's minibatches.
+  // Without this the batch has only fed the replay buffer. The weights become the next version as
+  // they are, and the update has no figures.
+  bool learns = true;
 
   // Whether all learners must make this update together.
   bool shared() const {
@@ -54,6 +57,7 @@ struct ScheduleOptions {
   Decay learning_rate_decay = Decay::kLinear;
   Decay entropy_decay = Decay::kConstant;
   uint64_t seed = 0;
+  int64_t refill_unrolls = 0;  // See RefillRounds.
 };
 
 // Decides what each batch holds, and when and how the weights change. Arithmetic only: every thread
@@ -72,6 +76,8 @@ class UpdateSchedule {
 
  private:
   int64_t StepsPerRound() const;
+  int64_t RefillRounds() const;
+  bool Learns(int64_t round) const;
   double ShareLeft(Decay decay, int64_t frames) const;
   double StatisticsShare(int64_t frames, int64_t place_in_round) const;
 

@@ -44,7 +44,8 @@ class Loss {
              .log_rhos = array(kLogRhos),
              .targets = array(kTargets),
              .advantages = array(kAdvantages),
-             .column_sums = static_cast<kernels::LossSums*>(column_sums_.data_ptr())};
+             .column_sums = static_cast<kernels::LossSums*>(column_sums_.data_ptr()),
+             .divergences = array(kDivergences)};
   }
 
   void ScaleEntropyCost(float scale) { args_.options.entropy_cost = entropy_cost_ * scale; }
@@ -62,6 +63,7 @@ class Loss {
     args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
     args_.action_values = batch.values + batch.row(1, 0) * args_.gaussians;
     args_.behaviour_log_probs = batch.log_probs;
+    args_.behaviour_logits = batch.logits;
     args_.rewards = batch.rewards + batch.row(1, 0);
     args_.outcomes = batch.outcomes + batch.row(1, 0);
     compute_.kernels->loss(args_);
@@ -73,6 +75,12 @@ class Loss {
   at::Tensor targets() const { return per_step_[kTargets]; }
   const at::Tensor& d_logits() const { return d_logits_; }
   at::Tensor d_values() const { return per_step_[kValueGradients]; }
+
+  bool has_trust_region() const { return args_.options.trust_region > 0; }
+  // For each step, 1 if it is inside that region, and otherwise 0.
+  at::Tensor Trusted() const {
+    return per_step_[kDivergences].le(args_.options.trust_region).to(at::kFloat);
+  }
 
   // Those of kernels::LossSums.
   at::Tensor Sums() const { return column_sums_.sum(0); }
@@ -95,6 +103,7 @@ class Loss {
     kLogRhos,
     kTargets,
     kAdvantages,
+    kDivergences,
     kArrays
   };
 

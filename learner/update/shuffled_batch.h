@@ -27,7 +27,7 @@ class ShuffledBatch {
     view_.outcomes = reinterpret_cast<Outcome*>(outcomes);
     Gather(view_.state, batch.columns, plan.state_size(), columns);
     Gather(view_.levels, batch.columns, 1, columns);
-    view_.log_probs = nullptr;
+    view_.log_probs = view_.logits = nullptr;
   }
 
   BatchView View(const MinibatchPlace& place) const {

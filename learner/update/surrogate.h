@@ -33,11 +33,14 @@ class Surrogate {
   // mean of 0 and a sample deviation of 1.
   void NormalizeAdvantages(const Peers& peers) {
     const at::Tensor advantages = loss_.advantages();
+    if (loss_.has_trust_region()) {
+      NormalizeTrusted(advantages, loss_.Trusted(), peers);
+      return;
+    }
     const int64_t count = advantages.numel() * peers.count;
     if (count == 1) return;
     const at::Tensor mean = peers.Mean(advantages.mean());
-    const at::Tensor variance = peers.Sum(advantages.sub(mean).square_().sum()).div_(count - 1);
-    normalization_ = at::stack({mean, variance.sqrt_().add_(kLeastDeviation).reciprocal_()});
+    Standardize(mean, peers.Sum(advantages.sub(mean).square_().sum()).div_(count - 1));
   }
 
   // The first `rows` of `outputs` are for these `steps` of the batch.
@@ -64,6 +67,19 @@ class Surrogate {
 
  private:
   static constexpr double kLeastDeviation = 1e-8;
+
+  // The other steps' advantages are 0, and do not count.
+  void NormalizeTrusted(const at::Tensor& advantages, const at::Tensor& trusted,
+                        const Peers& peers) {
+    const at::Tensor count = peers.Sum(trusted.sum()).clamp_min_(1);
+    const at::Tensor mean = peers.Sum(advantages.sum()).div_(count);
+    const at::Tensor squares = peers.Sum(advantages.sub(mean).mul_(trusted).square_().sum());
+    Standardize(mean, squares.div_(count.sub(1).clamp_min_(1)));
+  }
+
+  void Standardize(const at::Tensor& mean, const at::Tensor& variance) {
+    normalization_ = at::stack({mean, variance.sqrt().add_(kLeastDeviation).reciprocal_()});
+  }
 
   const Loss& loss_;
   Compute compute_;

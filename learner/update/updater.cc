@@ -29,6 +29,7 @@ enum Figure {
   kKlSum,
   kClippedRows,
   kOptimizerSteps,
+  kTrustedShare,  // Any loss may have this one.
   kFigures
 };
 
@@ -45,12 +46,10 @@ int OpenMpThreadsFor(const Plan& plan, const Compute& compute, const UpdateOptio
 // What one update in flight needs.
 struct UpdateSlot {
   UpdateSlot(const Plan& plan, const Compute& compute, const UpdateOptions& options)
-      : batch(Batch(plan.spec,
-                    {options.unroll_length, options.batch_size, plan.state_size(),
-                     plan.options.levels},
+      : batch(Batch(plan.spec, options.ShapeFor(plan, options.batch_size),
                     StagedBatch::Allocator(compute)),
               compute, /*own_stream=*/true),
-        figures(HostTensor(compute, {kFigures}, at::kFloat)),
+        figures(HostTensor(compute, {kFigures}, at::kFloat).zero_()),
         done(compute) {}
 
   StagedBatch batch;
@@ -84,14 +83,8 @@ class Updater::Implementation {
   void Start(const UpdateStep& step) {
     const ThreadLimit limit(openmp_threads_);
     UpdateSlot& slot = SlotOf(started_);
-    const BatchView& batch = slot.batch.Upload();
-    UploadFinalObservations(slot);
-    loss_.ScaleEntropyCost(step.entropy_scale);
-    slot.costs = loss_.args().options;
-    const at::Tensor figures = options_.ppo ? LearnInEpochs(slot, batch, step, *options_.ppo)
-                                            : LearnOnce(slot, batch, step);
+    if (step.learns) Learn(slot, step);
     if (step.use != GradientUse::kKeep) slot.weights = Publish();
-    slot.figures.narrow(0, 0, figures.numel()).copy_(figures, /*non_blocking=*/true);
     slot.done.Mark();
     ++started_;
   }
@@ -133,6 +126,18 @@ class Updater::Implementation {
 
   Peers PeersOf(const UpdateStep& step) const {
     return step.use == GradientUse::kSumAndStep ? peers_ : Peers();
+  }
+
+  void Learn(UpdateSlot& slot, const UpdateStep& step) {
+    const BatchView& batch = slot.batch.Upload();
+    UploadFinalObservations(slot);
+    loss_.ScaleEntropyCost(step.entropy_scale);
+    slot.costs = loss_.args().options;
+    const at::Tensor figures = options_.ppo ? LearnInEpochs(slot, batch, step, *options_.ppo)
+                                            : LearnOnce(slot, batch, step);
+    slot.figures.narrow(0, 0, figures.numel()).copy_(figures, /*non_blocking=*/true);
+    if (loss_.has_trust_region())
+      slot.figures[kTrustedShare].copy_(loss_.Trusted().mean(), /*non_blocking=*/true);
   }
 
   // Returns the figures.
@@ -294,6 +299,7 @@ class Updater::Implementation {
 
   UpdateDiagnostics DiagnosticsIn(const float* figures) const {
     UpdateDiagnostics diagnostics;
+    if (loss_.has_trust_region()) diagnostics.emplace_back("trusted_share", figures[kTrustedShare]);
     if (options_.ppo || options_.normalize_advantages)
       diagnostics.emplace_back("explained_variance", figures[kExplainedVariance]);
     if (!options_.ppo) return diagnostics;

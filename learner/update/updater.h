@@ -37,6 +37,9 @@ struct UpdateOptions {
   std::optional<PpoOptions> ppo;  // Without it, V-trace's policy loss and one optimizer step.
 
   int64_t batch_steps() const { return int64_t{unroll_length} * batch_size; }
+  BatchShape ShapeFor(const Plan& plan, int columns) const {
+    return {unroll_length, columns, plan.state_size(), plan.options.levels, loss.trust_region > 0};
+  }
   // How many forward and backward passes an update makes over each step, at most.
   int backward_passes() const { return ppo ? ppo->epochs : 1; }
   int forward_passes() const {

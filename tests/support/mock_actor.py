@@ -58,7 +58,7 @@ class MockActor:
         self.socket.close()
 
     def send(self, **fields):
-        fields = {"protocol_version": 3, "run_id": self.run_id, **fields}
+        fields = {"protocol_version": 4, "run_id": self.run_id, **fields}
         self.socket.send(Request(**fields).SerializeToString())
 
     def receive(self, seconds=PATIENCE):

@@ -50,6 +50,20 @@ class Everything(gymnasium.Env):
         return seen, reward, False, False, info
 
 
+class Noise(gymnasium.Env):
+    """Shows pictures that do not compress."""
+
+    observation_space = spaces.Box(0, 255, (24, 24, 3), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        return self.np_random.integers(256, size=(24, 24, 3), dtype=np.uint8), 0, False, False, {}
+
+
 class Aim(gymnasium.Env):
     """Loses the distance between the action and the point that it shows."""
 
@@ -105,6 +119,7 @@ class Faulty(Aim):
 
 
 gymnasium.register("Everything-v0", Everything, max_episode_steps=5)
+gymnasium.register("Noise-v0", Noise, max_episode_steps=5)
 gymnasium.register("Aim-v0", Aim, disable_env_checker=True)
 gymnasium.register("Recall-v0", Recall)
 gymnasium.register("Faulty-v0", Faulty, disable_env_checker=True)

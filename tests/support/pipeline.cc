@@ -52,7 +52,8 @@ std::optional<Compute> ComputeFor(Path path) {
 Pipeline::Pipeline(const PipelineOptions& options)
     : compute_(options.compute),
       plan_(Must(MakePlan(ScriptedEnvironment(0, 0, 0).spec(), options.model))),
-      rollout_(MakeScriptedPlayers(options), options.update.unroll_length, plan_.state_size()),
+      rollout_(MakeScriptedPlayers(options), options.update.unroll_length, plan_.state_size(), {},
+               options.update.loss.trust_region > 0),
       policy_(plan_, Must(ChooseCompute(DeviceChoice::kCpu, compute_.bfloat16
                                                                 ? PrecisionChoice::kAuto
                                                                 : PrecisionChoice::kFloat32))),

@@ -220,7 +220,8 @@ std::vector<ReferenceStep> StepsOf(Agent& agent, const ReferenceUnroll& unroll,
                   .value
             : outputs[t + 1].value;
     steps.push_back({log_prob, negative_entropy, out.value, out.scale,
-                     unroll.behaviour_log_probs[t], move.result, next_value.item<double>()});
+                     unroll.behaviour_log_probs[t], move.result, next_value.item<double>(),
+                     !unroll.untrusted_steps.contains(t)});
   }
   return steps;
 }

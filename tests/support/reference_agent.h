@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct ReferenceUnroll {
   std::vector<float> state;
   std::vector<float> behaviour_log_probs;
   int level = 0;
+  std::set<size_t> untrusted_steps;
 };
 
 // For the second rollout of a pipeline, after its third has been played.

@@ -50,6 +50,7 @@ struct ReferenceStep {
   double behaviour_log_prob = 0;
   StepResult result;
   double next_value = 0;  // Of the same episode, even if that was truncated.
+  bool trusted = true;
 };
 
 struct ReferenceEstimate {
@@ -69,7 +70,9 @@ inline std::vector<ReferenceEstimate> ReferenceEstimates(std::span<const Referen
     const double next_value = step.result.outcome == Outcome::kTerminated ? 0 : step.next_value;
     if (step.result.outcome != Outcome::kRunning) next_target = next_value;
     const double rho =
-        std::min(std::exp(step.log_prob.item<double>() - step.behaviour_log_prob), 1.0);
+        step.trusted
+            ? std::min(std::exp(step.log_prob.item<double>() - step.behaviour_log_prob), 1.0)
+            : 0;
     const double reward = std::clamp(step.result.reward, -1.0F, 1.0F);
     const double value = step.value.item<double>();
     const double advantage = reward + options.discounting * next_target - value;
@@ -94,6 +97,7 @@ inline at::Tensor ReferenceLoss(std::span<const ReferenceStep> steps,
   at::Tensor loss = at::zeros({}, at::kDouble);
   for (size_t t = 0; const ReferenceEstimate& estimate : ReferenceEstimates(steps, options)) {
     const ReferenceStep& step = steps[t++];
+    if (!step.trusted) continue;
     loss = loss.sub(step.log_prob, estimate.rho * estimate.advantage)
                .add(ValueAndEntropyLoss(step, estimate.target, options));
   }
@@ -109,6 +113,7 @@ inline at::Tensor ReferenceSurrogate(std::span<const std::vector<ReferenceStep>>
   for (const std::vector<ReferenceStep>& steps : unrolls) {
     for (size_t t = 0; const ReferenceEstimate& estimate : ReferenceEstimates(steps, options)) {
       const ReferenceStep& step = steps[t++];
+      if (!step.trusted) continue;
       advantages.push_back(estimate.traced_advantage);
       ratios.push_back(step.log_prob.sub(step.log_prob.detach()).exp().mul(estimate.rho));
       loss = loss.add(ValueAndEntropyLoss(step, estimate.target, options));
