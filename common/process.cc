@@ -84,13 +84,23 @@ class LastingThread {
   const std::function<void()>* call_ = nullptr;
 };
 
+// Without the libraries' fork handlers. OpenMP's loads libraries in the child, which crashes if
+// another thread was loading one at that moment. Sanitizers need their own.
+pid_t BareFork() {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return fork();
+#else
+  return static_cast<pid_t>(syscall(SYS_fork));
+#endif
+}
+
 // Forks a child that runs `exec`, and that is killed when this process ends. PR_SET_PDEATHSIG fires
 // when the forking thread ends, so that must be the main thread or one that lasts as long.
 absl::StatusOr<pid_t> ForkChild(const std::function<void()>& exec) {
   const pid_t parent = getpid();
   absl::StatusOr<pid_t> result;
   const auto fork_child = [&] {
-    const pid_t pid = fork();
+    const pid_t pid = BareFork();
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (getppid() == parent) exec();

@@ -252,5 +252,18 @@ TEST(ProcessLifeTest, AChildOfAnyThreadDiesWithAKilledParent) {
   EXPECT_EQ(Unread(reading), "a");
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(ProcessTest, NoLibrarysForkHandlerRunsInAChild) {
+  static bool crashes = false;
+  pthread_atfork(nullptr, nullptr, [] {
+    if (crashes) _exit(99);
+  });
+  crashes = true;
+  const absl::StatusOr<std::string> printed = RunToEnd({"/bin/echo", {"echo", "alive"}});
+  crashes = false;
+  EXPECT_EQ(Must(printed), "alive\n");
+}
+#endif
+
 }  // namespace
 }  // namespace springbok
