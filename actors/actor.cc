@@ -113,6 +113,11 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
     message.set_seed(episode.seed);
     message.set_score(episode.score);
     message.set_steps(episode.steps);
+    for (const auto& [key, value] : episode.info) {
+      wire::Episode::Number& number = *message.add_info();
+      number.set_key(key);
+      number.set_value(value);
+    }
   }
   out.set_commands(rollout.counts().commands);
   out.set_rejected_commands(rollout.counts().rejected_commands);

@@ -26,14 +26,15 @@ absl::StatusOr<GameInfo> LoadGame(VectorEnvironment& environment, int column,
 }  // namespace
 
 absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_t first, int count,
-                                    uint64_t seed, const Heartbeat& heartbeat) {
+                                    uint64_t seed, const Heartbeat& heartbeat, int first_seed) {
   Players players = {.heartbeat = heartbeat};
   SB_ASSIGN_OR_RETURN(players.environment, levels[0].make(heartbeat));
   std::vector<GameSetup> expected;
   expected.reserve(count);
   for (int64_t column = 0; column < count; ++column) {
     expected.push_back({levels[(first + column) % std::ssize(levels)].name,
-                        MixSeed({seed, static_cast<uint64_t>(column)}), first + column});
+                        MixSeed({seed, static_cast<uint64_t>(first_seed + column)}),
+                        first + column});
   }
   players.environment->Expect(expected);
   for (int64_t turn = first; std::ssize(players.columns) < count; ++turn) {

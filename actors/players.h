@@ -43,10 +43,11 @@ struct Players {
 };
 
 // Gives out the levels in turn, from number `first` on, passing over optional ones that cannot
-// load. Fails if none can. Each player has its own seed, derived from `seed`. `heartbeat` is kept,
-// and called whenever games are made or played.
+// load. Fails if none can. Each player has its own seed, derived from `seed` and its column plus
+// `first_seed`. `heartbeat` is kept, and called whenever games are made or played.
 absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_t first, int count,
-                                    uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped);
+                                    uint64_t seed, const Heartbeat& heartbeat = CheckNotStopped,
+                                    int first_seed = 0);
 
 using EnvironmentFactory =
     std::function<absl::StatusOr<std::unique_ptr<Environment>>(uint64_t seed, int64_t number)>;

@@ -144,7 +144,8 @@ void Rollout::FinishStep(int t, Columns columns) {
     if (outcomes[column] == Outcome::kRunning) continue;
     std::ranges::fill(RunningState({column, 1}), 0.0F);
     const GameState state = game_states_[column];
-    if (state == GameState::kOver) episodes_.push_back(game);
+    if (state == GameState::kOver)
+      episodes_.emplace_back(game).info = players_.environment->TakeInfo(column);
     if (state == GameState::kLost) columns_[column].broken = true;
     if (state != GameState::kPlaying) game = NewGame(column);
   }

@@ -20,6 +20,7 @@ struct Episode {
   uint64_t seed = 0;
   double score = 0;  // Unclipped.
   int64_t steps = 0;
+  Info info;
 };
 
 // Fills a batch with T steps of all the players' games, with one pass of the policy a step. Games

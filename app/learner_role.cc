@@ -1,8 +1,10 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
+#include "app/evaluator.h"
 #include "app/flag_warning.h"
 #include "app/roles.h"
 #include "app/starting_point.h"
+#include "app/tracker.h"
 #include "app/trial.h"
 #include "common/signals.h"
 #include "common/text.h"
@@ -24,9 +26,11 @@ void Announce(const Options& options, const LearnerSetup& setup) {
   const bool resuming = setup.counters.starts > 0;
   LOG(INFO) << (resuming ? "resuming " : "training ") << options.environment.level_name << " in "
             << setup.directory->path().string()
-            << (resuming            ? " from " + HumanCount(setup.counters.frames) + " frames"
-                : setup.resume_from ? " from the weights of " + setup.start.weights_from
-                                    : "");
+            << (resuming ? " from " + HumanCount(setup.counters.frames) + " frames" : "")
+            << (setup.start.weights_from.empty()
+                    ? ""
+                    : (resuming ? " with" : " from") +
+                          (" the weights of " + setup.start.weights_from));
   for (const auto& [name, change] : setup.start.changed) {
     if (setup.counters.frames >= learner.total_frames) break;
     LOG(INFO) << "changed: --" << name << "=" << Printable(change.to) << ", from "
@@ -94,9 +98,10 @@ class LearnerRole {
 
   // Gives every learner the first one's settings, and returns its counters.
   absl::StatusOr<Counters> ShareRun() {
-    const RunDescription run =
-        BroadcastRun(*group_, {options_.learner.stored_flags, setup_.counters});
+    const RunDescription run = BroadcastRun(
+        *group_, {options_.learner.stored_flags, setup_.counters, options_.learner.stop_at_frames});
     if (rank() == 0) return run.counters;
+    given_.stop_at_frames = run.stop_at_frames;
     SB_ASSIGN_OR_RETURN(inherited_, FromFlags(run.settings, kInCheckpoint));
     SB_RETURN_IF_ERROR(CheckSame(given_, inherited_, kInCheckpoint, "the first learner"));
     SB_RETURN_IF_ERROR(Adopt());
@@ -133,6 +138,9 @@ class LearnerRole {
       if (start.checkpoint) SB_RETURN_IF_ERROR(start.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
       SB_RETURN_IF_ERROR(Adopt(&plan.spec));
+    }
+    if (options_.learner.eval_every_frames > 0 && !quiet_) {
+      SB_ASSIGN_OR_RETURN(evaluator_, MakeEvaluator(given_, options_, setup_.spec));
     }
     SB_RETURN_IF_ERROR(Listen());
     if (!quiet_)
@@ -211,18 +219,27 @@ class LearnerRole {
     setup_.monitor = &monitor_;
     setup_.group = group_.get();
     setup_.observe = observe;
+    setup_.evaluator = evaluator_.get();
+    std::optional<Tracker> tracker;
+    if (!quiet_ && !options_.config.wandb_project.empty())
+      tracker.emplace(given_, options_, setup_.directory->path(), setup_.start.start);
     setup_.supervise = [&](const ActorRegistry& registry) {
       others_.Poll().IgnoreError();  // The next vote finds out that a learner has failed.
+      if (tracker) tracker->Poll();
       std::vector<ConnectedActor> connected;
       for (const ActorInfo& actor : registry.own())
         connected.push_back({actor.id, actor.silent_seconds});
       return actors.Supervise(connected);
     };
     start_ = setup_.start;
+    for (const auto& [name, value] : ToFlags(Select(given_, kInConfig)))
+      start_.given.push_back(name);
     setup_.settle = [this](const Spec& spec) { return Settle(spec); };
     if (!options_.learner.quiet) Announce(options_, setup_);
     for (const std::string& note : notes_) LOG_IF(INFO, !options_.learner.quiet) << note;
-    return RunLearner(options_.learner, std::move(setup_));
+    const absl::Status status = RunLearner(options_.learner, std::move(setup_));
+    if (tracker) tracker->Finish(status.ok());
+    return status;
   }
 
   Settings given_;
@@ -236,6 +253,7 @@ class LearnerRole {
   std::unique_ptr<HttpServer> http_;
   Learners others_;
   std::unique_ptr<Group> group_;
+  std::unique_ptr<Evaluator> evaluator_;
   LearnerSetup setup_;
   std::vector<std::string> notes_;
 };

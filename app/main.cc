@@ -1,6 +1,8 @@
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -72,11 +74,22 @@ void SkipUnloadingLibraries() {
 #endif
 }
 
+// Python names itself in this variable. If it is killed, its runs save and stop.
+void StopWithParent() {
+  constexpr const char* kVariable = "SPRINGBOK_PARENT";
+  const char* parent = std::getenv(kVariable);
+  if (parent == nullptr) return;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (parent != std::to_string(getppid())) AdoptStopSignal(SIGTERM);
+  unsetenv(kVariable);
+}
+
 int Main(int argc, char** argv) {
   prctl(PR_SET_NAME, "springbok");  // An actor that was started by /proc/self/exe would be "exe".
   SkipUnloadingLibraries();
   AdoptEventChannel();
   CatchStopSignals();
+  StopWithParent();
   InitConsole();
   ConfigureProcess();
   ConfigureEnvironments();

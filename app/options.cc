@@ -2,6 +2,7 @@
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "common/machine.h"
 #include "common/text.h"
 #include "config/arguments.h"
@@ -40,6 +41,12 @@ double CallTimeout(const Config& config) {
   return IsChild() ? 0 : std::max(timeout, config.peer_timeout_secs);
 }
 
+std::vector<std::string> InfoKeys(const Config& config) {
+  std::vector<std::string> keys = absl::StrSplit(config.log_info, ',', absl::SkipWhitespace());
+  for (std::string& key : keys) absl::StripAsciiWhitespace(&key);
+  return keys;
+}
+
 EnvironmentOptions ReadEnvironment(const Config& config) {
   return {.level_name = config.level_name,
           .num_action_repeats = config.num_action_repeats,
@@ -62,6 +69,8 @@ EnvironmentOptions ReadEnvironment(const Config& config) {
           .dmlab_episode_seeds = config.dmlab_episode_seeds,
           .sc2 = ReadSc2(config),
           .python = config.python,
+          .pickle = config.env_pickle,
+          .info_keys = InfoKeys(config),
           .image_layout = config.image_layout,
           .text_tokens = config.text_tokens,
           .action_mask = config.action_mask,
@@ -185,6 +194,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .suite = suite,
       .num_action_repeats = config.num_action_repeats,
       .total_frames = config.total_environment_frames,
+      .stop_at_frames = config.stop_at_frames,
       .seed = static_cast<uint64_t>(config.seed),
       .model = ReadModel(config, suite, family),
       .update = ReadUpdate(config),
@@ -199,7 +209,10 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .entropy_decay = config.entropy_schedule,
       .threads = config.learner_threads,
       .checkpoint_seconds = config.checkpoint_secs,
+      .checkpoint_every_frames = config.checkpoint_every_frames,
+      .eval_every_frames = config.eval_every_frames,
       .keep_checkpoints = config.keep_checkpoints,
+      .info_keys = InfoKeys(config),
       .log_episodes_every = config.log_episodes_every,
       .timeout_seconds = config.peer_timeout_secs,
       .max_policy_lag = config.max_policy_lag,
@@ -208,6 +221,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .num_actors = config.num_actors,
       .own_actors = config.num_actors,
       .local_actors = actors,
+      .progress_line = config.progress_line,
       .flagfile = ToFlagfile(Select(ToSettings(config), kInConfig)),
       .stored_flags = ToFlags(config, kInCheckpoint),
       .acting_flags = ToFlags(config, kToActors)};

@@ -23,12 +23,13 @@ bool IsRun(const fs::path& folder) {
 // Whether a run keeps, or will keep, something of its own there.
 bool BelongsToRun(const fs::path& path) {
   const fs::path folder = path.parent_path();
-  if (folder.filename() == "checkpoints" || folder.filename() == "evals")
+  if (folder.filename() == "checkpoints" || folder.filename() == "evals" ||
+      folder.filename() == "unevaluated")
     return IsRun(folder.parent_path());
   const std::string name = path.filename();
-  for (const char* start :
-       {".lock", ".owner", "config.flags", "episodes.", "eval.json", "eval.previous.json",
-        "events.out.", "metrics.", "starts.jsonl", "status.json", kBestCheckpoint}) {
+  for (const char* start : {".lock", ".owner", "config.flags", "episodes.", "eval.json",
+                            "eval.previous.json", "evaluations.", "events.out.", "metrics.",
+                            "starts.jsonl", "status.json", kBestCheckpoint}) {
     if (name.starts_with(start)) return IsRun(folder);
   }
   return false;

@@ -55,9 +55,32 @@ absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
   return absl::OkStatus();
 }
 
+// Gives a run that resumes another's weights and optimizer state, and the returns that go with
+// them.
+absl::Status CopyWeights(const Settings& given, StartingPoint& start) {
+  const std::string& from = *given.copy_from;
+  if (!start.checkpoint)
+    return BadInput(
+        "--copy_from needs a run to resume; --init_from starts a new one from a checkpoint");
+  std::error_code ignored;
+  Settings choice;
+  (fs::is_directory(from, ignored) ? choice.logdir : choice.checkpoint) =
+      (fs::path(".") / from).string();
+  SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(choice, "--copy_from"));
+  SB_RETURN_IF_ERROR(
+      CheckSame(start.inherited, chosen.settings, kUnchanging, "--copy_from=" + from));
+  if (chosen.checkpoint.spec != start.checkpoint->spec)
+    return BadInput("--copy_from=", from, " is for [", Describe(chosen.checkpoint.spec), "]");
+  start.checkpoint->tensors = std::move(chosen.checkpoint.tensors);
+  start.checkpoint->optimizer_steps = chosen.checkpoint.optimizer_steps;
+  start.checkpoint->counters.recent_returns = chosen.checkpoint.counters.recent_returns;
+  start.weights_from = chosen.file.lexically_normal();
+  return absl::OkStatus();
+}
+
 // A new run would write over what is left of the old one.
 absl::Status CheckNoRemains(const fs::path& logdir) {
-  for (const char* name : {"metrics.jsonl", "episodes.jsonl", kBestCheckpoint}) {
+  for (const char* name : {"metrics.jsonl", "episodes.jsonl", kEvaluationsFile, kBestCheckpoint}) {
     std::error_code ignored;
     if (!fs::exists(logdir / name, ignored) || fs::is_empty(logdir / name, ignored)) continue;
     return BadInput("--logdir=", logdir.string(), " has a run's ", name,
@@ -119,6 +142,7 @@ std::map<std::string, Change> ChangesFrom(const Settings& before, const Config& 
 
 absl::StatusOr<StartingPoint> FindStartingPoint(const Settings& given, bool quiet) {
   SB_ASSIGN_OR_RETURN(StartingPoint start, OpenLogdir(given));
+  if (IsSet(given.copy_from)) SB_RETURN_IF_ERROR(CopyWeights(given, start));
   if (start.checkpoint) return start;
   if (!quiet && IsSet(given.logdir)) SayNew(given);
   if (IsSet(given.init_from)) SB_RETURN_IF_ERROR(TakeWeights(given, start));

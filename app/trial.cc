@@ -66,6 +66,12 @@ absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute,
   return plan;
 }
 
+absl::StatusOr<Spec> TryPlaying(const Options& options) {
+  SB_ASSIGN_OR_RETURN(const Plan plan, PlanFor(options, nullptr));
+  if (LevelsShareSpec(options)) SB_RETURN_IF_ERROR(CheckLevelsLoad(options));
+  return plan.spec;
+}
+
 absl::Status TryActing(const Options& options) {
   SB_RETURN_IF_ERROR(CheckEnoughGames(options, 1));
   std::vector<std::string> notes;

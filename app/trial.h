@@ -9,6 +9,8 @@ namespace springbok {
 absl::StatusOr<Plan> TryLocally(const Options& options, const Compute& compute,
                                 std::vector<std::string>* notes = nullptr);
 absl::Status TryActing(const Options& options);
+// The same for a test. Returns the levels' spec.
+absl::StatusOr<Spec> TryPlaying(const Options& options);
 
 // Whether each of several levels loads, unless a partial suite was asked for.
 absl::Status CheckLevelsLoad(const Options& options);

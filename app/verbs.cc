@@ -28,7 +28,8 @@ absl::Status RunCommand(command::Id id, const Invocation& call) {
       {command::kStatus, RunStatus},     {command::kReport, RunReport},
       {command::kExport, RunExport},     {command::kKeygen, RunKeygen},
       {command::kCheck, RunCheck},       {command::kBench, RunBench},
-      {command::kSc2Probe, RunSc2Probe}, {command::kCompletion, RunCompletion}};
+      {command::kSc2Probe, RunSc2Probe}, {command::kCompletion, RunCompletion},
+      {command::kSweep, RunSweep}};
   return kFunctions.at(id)(call);
 }
 

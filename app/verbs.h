@@ -18,6 +18,7 @@ absl::Status RunVerb(const std::string& name, std::span<const std::string> argum
 
 absl::Status RunBench(const Invocation& call);
 absl::Status RunCheck(const Invocation& call);
+absl::Status RunSweep(const Invocation& call);
 absl::Status RunExport(const Invocation& call);
 absl::Status RunReport(const Invocation& call);
 absl::Status RunKeygen(const Invocation& call);

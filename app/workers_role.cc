@@ -62,6 +62,11 @@ class Launcher {
       status.Update(learners_.Poll());
       status.Update(SuperviseActors());
     }
+    // The first learner may have evaluations to wait for after the others have finished.
+    while (status.ok() && learners_.running() > 0) {
+      status = Pause(kPollSeconds / 2);
+      status.Update(learners_.Poll());
+    }
     if (!status.ok()) learners_.Signal(SIGTERM);
     // A learner's failure is the likelier cause of an actor's.
     SB_RETURN_IF_ERROR(learners_.Await(kSavingSeconds));

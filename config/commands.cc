@@ -12,6 +12,7 @@ std::span<const Verb> AllVerbs() {
        "shows a running job's actors, rates and lag"},
       {kReport, "report", "[RUN...]", &Settings::logdir,
        "writes report.html, with curves and a comparison"},
+      {kSweep, "sweep", "FILE", nullptr, "trains a grid, a search or a population"},
       {kExport, "export", "[RUN]", &Settings::logdir, "writes the policy for PyTorch and ONNX"},
       {kKeygen, "keygen", "[FILE]", &Settings::key_file, "makes a --key_file"},
       {kCheck, "check", "", nullptr, "tests this installation on this machine"},

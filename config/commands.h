@@ -26,6 +26,7 @@ enum Id : unsigned {
   kBench = 1024,
   kSc2Probe = 2048,
   kCompletion = 4096,
+  kSweep = 8192,
 
   kTrainers = kLocalRun | kLearnerAlone | kWorkers,
   kTrain = kTrainers | kActor,  // --mode=train.

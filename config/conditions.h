@@ -42,6 +42,9 @@ inline Condition WithVtrace() { return When(&Settings::loss, PolicyLoss::kVtrace
 inline Condition WithReplay() {
   return Unless(&Settings::replay_fraction, 0, "a --replay_fraction above 0");
 }
+inline Condition WithEvaluations() {
+  return Unless(&Settings::eval_every_frames, 0, "an --eval_every_frames");
+}
 inline Condition Sc2WithPpo() { return Both(On({Family::kSc2}), WithPpo()); }
 
 // These hold only once the spec is known.

@@ -9,8 +9,8 @@
 namespace springbok {
 namespace {
 
-// Drops what the old level's name implied, where the new one's implies something else, and a number
-// of environments that would leave a new level without one.
+// Drops what the old level's name implied, where the new one's implies something else; a number of
+// environments that would leave a new level without one; and the old level's test set.
 absl::Status FitToLevel(const std::string& level_name, Settings& settings) {
   SB_ASSIGN_OR_RETURN(RunFacts old, RunFacts::Of({.level_name = settings.level_name}));
   SB_ASSIGN_OR_RETURN(RunFacts fresh, RunFacts::Of({.level_name = level_name}));
@@ -22,6 +22,8 @@ absl::Status FitToLevel(const std::string& level_name, Settings& settings) {
   }
   if (fresh.levels().size() > old.levels().size()) settings.envs_per_actor.reset();
   settings.level_name.reset();
+  settings.eval_level_name.reset();
+  settings.eval_env_options.reset();
   return absl::OkStatus();
 }
 

@@ -8,7 +8,7 @@ SB_GROUP("Run")
 SB_SETTING(std::string, flagfile, .scope = kProcess, .used_by = kAnyCommand,
            .help = "Reads flags from this file, one to a line. Later flags override earlier ones.")
 SB_SETTING(std::string, logdir, .scope = kProcess,
-           .used_by = kTrainers | kTest | kExport | kReport | kStatus,
+           .used_by = kTrainers | kTest | kExport | kReport | kStatus | kSweep,
            .help = "The run's folder. If it holds a checkpoint, the run resumes with its settings. "
                    "Without it: a new folder under runs/, or with --mode=test the newest there.")
 SB_SETTING(Mode, mode, .value = Mode::kTrain, .choices = "train|test", .scope = kProcess,
@@ -25,17 +25,28 @@ SB_SETTING(std::string, init_from, .scope = kLocal, .used_by = kLearning | kTest
            .only_for = {kTrain, kBench, kTest, kExport},
            .help = "A checkpoint, or a run, whose weights a new run starts from. A resume refuses "
                    "any but its own.")
+SB_SETTING(std::string, copy_from, .scope = kProcess, .used_by = kTrainers, .only_for = {kTrain},
+           .help = "A checkpoint whose weights and optimizer state replace those of the run that "
+                   "resumes. Its frames, settings and logs stay its own.")
 SB_SETTING(int, test_num_episodes, .value = 10, .range = {1, 1e7}, .scope = kProcess,
            .used_by = kTest,
            .help = "Games of each level to play with --mode=test.")
-SB_SETTING(bool, greedy, .value = false, .scope = kProcess, .only_for = {kTest},
-           .help = "With --mode=test, takes the likeliest action instead of drawing one.")
+SB_SETTING(int, test_threads, .value = 0, .range = {0, 1e4}, .scope = kProcess, .only_for = {kTest},
+           .help = "Threads that play them; 0 is one for each core.")
+SB_SETTING(bool, greedy, .value = false, .scope = kStored,
+           .needs = Either(When(&Settings::mode, Mode::kTest, "--mode=test"), WithEvaluations()),
+           .used_by = kTrainers | kTest,
+           .help = "Tests and evaluations take the likeliest action instead of drawing one.")
 SB_SETTING(int64_t, total_environment_frames, .value = 1'000'000'000,
            .defaults = {{On({kSc2}), 10'000'000},
                         {On({kToy}), 1'000'000},
                         {OnUsersLevels(), 400'000}},
            .range = {1, 1e15}, .scope = kStored, .used_by = kTrainers,
            .help = "Emulator frames to learn from: agent steps times --num_action_repeats.")
+SB_SETTING(int64_t, stop_at_frames, .value = 0, .range = {0, 1e15}, .scope = kProcess,
+           .used_by = kTrainers,
+           .help = "Saves and ends after this many, with the schedules of the whole run; 0 is "
+                   "never.")
 SB_SETTING(int64_t, seed, .value = 1, .range = {0, 9e18}, .scope = kStored,
            .used_by = kLearning | kTest,
            .help = "Decides the first weights and every environment's random stream.")
@@ -45,12 +56,38 @@ SB_SETTING(bool, deterministic, .value = false, .scope = kStored,
 SB_SETTING(double, checkpoint_secs, .value = 60, .range = {0, 1e9}, .scope = kStored,
            .used_by = kTrainers,
            .help = "Seconds between checkpoints.")
+SB_SETTING(int64_t, checkpoint_every_frames, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .used_by = kTrainers,
+           .help = "Also saves at the first update after each multiple of this, and keeps all of "
+                   "those; 0 is never.")
 SB_SETTING(int, keep_checkpoints, .value = 3, .range = {1, 1e9}, .scope = kStored,
            .used_by = kTrainers,
            .help = "How many of the newest are kept, beside the best.")
 SB_SETTING(int, log_episodes_every, .value = 1, .range = {1, 1e9}, .scope = kStored,
            .help = "Of each level's games, one in this many gets a row in episodes.jsonl. Counts "
                    "and means still cover all.")
+SB_SETTING(std::string, log_info, .scope = kAgreed, .families = {kGym}, .used_by = kRunning,
+           .help = "Keys of an episode's last info whose numbers are logged, with commas between "
+                   "them. is_success always is.")
+SB_SETTING(std::string, wandb_project, .scope = kLocal, .used_by = kTrainers,
+           .help = "Sends settings, metrics and films to this project of Weights & Biases.")
+SB_SETTING(bool, progress_line, .value = true, .scope = kProcess, .used_by = kTrainers,
+           .help = "Shows the frames, the return and the rate on the console.")
+
+SB_GROUP("Evaluation")
+SB_SETTING(int64_t, eval_every_frames, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .used_by = kTrainers,
+           .help = "After each multiple of this and at the end, plays whole games beside training "
+                   "with the weights of that moment; 0 is never.")
+SB_SETTING(int, eval_episodes, .value = 10, .range = {1, 1e7}, .scope = kStored,
+           .needs = WithEvaluations(), .used_by = kTrainers,
+           .help = "Games of each level in one evaluation.")
+SB_SETTING(std::string, eval_level_name, .scope = kStored, .needs = WithEvaluations(),
+           .used_by = kTrainers,
+           .help = "The levels to evaluate on, if not those of --level_name.")
+SB_SETTING(std::string, eval_env_options, .scope = kStored, .families = {kGym, kPlugin},
+           .needs = WithEvaluations(), .used_by = kTrainers,
+           .help = "In place of --env_options, for evaluations.")
 
 SB_GROUP("Environment")
 SB_SETTING(std::string, level_name, .value = "PongNoFrameskip-v4", .scope = kFixed | kToOwnActors,
@@ -94,11 +131,16 @@ SB_SETTING(int, height, .value = 84,
 SB_SETTING(std::string, env_options, .scope = kAgreed | kShapesTask, .families = {kGym, kPlugin},
            .used_by = kRunning,
            .help = "For gymnasium.make or a plug-in, as in gravity=5,wind=True,size=(4,4).")
-SB_SETTING(std::string, python, .scope = kHandedOn, .families = {kGym}, .used_by = kPlaying,
-           .help = "The Python that runs gym: levels. Without it: the one that pip installed "
+SB_SETTING(std::string, python, .scope = kHandedOn,
+           .needs = Either(On({kGym}), Unless(&Settings::wandb_project, "", "a --wandb_project")),
+           .used_by = kRunning | kSweep,
+           .help = "The Python that runs gym: levels, sweeps and trackers. Without it: the one that pip installed "
                    "Springbok into, or the one from scripts/build, or else python3.")
 
 SB_GROUP("Gymnasium")
+SB_SETTING(std::string, env_pickle, .scope = kHandedOn, .families = {kGym}, .used_by = kPlaying,
+           .help = "The file in which springbok.train saved the code of a python: level, or of an "
+                   "id that its caller had registered.")
 SB_SETTING(std::string, image_layout, .value = "auto",
            .if_not_stored = {{On({kGym}), "guess"}},
            .scope = kFixed, .families = {kGym}, .used_by = kRunning,

@@ -40,7 +40,10 @@ std::string ReasonToName(const Setting& setting, const Settings& given, command:
   if (source == given.sources.end() || source->second == FlagSource::kRunConfig) return "";
   if (!setting.IsIn(given) || setting.Format(given).empty()) return "";
   const bool typed = source->second == FlagSource::kCommandLine;
-  if ((setting.used_by & id) == 0) return typed ? WhyCommandIgnores(setting, id) : "";
+  // A learner that evaluates plays games, even if it starts no actors.
+  const bool evaluates = id == command::kLearnerAlone && facts && WithEvaluations().Holds(*facts);
+  if ((setting.used_by & id) == 0 && !(evaluates && setting.HasScope(kToOwnActors)))
+    return typed ? WhyCommandIgnores(setting, id) : "";
   if (!facts || !(typed || IsDeliberate(setting, given, *facts))) return "";
   return WhyRunIgnores(setting, *facts);
 }

@@ -58,7 +58,8 @@ absl::Status CheckUsed(const Settings& given, command::Id id) {
   const Flags flags = ToFlags(given);
   for (const auto& [name, value] : flags)
     SB_RETURN_IF_ERROR(CheckOnlyFor(*FindSetting(name), given, id));
-  return id == command::kCheck ? CheckAllUsed(flags, id) : absl::OkStatus();
+  return id == command::kCheck || id == command::kSweep ? CheckAllUsed(flags, id)
+                                                        : absl::OkStatus();
 }
 
 // Paths are left out, as one flagfile may say where all of a machine's games are.

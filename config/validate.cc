@@ -66,6 +66,8 @@ absl::Status CheckLogdir(const std::string& logdir) {
 absl::Status CheckStorable(const Settings& given) {
   if (given.level_name && !given.level_name->starts_with("plugin:"))
     SB_RETURN_IF_ERROR(CheckUtf8("level_name", *given.level_name));
+  SB_RETURN_IF_ERROR(CheckUtf8("log_info", given.log_info.value_or("")));
+  SB_RETURN_IF_ERROR(CheckUtf8("eval_env_options", given.eval_env_options.value_or("")));
   return CheckUtf8("env_options", given.env_options.value_or(""));
 }
 

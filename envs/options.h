@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace springbok {
 
@@ -56,6 +57,8 @@ struct EnvironmentOptions {
 
   // Gymnasium and plug-ins only.
   std::string python;
+  std::string pickle;
+  std::vector<std::string> info_keys;      // From --log_info.
   std::map<std::string, std::string> own;  // From --env_options.
   std::string image_layout = "auto";
   std::string text_tokens = "bytes";

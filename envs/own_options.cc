@@ -84,8 +84,13 @@ absl::StatusOr<std::string> Unquote(const std::string& value) {
   return BadInput("--env_options: ", Printable(value), " is not one quoted text with C's escapes");
 }
 
+bool NamesCode(std::string_view level) {
+  return level.starts_with("plugin:") ||
+         (level.starts_with("gym:") && std::ranges::count(level, ':') > 1);
+}
+
 absl::Status CheckMayLoadCode(const EnvironmentOptions& options, const std::string& level) {
-  if (options.named_here) return absl::OkStatus();
+  if (options.named_here || !NamesCode(level)) return absl::OkStatus();
   return BadInput(
       "this run's level is code, which is loaded only if this command names it; if you trust it, "
       "add --level_name=",

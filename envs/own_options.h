@@ -20,4 +20,7 @@ absl::StatusOr<std::string> Unquote(const std::string& value);
 // For a level that is a module or a library. Fails unless this process's own flags name it.
 absl::Status CheckMayLoadCode(const EnvironmentOptions& options, const std::string& level);
 
+// Whether loading this level runs code from a place that its name chooses.
+bool NamesCode(std::string_view level);
+
 }  // namespace springbok

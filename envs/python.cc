@@ -83,6 +83,17 @@ std::optional<fs::path> FindPackageFolder(const std::function<bool(const fs::pat
   return std::nullopt;
 }
 
+// Our own copy of the package comes first, so that its version is ours. The working folder is next.
+Command PythonCommand(const fs::path& python, const std::string& module,
+                      const std::vector<std::string>& arguments) {
+  const std::string code = "import sys; sys.path.insert(0, sys.argv.pop(1)); import springbok." +
+                           module + " as m; m.main()";
+  Command command = {python,
+                     {python, "-u", "-c", code, InstallPrefix() / "share/springbok/python"}};
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
 absl::StatusOr<fs::path> FindPython(const std::string& given) {
   const char* installed_into = std::getenv("SPRINGBOK_PYTHON");  // Set by the wheel's command.
   const fs::path usual =

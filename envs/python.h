@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/files.h"
+#include "common/process.h"
 
 namespace springbok {
 
@@ -20,5 +20,9 @@ std::optional<fs::path> FindPackageFolder(const std::function<bool(const fs::pat
 
 // --python, or else the one that the wheel is in or that scripts/build provides, or else python3.
 absl::StatusOr<fs::path> FindPython(const std::string& given);
+
+// Calls `main` of a module of Springbok's Python package.
+Command PythonCommand(const fs::path& python, const std::string& module,
+                      const std::vector<std::string>& arguments = {});
 
 }  // namespace springbok

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/batch.h"
+#include "common/info.h"
 #include "envs/environment.h"
 
 namespace springbok {
@@ -85,6 +86,8 @@ class VectorEnvironment {
 
   // How a game looks to a person. Empty if it has no more to show than its observation.
   virtual absl::StatusOr<Picture> Show(int column) = 0;
+  // Of the game that the last step has ended in this column.
+  virtual Info TakeInfo(int /*column*/) { return {}; }
   // Of all games, since the last call.
   virtual CommandCounts TakeCounts() { return {}; }
 };

@@ -23,6 +23,7 @@ class VectorWrapper : public VectorEnvironment {
     return inner_->Step(batch, t, states);
   }
   absl::StatusOr<Picture> Show(int column) override { return inner_->Show(column); }
+  Info TakeInfo(int column) override { return inner_->TakeInfo(column); }
   CommandCounts TakeCounts() override { return inner_->TakeCounts(); }
 
  protected:

@@ -1,6 +1,7 @@
 # Files with LibTorch's headers come last: a file compiled after one would get its LOG, not Abseil's.
 add_library(springbok_learner STATIC
-            checkpointer.cc learner.cc progress_line.cc reporter.cc sizing.cc trainer.cc
+            checkpointer.cc evaluations.cc learner.cc progress_line.cc reporter.cc sizing.cc
+            trainer.cc
             batching/batch_feed.cc batching/batcher.cc batching/epoch.cc
             batching/replay_buffer.cc batching/unroll_queue.cc batching/update_schedule.cc
             intake/actor_ids.cc intake/actor_registry.cc intake/credits.cc intake/dispatcher.cc

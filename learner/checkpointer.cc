@@ -8,17 +8,22 @@ absl::Status Checkpointer::SaveFirst(const Counters& counters, const TrainingSta
   if (!active()) return absl::OkStatus();
   SB_RETURN_IF_ERROR(setup_.directory->Record(setup_.start, options_.flagfile));
   if (setup_.best_is_stale) SB_RETURN_IF_ERROR(setup_.directory->RetireBest());
+  if (!setup_.start.weights_from.empty())
+    SB_RETURN_IF_ERROR(setup_.directory->SetAsideIfKept(counters.frames));
   return Save(counters, state);
 }
 
-absl::Status Checkpointer::Save(const Counters& counters, const TrainingState& state) {
+absl::Status Checkpointer::Save(const Counters& counters, const TrainingState& state,
+                                CheckpointMarks marks) {
   if (!active()) return absl::OkStatus();
-  return setup_.directory->Save(Assemble(counters, state), options_.keep_checkpoints).status();
+  return setup_.directory->Save(Assemble(counters, state), options_.keep_checkpoints, marks)
+      .status();
 }
 
-absl::Status Checkpointer::SaveLast(const Counters& counters, const TrainingState& state) {
+absl::Status Checkpointer::SaveLast(const Counters& counters, const TrainingState& state,
+                                    CheckpointMarks marks) {
   if (!active()) return absl::OkStatus();
-  const absl::Status saved = Save(counters, state);
+  const absl::Status saved = Save(counters, state, marks);
   if (!saved.ok() && !setup_.directory->CheckHeld().ok())
     SB_RETURN_IF_ERROR(SaveElsewhere(counters, state));
   SB_RETURN_IF_ERROR(saved);

@@ -16,9 +16,11 @@ class Checkpointer {
   // Records this start of the run, and saves at once: after a crash, the next start then has this
   // one's settings, and does not repeat its seeds.
   absl::Status SaveFirst(const Counters& counters, const TrainingState& state);
-  absl::Status Save(const Counters& counters, const TrainingState& state);
+  absl::Status Save(const Counters& counters, const TrainingState& state,
+                    CheckpointMarks marks = {});
   // If the run's folder was lost, also saves in a new one beside it, from which the run can resume.
-  absl::Status SaveLast(const Counters& counters, const TrainingState& state);
+  absl::Status SaveLast(const Counters& counters, const TrainingState& state,
+                        CheckpointMarks marks);
 
  private:
   Checkpoint Assemble(const Counters& counters, const TrainingState& state) const;

@@ -35,7 +35,8 @@ UpdateSchedule ScheduleFor(const LearnerOptions& options, const LearnerSetup& se
        .learning_rate_decay = options.learning_rate_decay,
        .entropy_decay = options.entropy_decay,
        .seed = options.seed,
-       .refill_unrolls = options.replay.RefillUnrolls()});
+       .refill_unrolls = options.replay.RefillUnrolls(),
+       .stop_at_frames = options.stop_at_frames});
 }
 
 // Where actors on other machines can reach this learner.
@@ -126,13 +127,27 @@ absl::Status Train(LearnerOptions& options, LearnerSetup& setup, SharedState& sh
   SB_ASSIGN_OR_RETURN(Metrics metrics, Metrics::Open(setup.directory ? &*setup.directory : nullptr,
                                                      {options.suite, options.num_action_repeats,
                                                       options.total_frames, coordinator.size(),
-                                                      options.log_episodes_every},
+                                                      options.log_episodes_every, options.info_keys,
+                                                      options.stop_at_frames},
                                                      setup.counters));
   Reporter reporter(options, setup, *plan, std::move(metrics));
   const UpdateSchedule schedule = ScheduleFor(options, setup);
-  return Trainer(options, setup, *plan, schedule, shared, coordinator, reporter).Run();
+  SB_RETURN_IF_ERROR(Trainer(options, setup, *plan, schedule, shared, coordinator, reporter).Run());
+  return reporter.AwaitEvaluations();
 } catch (const std::bad_alloc&) {
   return BatchDoesNotFit(options.update, setup.compute);
+}
+
+// It may have been stopped while it waited for its last evaluations.
+absl::Status FinishTrainedRun(const LearnerOptions& options, LearnerSetup& setup) {
+  const bool whole = setup.counters.frames >= options.total_frames;
+  LOG_IF(INFO, !options.quiet) << "this run has already learnt from "
+                               << HumanCount(setup.counters.frames) << " frames; raise "
+                               << (whole ? "--total_environment_frames" : "--stop_at_frames")
+                               << " to go on";
+  if (setup.evaluator == nullptr) return absl::OkStatus();
+  SB_ASSIGN_OR_RETURN(Evaluations evaluations, OpenEvaluations(options, setup));
+  return evaluations.Finish([&] { setup.monitor->Tick(); });
 }
 
 }  // namespace
@@ -145,9 +160,8 @@ absl::Status RunLearner(LearnerOptions options, LearnerSetup setup) {
   Intake intake(std::move(setup.socket), std::move(intake_options), shared);
   if (schedule.batches() > 0) {
     SB_RETURN_IF_ERROR(Train(options, setup, shared));
-  } else if (!options.quiet) {
-    LOG(INFO) << "this run has already learnt from " << HumanCount(setup.counters.frames)
-              << " frames; raise --total_environment_frames to go on";
+  } else {
+    SB_RETURN_IF_ERROR(FinishTrainedRun(options, setup));
   }
   intake.Dismiss(options.own_actors - options.local_actors.count, kLateActorSeconds);
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/socket.h"
+#include "learner/evaluations.h"
 #include "learner/intake/actor_registry.h"
 #include "learner/intake/monitor.h"
 #include "learner/options.h"
@@ -42,11 +43,13 @@ struct LearnerSetup {
   std::optional<Checkpoint> resume_from;
   Start start;
   bool best_is_stale = false;  // The best checkpoint is from before the task changed.
+  Evaluator* evaluator = nullptr;
 };
 
-// Trains until `total_frames`, and then dismisses the actors. After an error it saves a last
-// checkpoint. After a stop signal it saves and returns kCancelled, and actors on other machines
-// wait for the next learner. Throws GroupLost if another learner goes before training has begun.
+// Trains until its last frame, waits for the evaluations, and then dismisses the actors. After an
+// error it saves a last checkpoint. After a stop signal it saves and returns kCancelled, and actors
+// on other machines wait for the next learner. Throws GroupLost if another learner goes before
+// training has begun.
 absl::Status RunLearner(LearnerOptions options, LearnerSetup setup);
 
 }  // namespace springbok

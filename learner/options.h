@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/suite.h"
 #include "learner/batching/replay_options.h"
@@ -16,6 +17,7 @@ struct LearnerOptions {
   Suite suite;
   int num_action_repeats = 1;
   int64_t total_frames = 0;
+  int64_t stop_at_frames = 0;
   uint64_t seed = 1;
   ModelOptions model;
   UpdateOptions update;
@@ -32,7 +34,10 @@ struct LearnerOptions {
 
   int threads = 0;  // 0: chosen from the model and the cores.
   double checkpoint_seconds = 60;
+  int64_t checkpoint_every_frames = 0;
+  int64_t eval_every_frames = 0;
   int keep_checkpoints = 3;
+  std::vector<std::string> info_keys;
   int log_episodes_every = 1;
   double timeout_seconds = 300;  // Without a batch or a heartbeat, before giving up.
   int64_t max_policy_lag = 0;    // As in IntakeOptions.
@@ -42,6 +47,7 @@ struct LearnerOptions {
   int own_actors = 1;  // Of this learner.
   LocalActors local_actors;
   bool quiet = false;  // No progress goes to the console.
+  bool progress_line = true;
 
   std::string flagfile;                             // Becomes config.flags.
   std::map<std::string, std::string> stored_flags;  // Kept in checkpoints.

@@ -14,15 +14,25 @@ constexpr double kLongestBacklogSeconds = 10;
 
 }  // namespace
 
+absl::StatusOr<Evaluations> OpenEvaluations(const LearnerOptions& options, LearnerSetup& setup,
+                                            std::function<absl::Status(const Evaluation&)> listen) {
+  return Evaluations::Open(*setup.evaluator, *setup.directory, setup.counters,
+                           {options.quiet, std::move(listen)});
+}
+
 Reporter::Reporter(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan,
                    Metrics metrics)
     : options_(options),
-      monitor_(*setup.monitor),
+      setup_(setup),
       metrics_(std::move(metrics)),
       line_(options.total_frames, setup.counters.seconds),
       checkpointer_(options, setup, plan) {}
 
 absl::Status Reporter::Start(const TrainingState& state, FirstFailure& failure) {
+  if (setup_.evaluator != nullptr) {
+    const auto listen = [this](const Evaluation& result) { return metrics_.AddEvaluation(result); };
+    SB_ASSIGN_OR_RETURN(evaluations_, OpenEvaluations(options_, setup_, listen));
+  }
   SB_RETURN_IF_ERROR(checkpointer_.SaveFirst(metrics_.counters(), state));
   next_save_at_ = checkpointer_.active() ? Now() + options_.checkpoint_seconds : INFINITY;
   thread_.emplace("reporting", kPollSeconds / 2, failure, [this] {
@@ -51,12 +61,12 @@ void Reporter::AwaitLastSave() {
   caught_up_.wait(lock, [this] { return !failure_.ok() || !saving_; });
 }
 
-void Reporter::PostCheckpoint(Progress progress, TrainingState state) {
+void Reporter::PostCheckpoint(Progress progress, TrainingState state, CheckpointMarks marks) {
   next_save_at_ = Now() + options_.checkpoint_seconds;
   {
     const std::scoped_lock lock(mutex_);
     saving_ = true;
-    backlog_.push_back({std::move(progress), std::move(state)});
+    backlog_.push_back({std::move(progress), std::move(state), marks});
   }
   thread_->Wake();
 }
@@ -69,15 +79,21 @@ absl::Status Reporter::LogLast(const Progress& progress) {
     status.Update(status.ok() ? Write(*entry) : metrics_.Add(entry->progress));
   status.Update(metrics_.Add(progress, /*last=*/true));
   ShareStatus();
-  if (status.ok() && !options_.quiet) line_.ShowLast(metrics_);
+  if (status.ok() && !options_.quiet && options_.progress_line) line_.ShowLast(metrics_);
   return status;
 }
 
-absl::Status Reporter::SaveLast(Counters counters, const TrainingState& state) {
+absl::Status Reporter::SaveLast(Counters counters, const TrainingState& state,
+                                CheckpointMarks marks) {
   thread_.reset();
   counters.episodes = metrics_.counters().episodes;
   counters.recent_returns = metrics_.counters().recent_returns;
-  return checkpointer_.SaveLast(counters, state);
+  return checkpointer_.SaveLast(counters, state, marks);
+}
+
+absl::Status Reporter::AwaitEvaluations() {
+  if (!evaluations_) return absl::OkStatus();
+  return evaluations_->Finish([this] { setup_.monitor->Tick(); });
 }
 
 absl::Status Reporter::WriteBacklog() {
@@ -88,15 +104,15 @@ absl::Status Reporter::WriteBacklog() {
   for (; count > 0; --count) SB_RETURN_IF_ERROR(Write(*Pop()));
   SB_RETURN_IF_ERROR(metrics_.Flush());
   ShareStatus();
-  if (!options_.quiet) line_.ShowIfDue(metrics_);
-  return absl::OkStatus();
+  if (!options_.quiet && options_.progress_line) line_.ShowIfDue(metrics_);
+  return evaluations_ ? evaluations_->Poll() : absl::OkStatus();
 }
 
 absl::Status Reporter::Write(const Entry& entry) {
   SB_RETURN_IF_ERROR(metrics_.Add(entry.progress));
   if (!entry.to_save) return absl::OkStatus();
   SB_RETURN_IF_ERROR(metrics_.Flush());
-  SB_RETURN_IF_ERROR(checkpointer_.Save(metrics_.counters(), *entry.to_save));
+  SB_RETURN_IF_ERROR(checkpointer_.Save(metrics_.counters(), *entry.to_save, entry.marks));
   const std::scoped_lock lock(mutex_);
   saving_ = false;
   return absl::OkStatus();
@@ -112,7 +128,7 @@ std::optional<Reporter::Entry> Reporter::Pop() {
 
 void Reporter::ShareStatus() {
   const LatestRow& row = metrics_.latest_row();
-  if (std::exchange(shared_row_, row.number) != row.number) monitor_.SetStatus(row.status);
+  if (std::exchange(shared_row_, row.number) != row.number) setup_.monitor->SetStatus(row.status);
 }
 
 }  // namespace springbok

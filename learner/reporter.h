@@ -12,8 +12,14 @@
 
 namespace springbok {
 
+// For a setup that has an evaluator. `listen` hears of each result.
+absl::StatusOr<Evaluations> OpenEvaluations(
+    const LearnerOptions& options, LearnerSetup& setup,
+    std::function<absl::Status(const Evaluation&)> listen = {});
+
 // The reporting thread: writes the logs, the progress line and the checkpoints, in the order in
 // which the training thread posted them. So a checkpoint counts exactly the rows that precede it.
+// It also keeps the evaluator busy.
 // All calls are the training thread's. The first three arguments must outlive this.
 class Reporter {
  public:
@@ -27,18 +33,21 @@ class Reporter {
   bool CheckpointIsDue() const;
   // Waits until the checkpoint before has been written, so that no more than one is in memory.
   void AwaitLastSave();
-  void PostCheckpoint(Progress progress, TrainingState state);
+  void PostCheckpoint(Progress progress, TrainingState state, CheckpointMarks marks);
 
   // These two come at the end, in this order. They stop the reporting thread, and work on the
   // caller's. The first also returns any failure of that thread. The second works even if the first
   // has thrown, and takes only the episodes' counters from the logs.
   absl::Status LogLast(const Progress& progress);
-  absl::Status SaveLast(Counters counters, const TrainingState& state);
+  absl::Status SaveLast(Counters counters, const TrainingState& state, CheckpointMarks marks);
+  // After those, if training has reached its end.
+  absl::Status AwaitEvaluations();
 
  private:
   struct Entry {
     Progress progress;
     std::optional<TrainingState> to_save;
+    CheckpointMarks marks;
   };
 
   absl::Status WriteBacklog();
@@ -47,13 +56,14 @@ class Reporter {
   void ShareStatus();
 
   const LearnerOptions& options_;
-  Monitor& monitor_;
+  LearnerSetup& setup_;
   double next_save_at_ = 0;
 
   // The reporting thread's, while there is one.
   Metrics metrics_;
   ProgressLine line_;
   Checkpointer checkpointer_;
+  std::optional<Evaluations> evaluations_;
   int64_t shared_row_ = 0;
 
   std::mutex mutex_;  // Guards the next three fields.

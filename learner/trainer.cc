@@ -90,10 +90,12 @@ absl::Status Trainer::Loop() {
     // On a GPU one update stays pending, so that the device has work while the next is queued.
     if (updater_.pending() == updater_.capacity()) SB_RETURN_IF_ERROR(FinishUpdate());
     // Only after a shared update do all learners have the same weights.
-    if (batch.step.shared() && number + 1 < schedule_.batches() && reporter_.CheckpointIsDue()) {
+    const CheckpointMarks marks = MarksAfter(number);
+    const bool due = marks.any() || reporter_.CheckpointIsDue();
+    if (batch.step.shared() && number + 1 < schedule_.batches() && due) {
       SB_RETURN_IF_ERROR(FinishAll());
       reporter_.AwaitLastSave();
-      reporter_.PostCheckpoint(TakeProgress(), updater_.Snapshot());
+      reporter_.PostCheckpoint(TakeProgress(), updater_.Snapshot(), marks);
     }
   }
   return absl::OkStatus();
@@ -105,13 +107,22 @@ absl::Status Trainer::End(absl::Status status) {
   status.Update(Attempt([&] { return FinishAll(); }));
   const absl::Status logged =
       Attempt([&] { return ExplainLackOfMemory(reporter_.LogLast(TakeProgress())); });
+  const CheckpointMarks marks =
+      status.ok() ? MarksAfter(schedule_.batches() - 1) : CheckpointMarks();
   status = WithFailedSave(
-      status, Attempt([&] { return reporter_.SaveLast(counters_, updater_.Snapshot()); }));
+      status, Attempt([&] { return reporter_.SaveLast(counters_, updater_.Snapshot(), marks); }));
   status.Update(logged);
   if (interrupted_ || absl::IsUnavailable(status)) return status;
   const absl::Status agreed = Attempt([&] { return coordinator_.ShareOutcome(status); });
   const bool failed = !status.ok() && !absl::IsCancelled(status);
   return absl::IsUnavailable(agreed) || (failed && absl::IsCancelled(agreed)) ? status : agreed;
+}
+
+CheckpointMarks Trainer::MarksAfter(int64_t number) const {
+  const bool last = number + 1 == schedule_.batches();
+  return {.kept = setup_.directory && schedule_.Completes(number, options_.checkpoint_every_frames),
+          .evaluated = setup_.evaluator != nullptr &&
+                       (last || schedule_.Completes(number, options_.eval_every_frames))};
 }
 
 absl::Status Trainer::AdoptFirstLearnersState() {

@@ -36,6 +36,7 @@ class Trainer {
   absl::Status Loop();
   absl::Status End(absl::Status status);
 
+  CheckpointMarks MarksAfter(int64_t number) const;
   absl::Status AdoptFirstLearnersState();
   absl::Status Restore(const Checkpoint& checkpoint);
   absl::StatusOr<BatchOrigin> AwaitBatch(bool shared);

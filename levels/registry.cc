@@ -149,10 +149,10 @@ absl::StatusOr<Level> FindSc2Level(const std::string& name) {
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
   if (name.starts_with("sc2:")) return FindSc2Level(name);
-  if (name == "gym:" || name == "envpool:" || name == "plugin:")
+  if (name == "gym:" || name == "envpool:" || name == "python:" || name == "plugin:")
     return BadInput("--level_name=", name, " needs a name after the colon");
   if (name.starts_with("gym:")) return Level{Family::kGym, name.substr(4)};
-  if (name.starts_with("envpool:")) return Level{Family::kGym, name};
+  if (name.starts_with("envpool:") || name.starts_with("python:")) return Level{Family::kGym, name};
   // Each machine may keep the library in a folder of its own.
   if (name.starts_with("plugin:"))
     return Level{Family::kPlugin, fs::path(name.substr(7)).filename()};

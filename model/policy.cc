@@ -41,4 +41,12 @@ absl::Status LocalPolicy::Evaluate(const Batch& batch, int t, Columns columns,
   return absl::OkStatus();
 }
 
+std::vector<float> LocalPolicy::Values(const Batch& batch, int t, Columns columns,
+                                       std::span<float> state) {
+  const c10::InferenceMode inference;
+  batch.ViewStep(t, columns, step_);
+  step_.state = state.data();
+  return ToVector(network_->Forward(step_, /*training=*/false).values);
+}
+
 }  // namespace springbok

@@ -35,6 +35,8 @@ class LocalPolicy final : public Policy {
   absl::Status Load(std::span<const float> weights);
   absl::Status Evaluate(const Batch& batch, int t, Columns columns, std::span<float> state,
                         std::span<float> logits) override;
+  // The values for the same arguments. Leaves `state` as it is.
+  std::vector<float> Values(const Batch& batch, int t, Columns columns, std::span<float> state);
 
  private:
   std::unique_ptr<Network> network_;

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kSamples = 150;
 
+}  // namespace
+
 double ValueAt(const Curve& curve, double x) {
   const auto after = std::ranges::lower_bound(curve, x, {}, &Point::x);
   if (after == curve.end()) return curve.back().y;
@@ -17,8 +19,6 @@ double ValueAt(const Curve& curve, double x) {
   const Point& before = after[-1];
   return std::lerp(before.y, after->y, (x - before.x) / (after->x - before.x));
 }
-
-}  // namespace
 
 void Thinner::Add(Point point) {
   if (last_ == each_ && curve_.size() == 2 * size_) {
@@ -37,6 +37,21 @@ void Thinner::Add(Point point) {
                    std::lerp(curve_.back().y, point.y, share)};
 }
 
+std::vector<double> SamplePoints(std::span<const Curve* const> curves, double first, double last,
+                                 int intervals) {
+  const auto aligned = [&](const Curve* curve) {
+    return std::ranges::equal(*curve, *curves[0], {}, &Point::x, &Point::x);
+  };
+  std::vector<double> points;
+  if (std::ranges::all_of(curves, aligned) && std::ssize(*curves[0]) <= intervals) {
+    for (const Point& point : *curves[0]) points.push_back(point.x);
+    return points;
+  }
+  for (int i = 0; i <= (first < last ? intervals : 0); ++i)
+    points.push_back(std::lerp(first, last, 1.0 * i / intervals));
+  return points;
+}
+
 Band Combine(std::span<const Curve> curves) {
   std::vector<const Curve*> filled;
   double first = INFINITY;
@@ -49,8 +64,7 @@ Band Combine(std::span<const Curve> curves) {
   }
   if (filled.size() < 2) return {filled.empty() ? Curve() : *filled[0]};
   Band band;
-  for (int i = 0; i <= (first < last ? kSamples : 0); ++i) {
-    const double x = std::lerp(first, last, 1.0 * i / kSamples);
+  for (const double x : SamplePoints(filled, first, last, kSamples)) {
     // Allow one sample of slack, since runs of the same length end at slightly different x.
     const double slack = (last - first) / kSamples;
     std::vector<double> values;

@@ -14,6 +14,14 @@ struct Point {
 // In the order of x.
 using Curve = std::vector<Point>;
 
+// Interpolates a curve that is not empty. Beyond its ends, it is level.
+double ValueAt(const Curve& curve, double x);
+
+// Where to compare curves: at their own points if they all have the same few, and otherwise evenly
+// from `first` to `last`.
+std::vector<double> SamplePoints(std::span<const Curve* const> curves, double first, double last,
+                                 int intervals);
+
 // Thins out any number of points by averaging neighbours. Keeps up to twice `size` of these means.
 class Thinner {
  public:

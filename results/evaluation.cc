@@ -68,6 +68,10 @@ std::string ReportTest(const Suite& suite, const std::vector<LevelResult>& resul
                                         {"returns", result.returns}};
     if (const std::optional<double> score = level.Normalize(mean))
       entry["human_normalized"] = *score;
+    for (const auto& [key, values] : result.info) {
+      entry["info"][key] = Mean(values);
+      LOG_IF(INFO, results.size() == 1) << Printable(key) << ": mean " << Mean(values);
+    }
   }
   report["mean_return"] = Mean(all);
   const OrderedJson interval = report["confidence_interval"] = Interval(all);

@@ -1,6 +1,7 @@
 // What --mode=test prints and writes.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace springbok {
 
 struct LevelResult {
   std::vector<double> returns;
-  std::string left_out;  // Why the level has no returns, if it has none.
+  std::string left_out;                             // Why the level has no returns, if it has none.
+  std::map<std::string, std::vector<double>> info;  // From the games that had each key.
 };
 
 // `results` has an entry for each level, and one of them at least has returns. Prints them,

@@ -66,11 +66,12 @@ class Example {
   Example(const Plan& plan, TensorFile& file)
       : spec_(plan.spec), file_(file), batch_(plan.spec, {0, kColumns, plan.state_size()}) {}
 
-  absl::Status Play(Policy& policy) {
+  absl::Status Play(LocalPolicy& policy) {
     std::vector<float> state(size_t{kColumns} * batch_.shape().state_size);
     std::vector<float> logits(size_t{kColumns} * spec_.policy_width());
     for (int t = 0; t < kSteps; ++t) {
       for (int column = 0; column < kColumns; ++column) InventStep(t, column);
+      Keep("value", policy.Values(batch_, 0, batch_.all_columns(), state));
       SB_RETURN_IF_ERROR(policy.Evaluate(batch_, 0, batch_.all_columns(), state, logits));
       Keep("logits", logits);
       Keep("state", state);
@@ -122,7 +123,15 @@ absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& che
       {"use_last_action_reward", plan.options.use_last_action_reward},
       {"pool_tokens", plan.options.pool_tokens},
       {"log_deviation_limits", {plan.options.log_deviation_below(), kLogDeviationAbove}},
-      {"torsos", Json::object()}};
+      {"torsos", Json::object()},
+      {"value_torsos", Json::array()},
+      {"shared_features", Json::array()}};
+  for (const TorsoPlan& torso : plan.value_torsos)
+    description["value_torsos"].push_back(
+        {{"observation", plan.spec.observations[torso.observation].name},
+         {"layers", Describe(plan, torso)}});
+  for (const auto [first, count] : plan.shared_features)
+    description["shared_features"].push_back({first, count});
   for (const TorsoPlan& torso : plan.torsos)
     description["torsos"][plan.spec.observations[torso.observation].name] = Describe(plan, torso);
   TensorFile file = {{{"format", "springbok-policy"},
@@ -131,8 +140,7 @@ absl::StatusOr<std::string> ExportPolicy(const Plan& plan, const Checkpoint& che
                       {"settings", Json(checkpoint.settings).dump()},
                       {"plan", description.dump()}}};
   for (const auto& [name, tensor] : checkpoint.tensors) {
-    if (name.starts_with("weights/") && !name.starts_with("weights/value."))
-      file.tensors[name] = tensor;
+    if (name.starts_with("weights/")) file.tensors[name] = tensor;
   }
   LocalPolicy policy(plan, {});
   SB_RETURN_IF_ERROR(policy.Load(state.weights));

@@ -1,15 +1,13 @@
 #include "results/report.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <functional>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/text.h"
-#include "results/chart.h"
+#include "results/figures.h"
 #include "results/statistics.h"
 
 namespace springbok {
@@ -24,58 +22,23 @@ constexpr std::string_view kHead = R"(<!doctype html>
 :root { color-scheme: light dark }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1400px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 1.6em }
+code { white-space: nowrap }
 .table { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { text-align: left; padding: .3em 1.4em .3em 0; border-bottom: 1px solid #8884 }
-.charts { display: grid; gap: 1.2em; grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr)) }
-figure { margin: 0 }
-figcaption { font-weight: 600 }
-svg text { font-size: 12px; fill: currentColor; opacity: .75 }
-.grid { stroke: #8884 }
-polyline { fill: none; stroke-linecap: round; stroke-linejoin: round }
-polygon { opacity: .2 }
+.charts { display: grid; gap: 1.2em; grid-template-columns: repeat(auto-fill, minmax(min(380px, 100%), 1fr)) }
+svg { width: 100%; height: auto }
 </style>
 <h1>Springbok report</h1>
 )";
 
-// Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
-constexpr std::array kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                 "#e69f00", "#56b4e9", "#999999"};
-
-struct Experiment {
-  Settings settings;  // All but the seed.
-  std::string label;
-  std::string colour;
-  std::vector<const History*> runs;
-
-  std::string Badge() const {
-    return absl::StrFormat(R"(<span style="color:%s">&#9632;</span>&nbsp;%s)", colour, label);
-  }
-};
+std::string Badge(const std::string& label, const std::string& colour) {
+  return absl::StrFormat(R"(<span style="color:%s">&#9632;</span>&nbsp;%s)", colour,
+                         EscapeHtml(label));
+}
 
 std::string Value(const Settings& settings, const std::string& name) {
   return settings.contains(name) ? settings.at(name) : "-";
-}
-
-std::vector<Experiment> GroupSeeds(std::span<const History> runs) {
-  std::vector<Experiment> experiments;
-  for (const History& run : runs) {
-    Settings settings = run.settings;
-    settings.erase("seed");
-    auto same = std::ranges::find(experiments, settings, &Experiment::settings);
-    if (same == experiments.end()) {
-      const size_t number = experiments.size();
-      const std::string label = absl::StrFormat("%c%s", static_cast<char>('A' + number % 26),
-                                                number < 26 ? "" : absl::StrCat(number / 26));
-      same = experiments.insert(
-          same,
-          {settings, label,
-           number < kColours.size() ? kColours[number]
-                                    : absl::StrFormat("hsl(%d 60%% 50%%)", number * 137 % 360)});
-    }
-    same->runs.push_back(&run);
-  }
-  return experiments;
 }
 
 // Cells are HTML. The first row is the heading.
@@ -98,25 +61,16 @@ std::string Spread(const Experiment& experiment, const std::string& metric) {
          (values.size() > 1 ? " &plusmn; " + ShortNumber(StandardDeviation(values)) : "");
 }
 
-std::string Comparison(const std::vector<Experiment>& experiments) {
-  std::set<std::string> differing;
-  for (const Experiment& one : experiments) {
-    for (const Experiment& other : experiments) {
-      for (const auto& [name, value] : one.settings) {
-        if (Value(other.settings, name) != value) differing.insert(name);
-      }
-    }
-  }
+std::string SettingsTable(const Comparison& comparison) {
+  const std::set<std::string> differing = comparison.Differing();
   std::vector<std::vector<std::string>> rows = {
       {""}, {"Level"}, {"Seeds"}, {"Return of the last 100 games"}};
-  differing.erase("level_name");
   for (const std::string& name : differing)
     rows.push_back({"<code>--" + EscapeHtml(name) + "</code>"});
-  for (const Experiment& one : experiments) {
-    std::vector<std::string> cells = {one.Badge(), EscapeHtml(Value(one.settings, "level_name")),
+  for (const Experiment& one : comparison.experiments()) {
+    std::vector<std::string> cells = {Badge(one.label, one.colour), EscapeHtml(one.level()),
                                       absl::StrCat(one.runs.size()), Spread(one, "episode_return")};
-    for (const std::string& name : differing)
-      cells.push_back(EscapeHtml(Value(one.settings, name)));
+    for (const std::string& name : differing) cells.push_back(EscapeHtml(one.Value(name)));
     for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(cells[i]);
   }
   return Table(rows) +
@@ -124,6 +78,54 @@ std::string Comparison(const std::vector<Experiment>& experiments) {
          "standard "
          "deviation over seeds. A line is the mean of the seeds that got that far, and its band "
          "reaches from the lowest to the highest.</p>\n";
+}
+
+std::string AggregateTable(const Aggregate& aggregate) {
+  std::vector<std::vector<std::string>> rows = {
+      {"", "Levels", "Scores", "Interquartile mean", "95% interval"}};
+  for (const MethodScore& one : aggregate.methods) {
+    rows.push_back({Badge(one.method->label, one.method->colour), absl::StrCat(one.levels),
+                    absl::StrCat(one.runs.size()), ShortNumber(one.interquartile_mean),
+                    one.interval ? ShortNumber(one.interval->first) + " to " +
+                                       ShortNumber(one.interval->second)
+                                 : "needs two seeds of each level"});
+  }
+  static const std::map<Normalization, const char*> kUnits = {
+      {Normalization::kNone, ""},
+      {Normalization::kHuman, " 0 is random play, and 1 human play."},
+      {Normalization::kRange,
+       " On each level, 0 and 1 are the lowest and the highest that any of these runs has had."}};
+  return absl::StrCat(
+      Table(rows), "<p>A run's score on a level is ",
+      aggregate.from_evaluations
+          ? "its last evaluation."
+          : "the mean of the training games in the last tenth of its frames.",
+      kUnits.at(aggregate.normalization),
+      " Intervals, and this figure's bands, are from a bootstrap over each level's seeds.</p>\n");
+}
+
+std::string AggregateCsv(const Aggregate& aggregate) {
+  std::string csv = "label,levels,scores,interquartile_mean,low,high\n";
+  for (const MethodScore& one : aggregate.methods) {
+    absl::StrAppendFormat(
+        &csv, "%s,%d,%d,%.9g,%s\n", CsvText(one.method->label), one.levels, one.runs.size(),
+        one.interquartile_mean,
+        one.interval ? absl::StrFormat("%.9g,%.9g", one.interval->first, one.interval->second)
+                     : ",");
+  }
+  return csv;
+}
+
+std::string ScoresCsv(const Aggregate& aggregate) {
+  std::string csv = "label,level,seed,run,return,normalized\n";
+  for (const MethodScore& method : aggregate.methods) {
+    for (const RunScore& one : method.runs) {
+      absl::StrAppendFormat(&csv, "%s,%s,%s,%s,%.9g,%.9g\n", CsvText(method.method->label),
+                            CsvText(one.level), CsvText(Value(one.run->settings, "seed")),
+                            CsvText(one.run->name), one.score, one.normalized);
+    }
+  }
+  return csv;
 }
 
 std::vector<std::string> RowOf(const Experiment& experiment, const History& run) {
@@ -134,7 +136,7 @@ std::vector<std::string> RowOf(const Experiment& experiment, const History& run)
   for (const auto& [side, count] : run.bottlenecks) rows += count;
   const auto most =
       std::ranges::max_element(run.bottlenecks, {}, [](const auto& entry) { return entry.second; });
-  return {experiment.Badge(),
+  return {Badge(experiment.label, experiment.colour),
           EscapeHtml(run.name) + (run.running ? " <b>(running)</b>" : ""),
           EscapeHtml(Value(run.settings, "seed")),
           HumanCount(last("frames")),
@@ -188,52 +190,51 @@ std::string Tests(std::span<const History> runs) {
   return rows.size() == 1 ? "" : "<h2>Tests</h2>\n" + Table(rows);
 }
 
-std::string Chart(const std::vector<Experiment>& experiments, std::string_view title,
-                  std::string_view x_label, const std::function<Curve(const History&)>& curve_of) {
-  std::vector<Series> series;
-  for (const Experiment& one : experiments) {
-    std::vector<Curve> curves(one.runs.size());
-    std::ranges::transform(one.runs, curves.begin(),
-                           [&](const History* run) { return curve_of(*run); });
-    series.push_back({one.label, one.colour, Combine(curves)});
+// As in evaluation_return_on_pong, and none that is taken.
+std::string FileStem(const std::string& title, const Report& report) {
+  std::string stem;
+  for (const char c : absl::AsciiStrToLower(title.substr(0, 120))) {
+    if (absl::ascii_isalnum(c) || !stem.ends_with('_')) stem += absl::ascii_isalnum(c) ? c : '_';
   }
-  return DrawChart(title, x_label, series);
+  while (report.files.contains(stem + ".csv")) stem += '_';
+  return stem;
+}
+
+void AddSection(const Section& section, const std::string& introduction, Report& report) {
+  absl::StrAppend(&report.page, "<h2>", EscapeHtml(section.title), "</h2>\n", introduction,
+                  "<div class=\"charts\">\n");
+  for (const Figure& figure : section.figures) {
+    const std::string stem = FileStem(figure.title, report);
+    report.page += report.files[stem + ".svg"] = ToSvg(figure);
+    report.files[stem + ".csv"] = ToCsv(figure);
+  }
+  report.page += "</div>\n";
 }
 
 }  // namespace
 
-std::string ReportPage(std::span<const History> runs) {
-  const std::vector<Experiment> experiments = GroupSeeds(runs);
-  const auto chart = [&](std::string_view title, const std::string& metric) {
-    return Chart(experiments, title, "frames", [&](const History& run) {
-      return run.metrics.contains(metric) ? run.metrics.at(metric) : Curve();
-    });
-  };
-  const auto section = [](std::string_view title, const std::string& charts) {
-    return absl::StrFormat("<h2>%s</h2><div class=\"charts\">\n%s</div>\n", title, charts);
-  };
+Report MakeReport(std::span<const History> runs) {
+  const Comparison comparison(runs);
+  const Aggregate aggregate = AggregateOf(comparison);
+  Report report = {
+      absl::StrCat(kHead, SettingsTable(comparison)),
+      {{"scores.csv", ScoresCsv(aggregate)}, {"summary.csv", AggregateCsv(aggregate)}}};
+  if (std::ranges::any_of(aggregate.methods,
+                          [](const MethodScore& one) { return one.runs.size() > 1; })) {
+    Section section = {"Across seeds and levels"};
+    if (Figure figure = AggregateFigure(aggregate); !figure.empty())
+      section.figures.push_back(std::move(figure));
+    AddSection(section, AggregateTable(aggregate), report);
+  }
+  for (const Section& section : SectionsOf(comparison, runs)) AddSection(section, "", report);
   std::vector<std::vector<std::string>> rows = {
       {"", "Run", "Seed", "Frames", "Time", "Frames/s", "Return", "Bottleneck"}};
-  for (const Experiment& one : experiments) {
+  for (const Experiment& one : comparison.experiments()) {
     for (const History* run : one.runs) rows.push_back(RowOf(one, *run));
   }
-  return ValidUtf8(absl::StrCat(
-      kHead, Comparison(experiments),
-      section("Return",
-              chart("Against frames", "return") +
-                  Chart(experiments, "Against time", "seconds", &History::return_by_seconds)),
-      section("Speed",
-              chart("Frames a second", "frames_per_second") +
-                  chart("Policy lag, in updates", "policy_lag") +
-                  chart("Share of the learner's time spent waiting", "learner_wait_share") +
-                  chart("Share of the actors' time spent waiting", "actor_wait_share") +
-                  chart("Share spent synchronising learners", "learner_sync_share") +
-                  chart("Actors", "actors")),
-      section("Losses",
-              chart("Total loss", "total_loss") + chart("Policy loss", "policy_loss") +
-                  chart("Baseline loss", "baseline_loss") + chart("Entropy loss", "entropy_loss") +
-                  chart("Gradient norm", "grad_norm") + chart("Learning rate", "learning_rate")),
-      "<h2>Runs</h2>\n", Table(rows), Tests(runs), Changes(runs), "</html>\n"));
+  report.page = ValidUtf8(absl::StrCat(report.page, "<h2>Runs</h2>\n", Table(rows), Tests(runs),
+                                       Changes(runs), "</html>\n"));
+  return report;
 }
 
 }  // namespace springbok

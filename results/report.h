@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 
@@ -7,8 +8,12 @@
 
 namespace springbok {
 
-// One page that needs no other file and no script. Runs whose settings differ only in their seed
-// are drawn as one.
-std::string ReportPage(std::span<const History> runs);
+struct Report {
+  std::string page;                          // HTML, without scripts or other files.
+  std::map<std::string, std::string> files;  // By name: each figure as SVG and CSV, and the scores.
+};
+
+// Runs whose settings differ only in the seed are drawn as one line with a band.
+Report MakeReport(std::span<const History> runs);
 
 }  // namespace springbok

@@ -93,7 +93,8 @@ def platform_tag(tree: Path) -> str:
 
 class Dependencies(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
-        needs = ["gymnasium>=1.0", "numpy", "safetensors", f"torch=={wanted_torch()}"]
+        needs = ["cloudpickle", "gymnasium>=1.0", "numpy", "optuna>=4", "safetensors", "submitit"]
+        needs += ["tomli; python_version < '3.11'", f"torch=={wanted_torch()}", "tqdm"]
         metadata["dependencies"] = needs + (["ale-py>=0.9"] if has_atari() else [])
 
 

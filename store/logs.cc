@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "absl/log/log.h"
@@ -28,6 +29,14 @@ int64_t SizeOrZero(const fs::path& path) {
 
 void SayReading(const fs::path& path) {
   LOG(INFO) << "reading " << path.string() << ", " << HumanBytes(SizeOrZero(path));
+}
+
+// Within a JSON string a quote is escaped, so no text can pass for a key.
+std::string_view AfterKey(std::string_view text, std::string_view key) {
+  const size_t at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  std::string_view rest = absl::StripLeadingAsciiWhitespace(text.substr(at + key.size()));
+  return absl::ConsumePrefix(&rest, ":") ? absl::StripLeadingAsciiWhitespace(rest) : "";
 }
 
 absl::StatusOr<std::string> ReadRange(const fs::path& path, int64_t begin, int64_t end) {
@@ -80,6 +89,11 @@ absl::Status SetAside(const fs::path& path, int64_t kept, int64_t size) {
 
 double ToTheMillisecond(double seconds) { return std::round(seconds * 1000) / 1000; }
 
+// The space keeps a key called "frames" from looking like the start of a row.
+std::string InfoField(const Info& info) {
+  return R"("info":{ )" + nlohmann::json(info).dump().substr(1);
+}
+
 std::optional<LogRow> LogRow::Of(std::string_view line) {
   // A row may follow what a crash left of another, on the same line.
   if (const size_t start = line.rfind(R"({"frames":)"); start != std::string_view::npos)
@@ -91,13 +105,16 @@ std::optional<LogRow> LogRow::Of(std::string_view line) {
   return LogRow{row.text, *frames, *seconds};
 }
 
-// Within a JSON string a quote is escaped, so no text can pass for a key.
+std::string_view LogRow::Quoted(std::string_view key) const {
+  const std::string_view rest = AfterKey(text, key);
+  for (size_t at = 1; rest.starts_with('"') && at < rest.size(); at += rest[at] == '\\' ? 2 : 1) {
+    if (rest[at] == '"') return rest.substr(0, at + 1);
+  }
+  return {};
+}
+
 std::optional<double> LogRow::Number(std::string_view key) const {
-  const size_t at = text.find(key);
-  if (at == std::string_view::npos) return std::nullopt;
-  std::string_view rest = absl::StripLeadingAsciiWhitespace(text.substr(at + key.size()));
-  if (!absl::ConsumePrefix(&rest, ":")) return std::nullopt;
-  rest = absl::StripLeadingAsciiWhitespace(rest);
+  std::string_view rest = AfterKey(text, key);
   double number = NAN;
   rest.remove_prefix(absl::from_chars(rest.data(), rest.data() + rest.size(), number).ptr -
                      rest.data());

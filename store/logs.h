@@ -1,4 +1,4 @@
-// metrics.jsonl and episodes.jsonl, which may be gigabytes long and damaged anywhere.
+// A run's logs of JSON lines, which may be gigabytes long and damaged anywhere.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/files.h"
+#include "common/info.h"
 #include "store/training_state.h"
 
 namespace springbok {
@@ -13,12 +14,17 @@ namespace springbok {
 // Rounds seconds as the logs write them.
 double ToTheMillisecond(double seconds);
 
+// A row's last field, with its key.
+std::string InfoField(const Info& info);
+
 // A whole line of a log. It is searched, not parsed, which is many times faster.
 struct LogRow {
   // Nothing unless the line has frames and seconds, and ends as an object does.
   static std::optional<LogRow> Of(std::string_view line);
   // `key` must include its quotes.
   std::optional<double> Number(std::string_view key) const;
+  // With its quotes and escapes. Empty if there is none.
+  std::string_view Quoted(std::string_view key) const;
 
   std::string_view text;
   double frames = 0;

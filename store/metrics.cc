@@ -15,6 +15,7 @@ namespace {
 using OrderedJson = nlohmann::ordered_json;
 
 constexpr size_t kRecentReturns = 100;
+constexpr double kShortestRowSeconds = 0.05;
 
 // Null when there was nothing to average.
 OrderedJson Ratio(double sum, double count) {
@@ -64,6 +65,8 @@ absl::StatusOr<Metrics> Metrics::Open(const RunDirectory* directory, const Metri
   metrics.counters_ = counters;
   metrics.scoreboard_ = Scoreboard(options.suite);
   metrics.at_last_row_ = {counters.seconds, counters.frames};
+  metrics.started_at_ = counters.seconds;
+  metrics.options_.info_keys.emplace_back(kSuccessKey);
   metrics.directory_ = directory;
   if (directory == nullptr) return metrics;
   SB_RETURN_IF_ERROR(directory->CheckHeld());
@@ -93,9 +96,23 @@ absl::Status Metrics::Add(const Progress& progress, bool last) {
   // A row waits a little for an update to end, so that its rate covers whole updates. The run's
   // last update is left for the last row, which would otherwise have no losses.
   const double waited = progress.seconds - at_last_row_.seconds;
-  const bool due = progress.frames < options_.total_frames &&
-                   waited >= (progress.update ? kRowSeconds : 2 * kRowSeconds);
+  const double interval =
+      std::clamp((at_last_row_.seconds - started_at_) / 8, kShortestRowSeconds, kRowSeconds);
+  const bool ends = progress.frames >= options_.total_frames ||
+                    (options_.stop_at_frames > 0 && progress.frames >= options_.stop_at_frames);
+  const bool due = !ends && waited >= (progress.update ? interval : 2 * kRowSeconds);
   return due || last ? WriteRow(progress) : absl::OkStatus();
+}
+
+absl::Status Metrics::AddEvaluation(const Evaluation& evaluation) {
+  TensorBoardWriter::Scalars scalars;
+  for (const LevelScore& level : evaluation.levels) {
+    scalars.emplace_back(level.name + "/evaluation_return", level.mean_return);
+    for (const auto& [key, mean] : level.info)
+      scalars.emplace_back(absl::StrCat(level.name, "/evaluation_info/", key), mean);
+  }
+  board_.Add(evaluation.frames, scalars);
+  return board_.Flush();
 }
 
 absl::Status Metrics::Flush() {
@@ -136,13 +153,27 @@ void Metrics::AddEpisode(const EpisodeRecord& episode) {
   level.returns.sum += episode.score;
   ++level.returns.count;
   level.steps += static_cast<double>(episode.steps);
+  const Info info = AddInfo(episode.info, level);
   if (level.games++ % options_.log_episodes_every != 0) return;
   // A JSON object for each game would take several times as long.
   absl::StrAppend(&unwritten_episodes_, R"({"frames":)", counters_.frames, R"(,"seconds":)",
                   OrderedJson(ToTheMillisecond(counters_.seconds)).dump(), R"(,"level":)",
                   level.json_name, R"(,"actor":)", episode.actor, R"(,"seed":)", episode.seed,
                   R"(,"return":)", OrderedJson(episode.score).dump(), R"(,"length":)",
-                  episode.steps, "}\n");
+                  episode.steps);
+  if (!info.empty()) absl::StrAppend(&unwritten_episodes_, ",", InfoField(info));
+  unwritten_episodes_ += "}\n";
+}
+
+Info Metrics::AddInfo(const Info& info, LevelLog& level) {
+  Info logged;
+  for (const auto& [key, value] : info) {
+    if (std::ranges::count(options_.info_keys, key) == 0) continue;
+    logged[key] = value;
+    for (Tally* tally : {&info_[key], &level.info[key]})
+      *tally = {tally->sum + value, tally->count + 1};
+  }
+  return logged;
 }
 
 // The means since the last row.
@@ -156,6 +187,8 @@ void Metrics::AddGamesToBoard() {
     if (returns.count == 0) continue;
     scalars.emplace_back(name + "/episode_return", returns.sum / returns.count);
     scalars.emplace_back(name + "/episode_frames", frames / returns.count);
+    for (const auto& [key, tally] : std::exchange(level.info, {}))
+      scalars.emplace_back(absl::StrCat(name, "/info/", key), tally.sum / tally.count);
   }
   if (!scalars.empty()) board_.Add(counters_.frames, scalars);
 }
@@ -221,6 +254,10 @@ absl::Status Metrics::WriteRow(const Progress& progress) {
       {"learners", options_.learners},
       {"learner_sync_share", sync_share}};
   for (const auto& [name, tally] : window.diagnostics) row[name] = Ratio(tally.sum, tally.count);
+  for (auto& [key, tally] : info_) {
+    row["info/" + key] = Ratio(tally.sum, tally.count);
+    tally = {};
+  }
   AddCommandCounts(traffic.games, row);
   board_.Add(counters_.frames, ScalarsOf(row));
   AddGamesToBoard();

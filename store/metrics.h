@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "store/evaluation_log.h"
 #include "store/progress.h"
 #include "store/run_directory.h"
 #include "store/scoreboard.h"
@@ -18,7 +19,9 @@ struct MetricsOptions {
   int num_action_repeats = 1;
   int64_t total_frames = 0;
   int learners = 1;
-  int log_episodes_every = 1;  // Of each level.
+  int log_episodes_every = 1;          // Of each level.
+  std::vector<std::string> info_keys;  // Beside kSuccessKey. Others are not logged.
+  int64_t stop_at_frames = 0;
 };
 
 // The figures of the latest row of metrics.jsonl that others show.
@@ -33,6 +36,7 @@ struct LatestRow {
 // Its only clock is the progress's own. Used by one thread.
 class Metrics {
  public:
+  // Rows come this often, but sooner in the first seconds of a start, so that it has a curve.
   static constexpr double kRowSeconds = 3;
 
   // The logs go on from `counters`. Without a `directory` it writes no file.
@@ -41,6 +45,8 @@ class Metrics {
 
   // Counts the progress, and writes a row if one is due, or if this is the `last`.
   absl::Status Add(const Progress& progress, bool last = false);
+  // Only for TensorBoard.
+  absl::Status AddEvaluation(const Evaluation& evaluation);
   // Writes the episodes that have been counted. Fails if the directory is no longer this run's.
   absl::Status Flush();
 
@@ -57,8 +63,9 @@ class Metrics {
   struct LevelLog {
     std::string json_name;
     int64_t games = 0;  // Since this start.
-    Tally returns;      // These two are since the last row.
+    Tally returns;      // These three are since the last row.
     double steps = 0;
+    std::map<std::string, Tally> info;
   };
   // Sums over the updates since the last row.
   struct Window {
@@ -79,6 +86,8 @@ class Metrics {
   bool IsLevel(int level) const { return level >= 0 && level < std::ssize(options_.suite.levels); }
   void AddUpdate(const UpdateRecord& update);
   void AddEpisode(const EpisodeRecord& episode);
+  // Returns the part that is logged.
+  Info AddInfo(const Info& info, LevelLog& level);
   // The suite's scores, and whether they are partial. NaN before there are any.
   TensorBoardWriter::Scalars SuiteScalars() const;
   void AddGamesToBoard();
@@ -95,6 +104,8 @@ class Metrics {
   Scoreboard scoreboard_;
   bool has_new_scores_ = false;  // Since the last row.
   Window window_;
+  std::map<std::string, Tally> info_;  // Since the last row, for each key that has been seen.
+  double started_at_ = 0;
   int64_t skipped_updates_ = 0;
   Totals at_last_row_;
   LatestRow latest_row_;

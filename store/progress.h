@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/info.h"
 #include "common/step.h"
 
 namespace springbok {
@@ -29,6 +30,7 @@ struct EpisodeRecord {
   uint64_t seed = 0;
   double score = 0;
   int64_t steps = 0;
+  Info info;
 };
 
 // Totals since the learner started.

@@ -11,10 +11,16 @@
 namespace springbok {
 namespace {
 
+constexpr const char* kUnevaluatedFolder = "unevaluated";
+
+// An empty file of this name keeps a checkpoint from being pruned.
+fs::path KeepMarkOf(fs::path checkpoint) { return checkpoint.replace_extension(".keep"); }
+
 // By frames, newest first.
-std::map<int64_t, fs::path, std::greater<>> ListCheckpoints(const fs::path& logdir) {
+std::map<int64_t, fs::path, std::greater<>> ListCheckpoints(const fs::path& logdir,
+                                                            const char* folder = "checkpoints") {
   std::map<int64_t, fs::path, std::greater<>> found;
-  for (const fs::path& path : Children(logdir / "checkpoints")) {
+  for (const fs::path& path : Children(logdir / folder)) {
     int64_t frames = 0;
     if (path.extension() == ".safetensors" && absl::SimpleAtoi(path.stem().string(), &frames)) {
       found[frames] = path;
@@ -48,8 +54,10 @@ absl::StatusOr<RunDirectory> RunDirectory::Open(const fs::path& path) {
   if (error) return CannotUse(path, error.message());
   SB_ASSIGN_OR_RETURN(std::unique_ptr<FolderLock> lock, FolderLock::Take(path));
   // A run that was killed while saving leaves a temporary file.
-  for (const fs::path& file : Children(path / "checkpoints")) {
-    if (file.string().ends_with(".safetensors.tmp")) fs::remove(file, error);
+  for (const char* folder : {"checkpoints", kUnevaluatedFolder}) {
+    for (const fs::path& file : Children(path / folder)) {
+      if (file.string().ends_with(".safetensors.tmp")) fs::remove(file, error);
+    }
   }
   RunDirectory directory(path, std::move(lock));
   if (const auto best = ReadCheckpoint(path / kBestCheckpoint); best.ok()) {
@@ -67,13 +75,36 @@ absl::Status RunDirectory::CheckHeld() const {
 
 absl::Status RunDirectory::RetireBest() {
   SB_RETURN_IF_ERROR(CheckHeld());
-  const fs::path old = path_ / absl::StrCat("best.", best_frames_, ".safetensors");
+  const fs::path old = path_ / absl::StrCat("best.", best_frames_.value_or(0), ".safetensors");
   std::error_code error;
   fs::rename(path_ / kBestCheckpoint, old, error);
   if (error) return CannotUse(path_, error.message());
-  LOG(INFO) << "the task has changed, so best starts again; the old one is " << old.string();
+  LOG(INFO) << "the task or its evaluation has changed, so best starts again; the old one is "
+            << old.string();
   best_return_.reset();
+  best_frames_.reset();
   return absl::OkStatus();
+}
+
+absl::Status RunDirectory::MakeBest(std::string_view bytes, int64_t frames) {
+  SB_RETURN_IF_ERROR(CheckHeld());
+  SB_RETURN_IF_ERROR(WriteFileAtomically(path_ / kBestCheckpoint, bytes));
+  best_frames_ = frames;
+  return absl::OkStatus();
+}
+
+absl::Status RunDirectory::SetAsideIfKept(int64_t frames) const {
+  const fs::path file = CheckpointPath(path_, frames);
+  const fs::path copy = path_ / absl::StrCat("replaced.", frames, ".safetensors");
+  std::error_code ignored;
+  if (!fs::exists(KeepMarkOf(file), ignored) || fs::exists(copy, ignored)) return absl::OkStatus();
+  SB_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, INT64_MAX));
+  return WriteFileAtomically(copy, bytes);
+}
+
+std::map<int64_t, fs::path> RunDirectory::Unevaluated() const {
+  const auto files = ListCheckpoints(path_, kUnevaluatedFolder);
+  return {files.begin(), files.end()};
 }
 
 absl::Status RunDirectory::Record(const Start& start, std::string_view flagfile) const {
@@ -82,7 +113,8 @@ absl::Status RunDirectory::Record(const Start& start, std::string_view flagfile)
   return WriteFileAtomically(path_ / "config.flags", flagfile);
 }
 
-absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep) {
+absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep,
+                                            CheckpointMarks marks) {
   const int64_t frames = checkpoint.counters.frames;
   fs::path file = CheckpointPath(path_, frames);
   const std::optional<double> score = ScoreOf(checkpoint.counters);
@@ -90,12 +122,18 @@ absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep) {
   SB_RETURN_IF_ERROR(CheckHeld());
   std::error_code ignored;
   fs::create_directory(file.parent_path(), ignored);
+  // These come first, so that a run which resumes from this checkpoint has them.
+  if (marks.kept) SB_RETURN_IF_ERROR(WriteFileAtomically(KeepMarkOf(file), ""));
+  if (marks.evaluated) {
+    fs::create_directory(path_ / kUnevaluatedFolder, ignored);
+    SB_RETURN_IF_ERROR(WriteFileAtomically(path_ / kUnevaluatedFolder / file.filename(), bytes));
+  }
   SB_RETURN_IF_ERROR(WriteFileAtomically(file, bytes));
   whole_[file] = StampOf(file);
   SB_RETURN_IF_ERROR(CheckHeld());
   Prune(frames, keep);
-  if (score && score >= best_return_) {
-    SB_RETURN_IF_ERROR(WriteFileAtomically(path_ / kBestCheckpoint, bytes));
+  if (best_by_training_ && score && score >= best_return_) {
+    SB_RETURN_IF_ERROR(MakeBest(bytes, frames));
     best_return_ = score;
   }
   return file;
@@ -107,9 +145,9 @@ void RunDirectory::Prune(int64_t newest_frames, int keep) {
   int kept = 1;
   for (const auto& [frames, file] : files) {
     // A checkpoint of more frames is a damaged one that the resume passed over. It is kept.
-    if (frames >= newest_frames) continue;
+    std::error_code ignored;
+    if (frames >= newest_frames || fs::exists(KeepMarkOf(file), ignored)) continue;
     if (frames == 0 || kept >= keep) {
-      std::error_code ignored;
       fs::remove(file, ignored);
       whole_.erase(file);
     } else if (too_many && IsWhole(file)) {

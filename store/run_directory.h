@@ -15,6 +15,14 @@ namespace springbok {
 
 inline constexpr const char* kBestCheckpoint = "best.safetensors";
 
+// What is special about a checkpoint.
+struct CheckpointMarks {
+  bool kept = false;       // It is never pruned.
+  bool evaluated = false;  // A copy waits for its evaluation.
+
+  bool any() const { return kept || evaluated; }
+};
+
 // A --logdir that this process alone may train in, for as long as the object lives. Nothing is
 // written once the folder has been deleted, moved or taken by another run.
 class RunDirectory {
@@ -30,13 +38,25 @@ class RunDirectory {
   // Renames kBestCheckpoint to best.<frames>.safetensors, so that the next score is the best.
   absl::Status RetireBest();
 
+  // Of kBestCheckpoint, if there is one.
+  std::optional<int64_t> best_frames() const { return best_frames_; }
+  // From now on only MakeBest writes kBestCheckpoint.
+  void LeaveBestToEvaluations() { best_by_training_ = false; }
+  absl::Status MakeBest(std::string_view bytes, int64_t frames);
+
+  // If the checkpoint of these frames is a kept one, copies it to replaced.<frames>.safetensors.
+  absl::Status SetAsideIfKept(int64_t frames) const;
+
+  // The copies that wait for their evaluation, by frames.
+  std::map<int64_t, fs::path> Unevaluated() const;
+
   // Adds to starts.jsonl, and writes config.flags.
   absl::Status Record(const Start& start, std::string_view flagfile) const;
 
   // Writes checkpoints/<frames>.safetensors, and keeps the newest `keep` undamaged checkpoints. The
   // checkpoint of frame 0 is removed once there is a later one. If no earlier checkpoint had better
   // recent returns, this one is also written as kBestCheckpoint.
-  absl::StatusOr<fs::path> Save(Checkpoint checkpoint, int keep);
+  absl::StatusOr<fs::path> Save(Checkpoint checkpoint, int keep, CheckpointMarks marks = {});
 
  private:
   RunDirectory(fs::path path, std::unique_ptr<FolderLock> lock)
@@ -48,7 +68,8 @@ class RunDirectory {
   fs::path path_;
   std::unique_ptr<FolderLock> lock_;
   std::optional<double> best_return_;
-  int64_t best_frames_ = 0;
+  std::optional<int64_t> best_frames_;
+  bool best_by_training_ = true;
   std::map<std::string, std::string> best_settings_;
   // Files that are known to be undamaged, and their time and size when that was checked.
   std::map<fs::path, std::pair<fs::file_time_type, uintmax_t>> whole_;

@@ -7,14 +7,16 @@
 namespace springbok {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Change, from, to)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, start, frames, changed, weights_from, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, start, frames, changed, weights_from, settings, given)
 
 namespace {
 
 constexpr const char* kStartsFile = "starts.jsonl";
 
 std::optional<Start> ParseStart(const std::string& line) try {
-  return nlohmann::json::parse(line).get<Start>();
+  nlohmann::json row = nlohmann::json::parse(line);
+  row.emplace("given", nlohmann::json::array());  // Earlier releases did not record it.
+  return row.get<Start>();
 } catch (const nlohmann::json::exception&) {
   return std::nullopt;
 }

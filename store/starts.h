@@ -19,8 +19,9 @@ struct Start {
   int64_t start = 0;  // The first is 1.
   int64_t frames = 0;
   std::map<std::string, Change> changed;
-  std::string weights_from;                     // The checkpoint that --init_from led to.
+  std::string weights_from;                     // The checkpoint of --init_from or --copy_from.
   std::map<std::string, std::string> settings;  // As in config.flags.
+  std::vector<std::string> given;  // The names of those that were not left to their defaults.
 };
 
 // Oldest first, without lines that are damaged.

@@ -44,8 +44,8 @@ springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
 springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatcher_test.cc
-                                    epoch_test.cc intake_test.cc level_balancer_test.cc
-                                    metrics_test.cc schedule_test.cc trainer_test.cc
+                                    epoch_test.cc evaluation_log_test.cc intake_test.cc
+                                    level_balancer_test.cc metrics_test.cc schedule_test.cc trainer_test.cc
                LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
 springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
                LIBRARIES springbok_config)

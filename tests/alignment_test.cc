@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "proto/block_codec.h"
 #include "tests/support/pipeline.h"
 
 namespace springbok {
@@ -77,9 +78,11 @@ TEST(TrustRegionTest, HoldsEveryStepOfTheLearnersOwnPolicyAndNoneThatIsShifted) 
   EXPECT_EQ(trusted_share(rollout), 0);
 
   logits.Set(7, NAN);
-  EXPECT_THAT(DecodeBlock(rollout.block(), pipeline.updater().next_batch()), IsBadInput("logit"));
+  EXPECT_THAT(ErrorOf(DecodeBlock(rollout.block(), pipeline.updater().next_batch())),
+              IsBadInput("logit"));
   logits.Clear();
-  EXPECT_THAT(DecodeBlock(rollout.block(), pipeline.updater().next_batch()), IsBadInput("sizes"));
+  EXPECT_THAT(ErrorOf(DecodeBlock(rollout.block(), pipeline.updater().next_batch())),
+              IsBadInput("sizes"));
 }
 
 TEST(StatisticsTest, TravelWithTheWeights) {

@@ -201,3 +201,11 @@ def free_port():
 @pytest.fixture
 def address():
     return f"--learner_address=127.0.0.1:{free_port()}"
+
+
+@pytest.fixture
+def in_python(tmp_path, monkeypatch):
+    """For the Python package, here and in the Pythons that the test starts."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPRINGBOK_PROGRAM", str(PROGRAM))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))

@@ -165,7 +165,7 @@ TEST(OptionsTest, ChoicesReachTheirEnums) {
                  "--vtrace_clip_c=4", "--vtrace_lambda=0.5", "--action_bound_cost=5"});
   EXPECT_THAT(options.learner.update.loss,
               testing::FieldsAre(kernels::RewardClipping::kSoftAsymmetric, 0.99F, 0.5F, 0.01F, 2, 3,
-                                 4, 0.5F, 5));
+                                 4, 0.5F, 5, 0));
   EXPECT_EQ(options.learner.update.optimizer.kind, kernels::Optimizer::kRmsPropTorch);
   EXPECT_EQ(options.config.device, DeviceChoice::kCuda);
   EXPECT_EQ(options.acting.precision, PrecisionChoice::kFloat32);

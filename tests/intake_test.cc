@@ -129,7 +129,7 @@ TEST_F(IntakeTest, StrangersAreCountedAndNotLearntFrom) {
   stale.set_run_id(12);
   EXPECT_TRUE(Exchange({"", "\xFF junk", ToFrame(stale).to_string()}).has_rejoin());
   stale.set_protocol_version(99);
-  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 3"));
+  EXPECT_THAT(Exchange({stale.SerializeAsString()}).refused(), HasSubstr("protocol 99, not 4"));
   EXPECT_EQ(shared_.statistics.traffic().refused, 4);
   EXPECT_EQ(shared_.unrolls.backlog(), 0);
 }
@@ -139,7 +139,7 @@ TEST_F(IntakeTest, AnActorOfTheReleaseBeforeIsToldToUpgrade) {
   hello.set_protocol_version(kProtocolVersion - 1);
   hello.mutable_hello();
   EXPECT_EQ(Exchange({hello.SerializeAsString()}).refused(),
-            "it speaks protocol 2, not 3; run the same release on both");
+            "it speaks protocol 3, not 4; run the same release on both");
 }
 
 TEST_F(IntakeTest, ActorsThatWaitOrComeLateHearThatTheRunIsDone) {

@@ -31,18 +31,19 @@ TEST_F(MetricsTest, TheLastRowHasTheLastUpdate) {
 }
 
 TEST_F(MetricsTest, ARowAveragesWhatHappenedSinceTheRowBefore) {
-  Metrics metrics = Open({.frames = 100, .seconds = 10});
-  Must(metrics.Add({.seconds = 11, .update = UpdateRecord{1, 2, 3, 4, 5, 0.5F, 2, 6, 5}}));
-  Must(metrics.Add({.seconds = 12, .update = UpdateRecord{NAN, 9, 9, 9, INFINITY, 9, 2, 0, 0}}));
+  Metrics metrics = Open();
+  Must(metrics.Add({.frames = 100, .seconds = 30}));
+  Must(metrics.Add({.seconds = 31, .update = UpdateRecord{1, 2, 3, 4, 5, 0.5F, 2, 6, 5}}));
+  Must(metrics.Add({.seconds = 32, .update = UpdateRecord{NAN, 9, 9, 9, INFINITY, 9, 2, 0, 0}}));
   Must(metrics.Add(
       {.frames = 500,
-       .seconds = 14,
+       .seconds = 34,
        .busy = {.decoding = 0.5, .updating = 2, .syncing = 1},
        .actors = {{.unrolls = 4, .bytes = 40, .actor_busy_seconds = 1, .actor_idle_seconds = 1}},
        .update = UpdateRecord{3, 4, 5, 6, 7, 0.25F, 2, 3, 2}}));
   Must(metrics.Add(
       {.frames = 600,
-       .seconds = 15,
+       .seconds = 35,
        .busy = {0.5, 2, 1},
        .actors = {{.unrolls = 5, .bytes = 70, .actor_busy_seconds = 2, .actor_idle_seconds = 1}}},
       /*last=*/true));
@@ -74,21 +75,37 @@ TEST_F(MetricsTest, ARowAveragesWhatHappenedSinceTheRowBefore) {
                                                  {"bytes_per_unroll", 30},
                                                  {"bottleneck", "actors"}}};
   const std::vector<nlohmann::json> rows = Rows();
-  ASSERT_EQ(rows.size(), expected.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
+  ASSERT_EQ(rows.size(), 1 + expected.size());
+  for (size_t i = 0; i < expected.size(); ++i) {
     for (const auto& [key, value] : expected[i].items())
-      EXPECT_EQ(rows[i].at(key), value) << key << " of row " << i;
+      EXPECT_EQ(rows[1 + i].at(key), value) << key << " of row " << i;
   }
 }
 
 TEST_F(MetricsTest, ARowWaitsForAnUpdateButNotForever) {
   Metrics metrics = Open();
-  for (const auto& [seconds, updated, rows] : std::vector<std::tuple<double, bool, int>>{
-           {2.9, true, 0}, {3.5, false, 0}, {4, true, 1}, {9.9, false, 1}, {10, false, 2}}) {
+  for (const auto& [seconds, updated, rows] :
+       std::vector<std::tuple<double, bool, int>>{{30, true, 1},
+                                                  {32.9, true, 1},
+                                                  {33.5, false, 1},
+                                                  {34, true, 2},
+                                                  {39.9, false, 2},
+                                                  {40, false, 3}}) {
     Must(metrics.Add(
         {.seconds = seconds, .update = updated ? std::optional(UpdateRecord()) : std::nullopt}));
     EXPECT_EQ(Rows().size(), rows) << seconds;
   }
+}
+
+TEST_F(MetricsTest, TheFirstTwoSecondsOfAStartHaveACurveAndAnHourHasNoFlood) {
+  Metrics metrics = Open({.seconds = 500});
+  for (int tick = 1; tick <= 360'000; tick += tick < 200 ? 1 : 50) {
+    Must(metrics.Add({.seconds = 500 + tick / 100.0, .update = UpdateRecord()}));
+    if (tick == 200) {
+      EXPECT_GE(Rows().size(), 15);
+    }
+  }
+  EXPECT_LE(Rows().size(), 1250);
 }
 
 TEST_F(MetricsTest, EpisodesAreLoggedAndTheLastHundredAveraged) {

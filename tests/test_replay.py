@@ -20,7 +20,7 @@ def test_images_that_do_not_compress_stay_within_the_budget(springbok):
     flags = ["--level_name=gym:own_envs:Noise-v0", "--loss=vtrace", "--unroll_length=4"]
     flags += ["--batch_size=4", "--replay_fraction=0.5", "--total_environment_frames=2000"]
     job = springbok.train(*flags, "--replay_bytes=2e5", env=OWN_ENVS).wait()
-    assert "the replay buffer has filled its 200 kB" in job.out
+    assert "the replay buffer has filled its 0.2 MB" in job.out
     assert 1e5 < springbok.metrics()[-1]["replay_bytes"] <= 2e5
 
 

@@ -154,13 +154,15 @@ def test_onnx_runtime_and_pytorch_give_our_outputs(springbok, flags):
     springbok.run("export", "run", *[flag for flag in flags if flag.endswith(".pt")])
     policy = package.load_policy(springbok.logdir, vector_torso())
     assert isinstance(policy, nn.Module)
-    policy.save_onnx(springbok.folder / "policy.onnx")
+    with_value = "--level_name=pong" not in flags or "--use_lstm" in flags
+    policy.save_onnx(springbok.folder / "policy.onnx", value=with_value)
+    names = policy.output_names + ["value"] * with_value
     session = onnxruntime.InferenceSession(springbok.folder / "policy.onnx")
     for batch in [2, 1]:
         memory = {name: value.numpy() for name, value in policy.start(batch).items()}
-        for inputs, ours in policy.example():
+        for inputs, ours in policy.example(with_value):
             memory |= {name: value[:batch].numpy() for name, value in inputs.items()}
-            theirs = dict(zip(policy.output_names, session.run(None, memory), strict=True))
+            theirs = dict(zip(names, session.run(None, memory), strict=True))
             for name, value in ours.items():
                 assert value[value > -1e29].std() > 3e-3, "outputs near 0 would hide a fault"
                 np.testing.assert_allclose(theirs[name], value[:batch], rtol=1e-4, atol=2e-5)

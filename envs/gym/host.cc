@@ -17,6 +17,7 @@
 #include "common/console.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "envs/python.h"
 #include "envs/timeouts.h"
 
 namespace springbok::gym {
@@ -28,9 +29,6 @@ constexpr double kExitSeconds = 5;
 constexpr double kFinishingSeconds = 3;
 constexpr double kInterruptedSeconds = 8;
 constexpr size_t kLongestLine = 1 << 16;
-// Our own copy of the package comes first, so that its version is ours. The working folder is next.
-constexpr const char* kProgram =
-    "import sys; sys.path.insert(0, sys.argv.pop()); import springbok.host as h; h.main()";
 
 struct Header {
   uint32_t kind;  // Of a reply: 0, or 1 for a failure, or 2 for bad input.
@@ -50,11 +48,9 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Start(const fs::path& python, int sl
     return Failure("cannot start Python: ", ErrnoText());
   Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
-  Command command = {
-      .program = python,
-      .arguments = {python, "-u", "-c", kProgram, InstallPrefix() / "share/springbok/python"},
-      .channel = theirs.get(),
-      .shared = slots};
+  Command command = PythonCommand(python, "host");
+  command.channel = theirs.get();
+  command.shared = slots;
   // Actors are one to a core, and a run should not depend on the order of a set of strings.
   for (const auto& [name, value] : {std::pair("OMP_NUM_THREADS", "1"),
                                     {"OPENBLAS_NUM_THREADS", "1"},

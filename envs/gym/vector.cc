@@ -5,9 +5,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
+#include "absl/log/log.h"
 #include "common/spec_json.h"
+#include "common/text.h"
 #include "envs/gym/host.h"
 #include "envs/gym/slots.h"
 #include "envs/own_options.h"
@@ -33,9 +33,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   }
 
   absl::StatusOr<GameInfo> Load(int column, const GameSetup& game) override {
-    const std::string_view id = absl::StripPrefix(game.level, "gym:");
-    if (game.level.starts_with("gym:") && absl::StrContains(id, ':'))
-      SB_RETURN_IF_ERROR(CheckMayLoadCode(options_, game.level));
+    SB_RETURN_IF_ERROR(CheckMayLoadCode(options_, game.level));
     if (host_ == nullptr) {
       SB_ASSIGN_OR_RETURN(const fs::path python, FindPython(options_.python));
       SB_ASSIGN_OR_RETURN(slots_, Slots::Make());
@@ -44,6 +42,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
     }
     if (column == std::ssize(levels_)) levels_.emplace_back();
     levels_[column] = game.level;
+    infos_.resize(levels_.size());
     SB_ASSIGN_OR_RETURN(const std::string_view reply,
                         host_->Ask('M', MakeRequest(column, game), game.level));
     const auto made = nlohmann::json::parse(reply);
@@ -57,7 +56,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
 
   absl::Status Reset(Batch& batch, int t, int column) override {
     SB_RETURN_IF_ERROR(Send('R', {column, 1}));
-    SB_RETURN_IF_ERROR(host_->Await('R', levels_[column]).status());
+    SB_RETURN_IF_ERROR(AwaitInfos('R', column));
     return ReadFrames(slots_->frames(column), batch, t, column);
   }
 
@@ -67,6 +66,8 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   }
 
   HalfStepping* halves() override { return InHalves() ? this : nullptr; }
+
+  Info TakeInfo(int column) override { return std::exchange(infos_[column], {}); }
 
   absl::StatusOr<Picture> Show(int column) override {
     SB_RETURN_IF_ERROR(Send('P', {column, 1}));
@@ -91,7 +92,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
 
   absl::Status FinishStep(Batch& batch, int t, Columns columns,
                           std::span<GameState> states) override {
-    SB_RETURN_IF_ERROR(host_->Await('S', levels_[columns.first]).status());
+    SB_RETURN_IF_ERROR(AwaitInfos('S', columns.first));
     const BatchView& view = batch.view();
     for (int column = columns.first; column < columns.end(); ++column) {
       const Slots::Result result = slots_->result(column);
@@ -112,6 +113,16 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
     return absl::OkStatus();
   }
 
+  absl::Status AwaitInfos(char request, int column) {
+    SB_ASSIGN_OR_RETURN(const std::string_view reply, host_->Await(request, levels_[column]));
+    if (reply.empty()) return absl::OkStatus();
+    const auto said = nlohmann::json::parse(reply);
+    for (const nlohmann::json& entry : said.at("infos")) infos_.at(entry.at(0)) = entry.at(1);
+    for (const nlohmann::json& warning : said.at("warnings"))
+      LOG(WARNING) << Printable(warning.get<std::string>(), 800);
+    return absl::OkStatus();
+  }
+
   // How many games a vector environment would have that begins at this column.
   int GroupSize(int column) const {
     const Columns first_half = HalvesOf(expected_)[0];
@@ -124,6 +135,8 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
                                     {"count", GroupSize(column)},
                                     {"level", game.level},
                                     {"options", options_.own},
+                                    {"pickle", options_.pickle},
+                                    {"info_keys", options_.info_keys},
                                     {"seed", game.seed},
                                     {"repeats", options_.num_action_repeats},
                                     {"open_bounds", options_.open_action_bounds},
@@ -158,7 +171,9 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   int expected_ = 0;
   std::unique_ptr<Slots> slots_;
   std::unique_ptr<Host> host_;
-  std::vector<std::string> levels_;  // By column.
+  // By column.
+  std::vector<std::string> levels_;
+  std::vector<Info> infos_;
 };
 
 }  // namespace

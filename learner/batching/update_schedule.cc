@@ -20,7 +20,8 @@ GradientUse GradientUseFor(SyncMode mode, bool ends_round) {
 
 int64_t UpdateSchedule::batches() const {
   const int64_t round_frames = StepsPerRound() * options_.num_action_repeats;
-  const int64_t left = options_.total_frames - options_.first_frame;
+  const int64_t stop = options_.stop_at_frames > 0 ? options_.stop_at_frames : INT64_MAX;
+  const int64_t left = std::min(stop, options_.total_frames) - options_.first_frame;
   return left <= 0 ? 0 : ((left - 1) / round_frames + 1) * options_.sync_every;
 }
 
@@ -41,6 +42,14 @@ ScheduledBatch UpdateSchedule::At(int64_t number) const {
   step.widens_input = options_.widen_input && !gathering && step.use != GradientUse::kKeep &&
                       step.learning_rate > 0 && round % kWidenEveryRounds == 0;
   return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0};
+}
+
+bool UpdateSchedule::Completes(int64_t number, int64_t period) const {
+  const auto frames_after = [this](int64_t batches) {
+    return options_.first_frame +
+           batches / options_.sync_every * StepsPerRound() * options_.num_action_repeats;
+  };
+  return period > 0 && frames_after(number + 1) / period > frames_after(number) / period;
 }
 
 double UpdateSchedule::LearningRateAt(int64_t frames) const {

@@ -58,6 +58,7 @@ struct ScheduleOptions {
   Decay entropy_decay = Decay::kConstant;
   uint64_t seed = 0;
   int64_t refill_unrolls = 0;  // See RefillRounds.
+  int64_t stop_at_frames = 0;  // Ends this start early; 0 does not.
 };
 
 // Decides what each batch holds, and when and how the weights change. Arithmetic only: every thread
@@ -70,6 +71,8 @@ class UpdateSchedule {
   int64_t batches() const;
   // Batches are numbered from 0 at each start.
   ScheduledBatch At(int64_t number) const;
+  // Whether the run's frames reach or pass a multiple of `period` with this batch. Never for 0.
+  bool Completes(int64_t number, int64_t period) const;
   double LearningRateAt(int64_t frames) const;
   // The fresh unrolls that one learner takes for each new version of the weights.
   int64_t unrolls_per_version() const;

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+
 namespace springbok {
 namespace {
 
@@ -28,7 +30,7 @@ std::string Prometheus(const std::string& status) {
   for (const auto& [field, value] : fields.items()) {
     if (!value.is_number()) continue;
     std::string name = "springbok_" + field + (totals.contains(field) ? "_total" : "");
-    std::ranges::replace(name, '/', '_');
+    std::ranges::replace_if(name, std::not_fn(absl::ascii_isalnum), '_');
     absl::StrAppend(&text, "# TYPE ", name, totals.contains(field) ? " counter\n" : " gauge\n",
                     name, " ", value.dump(), "\n");
   }

@@ -24,6 +24,10 @@ void RunStatistics::AddRollout(int actor, const wire::ActorMessage::Rollout& rol
     if (!std::isfinite(episode.score())) continue;
     report_.episodes.push_back(
         {actor, episode.level(), episode.seed(), episode.score(), episode.steps()});
+    for (const wire::Episode::Number& number : episode.info()) {
+      if (std::isfinite(number.value()))
+        report_.episodes.back().info[ValidUtf8(number.key())] = number.value();
+    }
   }
   report_.traffic += {.unrolls = unrolls,
                       .bytes = static_cast<int64_t>(bytes),

@@ -9,14 +9,14 @@
 
 namespace springbok {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunDescription, settings, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunDescription, settings, counters, stop_at_frames)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandCounts, commands, rejected_commands, action_errors,
                                    hidden_entities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, refused, stale, heartbeats, unrolls, bytes,
                                    actor_busy_seconds, actor_idle_seconds, games)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActorInfo, id, learner, environments, unrolls, lag,
                                    silent_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpisodeRecord, actor, level, seed, score, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpisodeRecord, actor, level, seed, score, steps, info)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActorReport, traffic, connected, actors, episodes, left_out)
 
 namespace {

@@ -14,6 +14,7 @@ namespace springbok {
 struct RunDescription {
   std::map<std::string, std::string> settings;
   Counters counters;
+  int64_t stop_at_frames = 0;
 };
 // Returns the first learner's. All learners call this before any other collective.
 RunDescription BroadcastRun(Group& group, const RunDescription& own);

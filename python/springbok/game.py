@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from springbok.actions import describe_actions
+from springbok.infos import Infos
 from springbok.making import Order
 from springbok.observations import Frames, Reading
 from springbok.slots import Slots
@@ -52,9 +53,9 @@ class Game:
     def __init__(self, env: Any, order: Order):
         self.env, self._order, self._repeats = env, order, range(1, order.repeats)
 
-    def start(self, slots: Slots) -> None:
+    def start(self, slots: Slots, infos: Infos) -> None:
         """Begins the first episode, and sets `description`."""
-        env, order = self.env, self._order
+        env, order, self._infos = self.env, self._order, infos
         heads, self._decode = describe_actions(env.action_space, order.open_bounds)
         observation, info = env.reset(seed=order.small_seed)
         frames = self._frames = Frames(env, heads, observation, info, Reading(**order.reading))
@@ -64,12 +65,16 @@ class Game:
         frames.move_to(slot["frames"][0])
         frames.write(observation, info)
         self._fresh = True
+        self._info: Any = None  # Of the episode's latest step.
         self.description = describe(order, heads, frames) | {
             "has_time_limit": bool(env.spec and env.spec.max_episode_steps),
             "restarts_take_a_step": False,
         }
 
     def reset(self, _column: int = 0) -> None:
+        if self._info is not None:
+            self._infos.add(self._order.column, self._info)
+            self._info = None
         if not self._fresh:
             self._frames.write(*self.env.reset())
         self._fresh = False
@@ -84,6 +89,7 @@ class Game:
                     break
                 observation, reward, terminated, truncated, info = self.env.step(action)
                 total += _number(reward)
+        self._info = info
         if not (terminated or truncated):
             self._frames.write(observation, info)
             write_result(self._slot, 0, total, RUNNING)

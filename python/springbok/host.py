@@ -12,6 +12,7 @@ M: a making.Order, as JSON. The single game that was in its column is closed fir
 The others have two int32, a first column and a count.
 R: begins an episode.
 S: steps those games. Where an episode ends the next is begun, at once or in the next step.
+   The reply to these two is nothing, or what infos.py has found in the episodes that have ended.
 P: the reply is a height, a width and RGB pixels, or nothing.
 
 When the requests end, or on SIGINT or SIGTERM, all games are closed. A byte is sent before each,
@@ -35,6 +36,7 @@ from springbok.wire import WHICH_PYTHON, BadInput
 
 if TYPE_CHECKING:
     from springbok.game import Game
+    from springbok.infos import Infos
     from springbok.slots import Slots
     from springbok.vector_game import VectorGame
 
@@ -44,6 +46,8 @@ read_columns = struct.Struct("2i").unpack
 
 
 class Games:
+    _infos: "Infos"  # From the first game on.
+
     def __init__(self) -> None:
         self.open: dict[int, Game | VectorGame] = {}  # By column. A vector stands under several.
         self._slots: Slots | None = None
@@ -57,13 +61,13 @@ class Games:
             return self.open[column].picture(column)
         if kind == "R":
             self.open[column].reset(column)
-            return b""
+            return self._infos.take()
         end = column + count
         while column < end:
             game = self.open[column]
             game.step()
             column += game.count
-        return b""
+        return self._infos.take()
 
     def _make(self, request: bytes) -> bytes:
         if sys.version_info < (3, 10):  # noqa: UP036
@@ -73,7 +77,7 @@ class Games:
         try:
             import numpy as np
 
-            from springbok import game, making, slots, vector_game
+            from springbok import game, infos, making, slots, vector_game
         except ModuleNotFoundError as error:
             raise BadInput(
                 f"{sys.executable} has no {error.name}; install it with "
@@ -85,6 +89,7 @@ class Games:
         if not self.open:  # For environments that draw from the global generators.
             random.seed(order.seed)
             np.random.seed(order.seed >> 32)
+            self._infos = infos.Infos(order.info_keys)
         if order.column not in self.open:
             self._slots = self._slots or slots.Slots()
             if (self._may_vectorise or order.needs_single_games) and (
@@ -99,7 +104,7 @@ class Games:
     def _start(self, first: int, game: "Game | VectorGame", slots: "Slots") -> None:
         self.open[first] = game  # So that a signal during its start closes it.
         try:
-            game.start(slots)
+            game.start(slots, self._infos)
         except Exception:
             close(self.open.pop(first))
             raise

@@ -108,6 +108,33 @@ class Torso(nn.Module):
         return tensors[-1]
 
 
+class Value(nn.Module):
+    """Reads the core's output, or its own torsos and then the parts of that which it shares."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, plan: dict[str, Any], observations: dict[str, Any], weights: Weights):
+        super().__init__()
+        self.names = [torso["observation"] for torso in plan["value_torsos"]]
+        self.torsos = nn.ModuleList(
+            Torso(observations[torso["observation"]], torso["layers"], weights, None)
+            for torso in plan["value_torsos"]
+        )
+        self.shared = plan["shared_features"]
+        self.head = dense(weights, "value")
+        variance = weights.get("value.variance", torch.ones(1))
+        self.register_buffer("mean", weights.get("value.mean", torch.zeros(1)))
+        self.register_buffer("deviation", variance.sqrt().clamp(1e-4, 1e6))
+
+    def forward(self, seen: Weights, core: Tensor) -> Tensor:
+        if self.names:
+            own = [torso(seen[name]) for name, torso in zip(self.names, self.torsos, strict=True)]
+            core = torch.cat([*own, *(core[:, at : at + count] for at, count in self.shared)], 1)
+        values: Tensor = self.head(core) * self.deviation + self.mean
+        return values.squeeze(1)
+
+
 class Lstm(nn.Module):
     """A state is the hidden units, then the cell."""
 

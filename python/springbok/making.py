@@ -11,6 +11,7 @@ import gymnasium
 
 from springbok.masks import MASK_KEY
 from springbok.options import value_of
+from springbok.pickled import load_levels
 from springbok.wire import WHICH_PYTHON, BadInput
 
 # With fewer, a vector's calls of NumPy cost about as much as single games do.
@@ -25,6 +26,8 @@ class Order:
     count: int  # How many games a vector would have.
     level: str
     options: dict[str, str]
+    pickle: str
+    info_keys: list[str]
     seed: int
     repeats: int
     open_bounds: bool
@@ -48,6 +51,8 @@ class Order:
 
 
 def make_single(order: Order) -> gymnasium.Env[Any, Any]:
+    if order.level.startswith("python:"):
+        return _call_maker(order)
     with _explained(order):
         env = gymnasium.make(order.id, **order.values())
         if order.pictures and "rgb_array" in (env.metadata.get("render_modes") or []):
@@ -58,6 +63,11 @@ def make_single(order: Order) -> gymnasium.Env[Any, Any]:
 
 def make_vector(order: Order) -> Any:
     """None if the games are to be single ones."""
+    load_levels(order.pickle)
+    if order.level.startswith("python:"):
+        if order.vector_env == "always":
+            raise BadInput(f"{order.level} makes single games, so leave --vector_env=always out")
+        return None
     pooled = order.level.startswith("envpool:")
     spec = None if pooled else _find_spec(order)
     only_vector = pooled or bool(spec and spec.entry_point is None and spec.vector_entry_point)
@@ -75,6 +85,21 @@ def make_vector(order: Order) -> Any:
         return _make_pool(order)
     with _explained(order):
         return _call_entry_point(order)
+
+
+def _call_maker(order: Order) -> gymnasium.Env[Any, Any]:
+    if (make := load_levels(order.pickle).get(order.id)) is None:
+        raise BadInput(
+            f"{order.level} is code, which is loaded only if this command names it; in Python "
+            "pass its function again, or if you trust the run, give --env_pickle as its "
+            "config.flags has it"
+        )
+    env = make(**order.values())
+    if not isinstance(env, gymnasium.Env):
+        raise BadInput(f"{order.level} must return a gymnasium.Env, not a {type(env).__name__}")
+    if order.pictures and "rgb_array" in (env.metadata.get("render_modes") or []):
+        env.unwrapped.render_mode = "rgb_array"
+    return env
 
 
 def _find_spec(order: Order) -> Any:

@@ -14,6 +14,7 @@ from springbok.layers import (
     Lstm,
     Reader,
     Torso,
+    Value,
     Weights,
     dense,
     point,
@@ -73,6 +74,7 @@ class Policy(nn.Module):
                 self.parts.append(Torso(spec, plan["torsos"][name], weights, torso))
         self.lstm = Lstm(under(weights, "lstm")) if plan["use_lstm"] else None
         self.policy = dense(weights, "policy")
+        self._value = Value(plan, self.observations, weights) if "value.bias" in weights else None
         self._sees_last_step = plan["use_last_action_reward"]
         self._deviation_limits = plan["log_deviation_limits"]
         self.input_names = [*map(input_name, self.observations), *self.start(1)]
@@ -91,6 +93,25 @@ class Policy(nn.Module):
         return inputs
 
     def forward(self, *ordered: Tensor, **named: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+        seen, keys, core, state = self._through_core(ordered, named)
+        logits = self._logits(self.policy(core), seen, keys)
+        return logits if state is None else (logits, state)
+
+    def value(self, *ordered: Tensor, **named: Tensor) -> Tensor:
+        """For the same inputs, [batch]: the discounted sum of rewards, as the run clipped them.
+
+        With PopArt and several levels it is [batch, levels].
+        """
+        if self._value is None:
+            raise ValueError("this policy was exported without its value; export it again")
+        seen, _, core, _ = self._through_core(ordered, named)
+        values: Tensor = self._value(seen, core)
+        return values
+
+    def _through_core(
+        self, ordered: tuple[Tensor, ...], named: Weights
+    ) -> tuple[Weights, Weights, Tensor, Tensor | None]:
+        """The observations, the entities' keys, the core's output and its next state."""
         inputs = {**dict(zip(self.input_names, ordered, strict=False)), **named}
         seen = {name: inputs[input_name(name)] for name in self.observations}
         features, keys = [], {}
@@ -103,9 +124,9 @@ class Policy(nn.Module):
             features += self._last_step(inputs["last_action"], inputs["last_reward"])
         core = torch.cat(features, 1)
         if not self.lstm:
-            return self._logits(self.policy(core), seen, keys)
+            return seen, keys, core, None
         state = self.lstm(core, inputs["state"])
-        return self._logits(self.policy(state[:, : self.lstm.units]), seen, keys), state
+        return seen, keys, state[:, : self.lstm.units], state
 
     def _last_step(self, action: Tensor, reward: Tensor) -> list[Tensor]:
         features = [reward[:, None].clamp(-1, 1)]
@@ -159,7 +180,7 @@ class Policy(nn.Module):
         noise = 0 if greedy else torch.randn_like(mean) * (limit * (spread / limit).tanh()).exp()
         return torch.cat([*choices, mean + noise], 1)
 
-    def example(self) -> list[tuple[dict[str, Tensor], dict[str, Tensor]]]:
+    def example(self, value: bool = False) -> list[tuple[dict[str, Tensor], dict[str, Tensor]]]:
         """For a few steps of one episode: inputs but for the state, and Springbok's own outputs."""
         steps = []
         for t, logits in enumerate(self._example["logits"]):
@@ -180,28 +201,39 @@ class Policy(nn.Module):
                     {
                         "logits": logits,
                         **({"next_state": self._example["state"][t]} if self.lstm else {}),
+                        **({"value": self._example["value"][t, :, 0]} if value else {}),
                     },
                 )
             )
         return steps
 
-    def save_onnx(self, path: str | os.PathLike[str]) -> None:
-        """One file, for any batch size, with `input_names` and `output_names`."""
+    def save_onnx(self, path: str | os.PathLike[str], value: bool = False) -> None:
+        """One file, for any batch size, with `input_names`, `output_names` and perhaps "value"."""
         inputs = {**self.start(2), **self.example()[0][0]}
         ordered = tuple(inputs[name] for name in self.input_names)
         if any(isinstance(module, torch.jit.ScriptModule) for module in self.modules()):
             raise ValueError("ONNX needs torso= to be the module itself, not its TorchScript")
         batch = torch.export.Dim("batch")
         torch.onnx.export(
-            self,
+            _WithValue(self).eval() if value else self,
             ordered,
             path,
             input_names=self.input_names,
-            output_names=self.output_names,
+            output_names=[*self.output_names, "value"] if value else self.output_names,
             dynamic_shapes=(tuple({0: batch} for _ in ordered),),
             external_data=False,
             verbose=False,
         )
+
+
+class _WithValue(nn.Module):
+    def __init__(self, policy: Policy):
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, *ordered: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.policy(*ordered)
+        return (*(outputs if self.policy.lstm else [outputs]), self.policy.value(*ordered))
 
 
 def load_policy(path: str | os.PathLike[str], torso: nn.Module | None = None) -> Policy:

@@ -8,6 +8,7 @@ import numpy as np
 
 from springbok.actions import describe_actions
 from springbok.game import count_values, describe, encode_picture
+from springbok.infos import Infos
 from springbok.making import Order
 from springbok.masks import MASK_KEY
 from springbok.observations import Frames, Reading
@@ -25,8 +26,8 @@ class VectorGame:
     def __init__(self, env: Any, order: Order):
         self.env, self._order, self.count = env, order, order.count
 
-    def start(self, slots: Slots) -> None:
-        env, order = self.env, self._order
+    def start(self, slots: Slots, logged: Infos) -> None:
+        env, order, self._logged = self.env, self._order, logged
         if (made := getattr(env, "num_envs", self.count)) != self.count:
             raise BadInput(f"{order.level} was asked for {self.count} games, but has {made}")
         declared = _mode_of(env, order.level)
@@ -80,6 +81,8 @@ class VectorGame:
         shows_last = ended if self._mode != SAME_STEP else self._ended
         self._frames.write_all(observations, self._with_masks(infos), shows_last)
         if ended.any():
+            last = infos.get("final_info", infos) if self._mode == SAME_STEP else infos
+            self._logged.add_of_vector(self._order.column, ended, last)
             self._keep_finals(np.flatnonzero(truncated & ~terminated), infos)
             if self._mode == DISABLED:
                 self._reset_some(ended)
