@@ -1,7 +1,9 @@
 """The batch script on two Slurm nodes, and ranks from mpirun."""
 
+import sys
+
 import pytest
-from conftest import CATCH, LEARN_CATCH, PROGRAM, ROOT, wait_for
+from conftest import CATCH, LEARN_CATCH, OWN_ENVS, PROGRAM, ROOT, checkpoints, rows, wait_for
 from namespaces import namespace
 from servers import Site
 
@@ -122,3 +124,37 @@ def test_ranks_come_from_mpirun(springbok):
             "--total_environment_frames=3200",
         )
     assert springbok.metrics()[-1]["updates"] == 10
+
+
+def test_a_sweep_runs_its_trials_as_jobs_and_finds_them_again_after_a_kill(springbok, site):
+    (gate := site.folder / "gate").touch()
+    site.env.update(OWN_ENVS)
+    text = f"""seeds = 3
+cores = 2
+[flags]
+level_name = "gym:info_envs:Guess-v0"
+env_options = {{ gate = "{gate}" }}
+total_environment_frames = 4096
+[slurm]
+"""
+    sweep = f"{PROGRAM} sweep s.toml --logdir=run --python={sys.executable}"
+    (site.folder / "s.toml").write_text(text + 'partition = "nowhere"')
+    assert "line 7: slurm: " in site.attempt(sweep).stderr
+    (site.folder / "s.toml").write_text(text + 'partition = "all"')
+    site.serve(sweep)
+    starts = [springbok.logdir / f"trial001-seed{seed}/starts.jsonl" for seed in (1, 2, 3)]
+    wait_for(lambda: all(map(rows, starts)), "every run")
+    killed = site.servers.pop()
+    killed.kill()
+    killed.wait()
+    # The sweep submits the first again, and submitit requeues the second as if it were preempted.
+    first, second, _ = sorted(site.run("squeue -h -o %A").split(), key=int)
+    site.run("scancel --signal=TERM", first)
+    site.run("scancel --signal=USR2", second)
+    wait_for(lambda: "Restarts=1" in site.run("scontrol show job", second), "a requeue")
+    wait_for(lambda: first not in site.run("squeue -h -o %A").split(), "the first job's end")
+    gate.unlink()
+    assert "trial001-seed1: interrupted" in site.run(sweep)
+    assert site.run("scontrol show job").count("JobId=") == 4
+    assert [len(rows(path)) for path in starts] == [2, 2, 1]
+    assert [checkpoints(path.parent)[-1] for path in starts] == [4096] * 3

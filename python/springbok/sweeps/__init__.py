@@ -1,0 +1,1 @@
+"""Grids, searches and populations of runs. docs/sweeps.md describes them."""
