@@ -16,7 +16,7 @@ namespace {
 
 // Gives each environment the level that the learner has assigned to it.
 absl::Status ChangeLevels(const wire::LearnerMessage::Credit& credit,
-                          std::span<const LevelFactory> levels, Rollout& rollout,
+                          std::span<const LevelFactory> levels, RolloutBase& rollout,
                           std::map<int, std::string>& left_out) {
   for (int column = 0; const int level : credit.levels()) {
     if (column >= std::ssize(rollout.levels()) || level < 0 || level >= std::ssize(levels))
@@ -29,17 +29,37 @@ absl::Status ChangeLevels(const wire::LearnerMessage::Credit& credit,
   return absl::OkStatus();
 }
 
-void EncodeLevels(const Rollout& rollout, const std::map<int, std::string>& left_out,
+void EncodeLevels(const RolloutBase& rollout, const std::map<int, std::string>& left_out,
                   wire::ActorMessage::Rollout& out) {
   out.mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
   out.mutable_left_out()->insert(left_out.begin(), left_out.end());
   for (const Episode& episode : rollout.episodes()) out.add_ended(episode.player);
 }
 
+// Keeps those that the credit names, and loads those that are new from the frames that follow it.
+absl::Status ChangeOpponents(const Link::Reply& reply, const ActingOptions& acting,
+                             const Spec& spec, Opponents& opponents) {
+  const Opponents before = std::exchange(opponents, {});
+  auto frame = reply.more.begin();
+  for (const wire::LearnerMessage::Opponent& named : reply.message.credit().opponents()) {
+    Opponent& opponent = opponents[named.id()] = {named.chance()};
+    if (const auto known = before.find(named.id()); known != before.end()) {
+      opponent.contender = known->second.contender;
+    } else if (frame != reply.more.end()) {
+      SB_ASSIGN_OR_RETURN(Contender loaded, acting.load_opponent(frame++->to_string_view(), spec));
+      opponent.contender = std::make_shared<Contender>(std::move(loaded));
+    } else {
+      return Failure("the learner named an opponent that it has not sent");
+    }
+  }
+  return absl::OkStatus();
+}
+
 // One rollout for each credit. Without a policy of its own the actor asks the learner. Returns
 // only with an error; see Link for those.
-absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rollout,
-                  std::optional<LocalPolicy>& local) {
+absl::Status Play(Link& link, const ActingOptions& acting, RolloutBase& rollout,
+                  std::optional<LocalPolicy>& local, Opponents& opponents) {
+  const std::span<const LevelFactory> levels = acting.levels;
   RemotePolicy remote(link);
   Policy& policy = local ? static_cast<Policy&>(*local) : remote;
   wire::ActorMessage message;
@@ -51,6 +71,8 @@ absl::Status Play(Link& link, std::span<const LevelFactory> levels, Rollout& rol
       SB_RETURN_IF_ERROR(local->Load(reply.payload.to_string_view(), credit.bfloat16_matrices()));
       reply.payload.rebuild();
     }
+    SB_RETURN_IF_ERROR(ChangeOpponents(reply, acting, rollout.batch().spec(), opponents));
+    reply.more.clear();
     std::map<int, std::string> left_out;
     SB_RETURN_IF_ERROR(ChangeLevels(credit, levels, rollout, left_out));
     SB_RETURN_IF_ERROR(rollout.Run(policy));
@@ -76,8 +98,14 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
                                   acting.environments, settings.seed(), heartbeat));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(players.spec, acting.model));
   const LeftOutLevels left_out = players.left_out;
-  Rollout rollout(std::move(players), acting.unroll_length, plan.state_size(),
-                  {plan.options.log_deviation_below()}, acting.sends_logits);
+  const int seats = players.seats;
+  Opponents opponents;
+  const std::unique_ptr<RolloutBase> rollout = MakeRollout(std::move(players),
+                                                           {acting.unroll_length,
+                                                            plan.state_size(),
+                                                            {plan.options.log_deviation_below()},
+                                                            acting.sends_logits},
+                                                           opponents);
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 
@@ -85,9 +113,11 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   *ready.mutable_ready()->mutable_spec() = EncodeSpec(plan.spec);
   ready.mutable_ready()->set_environments(acting.environments);
   ready.mutable_ready()->mutable_left_out()->insert(left_out.begin(), left_out.end());
-  ready.mutable_ready()->mutable_levels()->Assign(rollout.levels().begin(), rollout.levels().end());
+  ready.mutable_ready()->set_seats(seats);
+  ready.mutable_ready()->mutable_levels()->Assign(rollout->levels().begin(),
+                                                  rollout->levels().end());
   SB_RETURN_IF_ERROR(link.Send(ready));
-  return Play(link, acting.levels, rollout, policy);
+  return Play(link, acting, *rollout, policy, opponents);
 }
 
 void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
@@ -100,7 +130,7 @@ void SayFailed(Link& link, const absl::Status& failure, bool for_good) {
 
 }  // namespace
 
-void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
+void EncodeRollout(const RolloutBase& rollout, int64_t version, wire::ActorMessage::Rollout& out) {
   // Clearing the message would free the block, whose memory can be used again.
   std::unique_ptr<wire::Block> block(out.release_block());
   out.Clear();
@@ -113,6 +143,10 @@ void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::
     message.set_seed(episode.seed);
     message.set_score(episode.score);
     message.set_steps(episode.steps);
+    if (episode.contest) {
+      message.mutable_contest()->set_opponent(episode.contest->opponent);
+      message.mutable_contest()->set_lead(episode.contest->lead);
+    }
     for (const auto& [key, value] : episode.info) {
       wire::Episode::Number& number = *message.add_info();
       number.set_key(key);

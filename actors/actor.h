@@ -24,6 +24,8 @@ struct ActingOptions {
   PrecisionChoice precision = PrecisionChoice::kAuto;
   Inference inference = Inference::kActor;
   bool sends_logits = false;
+  // From a league's member, as the learner sends it, to its policy for games of this spec.
+  std::function<absl::StatusOr<Contender>(std::string_view, const Spec&)> load_opponent;
 };
 
 struct ActorOptions {
@@ -38,7 +40,7 @@ struct ActorOptions {
 };
 
 // The last unrolls and games of `rollout`, which were played with weights of this `version`.
-void EncodeRollout(const Rollout& rollout, int64_t version, wire::ActorMessage::Rollout& out);
+void EncodeRollout(const RolloutBase& rollout, int64_t version, wire::ActorMessage::Rollout& out);
 
 // Plays for the learner, and for any that takes its place, until the run is done.
 absl::Status RunActor(const ActorOptions& options);

@@ -11,6 +11,7 @@ namespace springbok {
 // them is fixed beforehand: taking the first to end would favour short games.
 absl::StatusOr<std::vector<Episode>> PlayEpisodes(Players players, Policy& policy, int state_size,
                                                   const Sampling& sampling, int count,
-                                                  const std::function<void(int)>& progress);
+                                                  const std::function<void(int)>& progress,
+                                                  const Opponents& opponents = {});
 
 }  // namespace springbok

@@ -110,6 +110,7 @@ absl::StatusOr<Link::Reply> Link::Await(wire::LearnerMessage::BodyCase body,
       silence.Reset();
       SB_RETURN_IF_ERROR(CheckGoesOn(reply.message));
       if (frames->size() > 1) reply.payload = std::move((*frames)[1]);
+      for (size_t i = 2; i < frames->size(); ++i) reply.more.push_back(std::move((*frames)[i]));
       const bool passed_on = reminder.has_hello() && reply.message.has_redirect();
       if (reply.message.body_case() == body || passed_on) return reply;
     }

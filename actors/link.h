@@ -18,6 +18,7 @@ class Link {
   struct Reply {
     wire::LearnerMessage message;
     zmq::message_t payload;  // The second frame, or empty.
+    Frames more;             // Those after it.
   };
 
   static absl::StatusOr<Link> Connect(const std::string& address, double timeout_seconds,

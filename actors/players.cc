@@ -1,5 +1,6 @@
 #include "actors/players.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/random.h"
@@ -21,6 +22,38 @@ absl::StatusOr<GameInfo> LoadGame(VectorEnvironment& environment, int column,
       environment.Load(column, {level.name, player.seed, player.number});
   if (game.ok() || level.optional || !level.one_of_several) return game;
   return CannotLoad(level.name, game.status());
+}
+
+// A number for each seat goes at the end of the first vector, or else makes a vector of its own.
+void AddSeatNumbers(Players& players) {
+  std::vector<ObservationSpec>& all = players.spec.observations;
+  players.seat_tensor = static_cast<int>(
+      std::ranges::find(all, ObservationKind::kVector, &ObservationSpec::kind) - all.begin());
+  if (players.seat_tensor == std::ssize(all))
+    all.push_back({"seat", ObservationKind::kVector, {0}});
+  all[players.seat_tensor].shape[0] += players.seats;
+}
+
+absl::Status ApplySeatRules(const LevelFactory& level, Players& players) {
+  if (players.seats < level.seat_rules.fewest_seats) {
+    return BadInput(level.name,
+                    " has one player, so there is no seat for an opponent; leave "
+                    "--opponents and --test_opponent out");
+  }
+  if (players.seats == 0) return absl::OkStatus();
+  if (level.one_of_several)
+    return BadInput(level.name, " has seats, so it must be a run's only level");
+  if (players.seats > kMaxSeats)
+    return BadInput(level.name, " has ", players.seats, " seats, and ", kMaxSeats, " are the most");
+  const auto is_stacked = [](const ObservationSpec& observation) { return observation.stack > 1; };
+  if (std::ranges::any_of(players.spec.observations, is_stacked))
+    return BadInput(level.name, " has seats, so its frames cannot be stacked; try --use_lstm");
+  players.seat_rules = level.seat_rules;
+  players.level = level.name;
+  if (level.seat_rules.observe_seat && players.seats > 1) AddSeatNumbers(players);
+  players.notes.push_back(absl::StrCat(
+      "seats: ", players.seats, players.seat_tensor < 0 ? "" : ", each of which sees its number"));
+  return Validate(players.spec);
 }
 
 }  // namespace
@@ -56,10 +89,14 @@ absl::StatusOr<Players> MakePlayers(std::span<const LevelFactory> levels, int64_
       players.spec = game->spec;
       players.notes = game->notes;
       players.restarts_take_a_step = game->restarts_take_a_step;
+      players.seats = game->seats;
     }
+    if (game->seats != players.seats)
+      return BadInput("the games of ", level.name, " must all have ", players.seats, " seats");
     SB_RETURN_IF_ERROR(
         CheckOneSpec(levels[players.columns[0].level_id], players.spec, level, game->spec));
   }
+  SB_RETURN_IF_ERROR(ApplySeatRules(levels[players.columns[0].level_id], players));
   return players;
 }
 

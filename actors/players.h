@@ -20,6 +20,7 @@ struct LevelFactory {
   std::function<absl::StatusOr<std::unique_ptr<VectorEnvironment>>(const Heartbeat&)> make;
   bool optional = false;        // If it cannot load, it is left out.
   bool one_of_several = false;  // If it is not optional, its bad input goes through CannotLoad.
+  SeatRules seat_rules;
 };
 
 // One column's game.
@@ -40,6 +41,12 @@ struct Players {
   std::vector<std::string> notes;     // Of the first game.
   bool restarts_take_a_step = false;  // As in GameInfo.
   LeftOutLevels left_out;
+
+  // These are for games with seats, which are all of one level.
+  int seats = 0;
+  SeatRules seat_rules;
+  std::string level;
+  int seat_tensor = -1;  // The observation whose last numbers show the seat, if any.
 };
 
 // Gives out the levels in turn, from number `first` on, passing over optional ones that cannot

@@ -17,7 +17,7 @@ Rollout::Rollout(Players players, int steps, int state_size, const Sampling& sam
       logits_(players_.columns.size() * players_.spec.policy_width()),
       game_states_(players_.columns.size()),
       columns_(players_.columns.size()) {
-  if (players_.restarts_take_a_step) packer_.emplace(batch_);
+  if (players_.restarts_take_a_step) packer_.emplace(batch_.spec(), batch_.shape());
   for (int column = 0; column < std::ssize(columns_); ++column) {
     streams_.emplace_back(MixSeed({players_.columns[column].seed}));
     ClearColumn(column);
@@ -76,7 +76,10 @@ absl::Status Rollout::BeginUnroll() {
     } else {
       SB_RETURN_IF_ERROR(players_.environment->Reset(batch_, 0, column));
       batch_.BeginEpisode(column);
-      if (packer_) packer_->Begin(batch_, column);
+      if (packer_) {
+        packer_->Discard(column);
+        packer_->BeginEpisode(batch_, 0, column, column);
+      }
     }
   }
   std::ranges::copy(state_, batch_.view().state);

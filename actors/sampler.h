@@ -30,6 +30,7 @@ class Sampler {
   explicit Sampler(Spec spec, const Sampling& sampling = {})
       : spec_(std::move(spec)), sampling_(sampling), width_(spec_.policy_width()) {}
 
+  void set_sampling(const Sampling& sampling) { sampling_ = sampling; }
   // `logits` has a row for each stream.
   absl::Status Draw(std::span<const float> logits, std::span<Random> streams,
                     const SampledActions& out);

@@ -15,32 +15,30 @@ BatchShape TwiceAsWide(BatchShape shape) {
 
 }  // namespace
 
-UnrollPacker::UnrollPacker(const Batch& played)
-    : open_(played.spec(), played.shape()),
-      cursors_(played.shape().columns),
-      blocks_(played.spec(), TwiceAsWide(played.shape())) {
-  CHECK(!played.has_stacks());
+UnrollPacker::UnrollPacker(const Spec& spec, BatchShape shape)
+    : open_(spec, shape), cursors_(shape.columns), blocks_(spec, TwiceAsWide(shape)) {
+  CHECK(!open_.has_stacks());
 }
 
-void UnrollPacker::Begin(const Batch& played, int column) {
-  cursors_[column] = {};
-  open_.CopyStep(played, 0, column, column);
-  open_.BeginEpisode(column);
+void UnrollPacker::BeginEpisode(const Batch& played, int t, int column, int lane) {
+  // The episode before has left its last observation where this first one belongs.
+  open_.CopyFrames(played, t, column, cursors_[lane].steps, lane);
+  if (cursors_[lane].steps > 0) return;
+  open_.view().levels[lane] = played.view().levels[column];
+  open_.BeginEpisode(lane);
 }
 
 void UnrollPacker::Add(const Batch& played, int t, Columns columns,
                        std::span<const GameState> states, std::span<const float> recurrent) {
   const size_t state_size = open_.shape().state_size;
   for (int column = columns.first; column < columns.end(); ++column) {
-    const int& steps = cursors_[column].steps;
     if (states[column] == GameState::kRestarted) {
-      // The episode before has left its last observation where this first one belongs.
-      open_.CopyFrames(played, t + 1, column, steps, column);
+      BeginEpisode(played, t + 1, column, column);
     } else {
-      Append(played, t, column);
+      Append(played, t, column, column);
     }
-    if (steps == open_.shape().steps && states[column] != GameState::kOver)
-      Complete(column, recurrent.subspan(column * state_size, state_size));
+    if (states[column] != GameState::kOver)
+      CompleteIfFull(column, recurrent.subspan(column * state_size, state_size));
   }
 }
 
@@ -52,10 +50,10 @@ void UnrollPacker::NextBlock() {
   complete_ -= width();
 }
 
-void UnrollPacker::Append(const Batch& played, int t, int column) {
-  Cursor& cursor = cursors_[column];
+void UnrollPacker::Append(const Batch& played, int t, int column, int lane) {
+  Cursor& cursor = cursors_[lane];
   CHECK_LT(cursor.steps, open_.shape().steps);
-  open_.CopyTransition(played, t, column, cursor.steps, column);
+  open_.CopyTransition(played, t, column, cursor.steps, lane);
   if (played.view().outcomes[played.view().row(t + 1, column)] == Outcome::kTruncated) {
     cursor.finals.push_back(
         *std::ranges::lower_bound(played.finals(), std::pair(t, column), {}, PlaceOfFinal));
@@ -64,15 +62,16 @@ void UnrollPacker::Append(const Batch& played, int t, int column) {
   ++cursor.steps;
 }
 
-void UnrollPacker::Complete(int column, std::span<const float> recurrent) {
+void UnrollPacker::CompleteIfFull(int lane, std::span<const float> recurrent) {
+  if (cursors_[lane].steps < open_.shape().steps) return;
   const int to = (first_ + complete_++) % blocks_.shape().columns;
-  blocks_.CopyColumn(open_, column, to);
-  for (FinalObservation& last : std::exchange(cursors_[column], {}).finals) {
+  blocks_.CopyColumn(open_, lane, to);
+  for (FinalObservation& last : std::exchange(cursors_[lane], {}).finals) {
     last.column = to;
     blocks_.finals().push_back(std::move(last));
   }
-  open_.CopyStep(open_, open_.shape().steps, column, column);
-  std::ranges::copy(recurrent, open_.State(column).begin());
+  open_.CopyStep(open_, open_.shape().steps, lane, lane);
+  std::ranges::copy(recurrent, open_.State(lane).begin());
 }
 
 }  // namespace springbok

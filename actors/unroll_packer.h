@@ -7,21 +7,30 @@
 
 namespace springbok {
 
-// Makes unrolls of real steps from games that spend a step on each restart (GameState::kRestarted).
-// Such games fill their unrolls at different rates, so a block holds the first unrolls to be
-// complete, whichever games they are from. The observations must not be stacked.
+// Makes unrolls of steps that do not come evenly: from games that spend a step on each restart
+// (GameState::kRestarted), or from seats that take turns. Each lane gathers one unroll after
+// another, and a block holds the first to be complete, whichever lanes they are from. The
+// observations must not be stacked.
 class UnrollPacker {
  public:
-  explicit UnrollPacker(const Batch& played);
+  // `shape` is a block's. There is a lane for each of its columns.
+  UnrollPacker(const Spec& spec, BatchShape shape);
 
-  // Starts a column afresh from observation 0 of `played`, which begins an episode.
-  void Begin(const Batch& played, int column);
-  // Takes step t of these columns. `states` and `recurrent`, which is fed into observation t + 1,
-  // cover all columns.
+  // Forgets the lane's unroll so far. BeginEpisode must come next.
+  void Discard(int lane) { cursors_[lane] = {}; }
+  // Observation t of that column begins the lane's next episode.
+  void BeginEpisode(const Batch& played, int t, int column, int lane);
+  // Takes step t of that column, and the observation that it led to.
+  void Append(const Batch& played, int t, int column, int lane);
+  // Must follow each Append. `recurrent` is fed into the lane's latest observation.
+  void CompleteIfFull(int lane, std::span<const float> recurrent);
+
+  // All of those for step t of these columns, each of which has its own lane. `states` and
+  // `recurrent` cover all columns.
   void Add(const Batch& played, int t, Columns columns, std::span<const GameState> states,
            std::span<const float> recurrent);
 
-  // At most T more steps may be added before NextBlock.
+  // Each lane may complete one more unroll before NextBlock.
   bool has_block() const { return complete_ >= width(); }
   const Batch& batch() const { return blocks_; }
   Columns block() const { return {first_, width()}; }
@@ -35,10 +44,8 @@ class UnrollPacker {
   };
 
   int width() const { return open_.shape().columns; }
-  void Append(const Batch& played, int t, int column);
-  void Complete(int column, std::span<const float> recurrent);
 
-  Batch open_;  // Each game's unroll so far.
+  Batch open_;  // Each lane's unroll so far.
   std::vector<Cursor> cursors_;
   Batch blocks_;      // Two blocks side by side, which are filled in turn.
   int first_ = 0;     // Of the older one.

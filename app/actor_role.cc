@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "absl/log/log.h"
+#include "app/contenders.h"
 #include "app/flag_warning.h"
 #include "app/roles.h"
 #include "app/trial.h"
@@ -35,7 +36,11 @@ absl::Status RunActorRole(const Settings& given) {
         niceness > getpriority(PRIO_PROCESS, 0) && niceness > 0)
       setpriority(PRIO_PROCESS, 0, niceness);
     SB_RETURN_IF_ERROR(TryActing(options));
-    return options.acting;
+    ActingOptions acting = options.acting;
+    acting.load_opponent = [&given](std::string_view bytes, const Spec& spec) {
+      return LoadMember(bytes, spec, given);
+    };
+    return acting;
   };
   ActorOptions actor = {own.config.task, own.config.learner_address, own.learner.timeout_seconds,
                         configure, keys};

@@ -61,8 +61,21 @@ absl::Status DrawActions(const Spec& spec, const Batch& batch) {
       {batch.Choices(1, 0).data(), batch.Values(1, 0).data(), view.log_probs});
 }
 
+// Games with seats need actions that their masks allow, so this includes drawing those.
+absl::StatusOr<Floor> FloorWithSeats(Players players, bool bfloat16, double seconds) {
+  constexpr int kSteps = 16;
+  const double steps = static_cast<double>(players.columns.size()) * players.seats * kSteps;
+  const Opponents none;
+  const Contender random = MakeRandomContender();
+  const std::unique_ptr<RolloutBase> rollout = MakeRollout(std::move(players), {kSteps}, none);
+  SB_ASSIGN_OR_RETURN(const double playing,
+                      Time(0.7 * seconds, [&] { return rollout->Run(*random.policy); }));
+  return Floor{playing / steps, MeasureMatrixRate(bfloat16, 0.3 * seconds)};
+}
+
 absl::StatusOr<Floor> FloorOfOneCore(Players& players, Family family, bool bfloat16,
                                      double seconds) {
+  if (players.seats > 0) return FloorWithSeats(std::move(players), bfloat16, seconds);
   const int games = static_cast<int>(players.columns.size());
   const int steps = std::max(100 / games, 10);
   // DeepMind Lab draws only when it is looked at. In the others, looking is our own work.
@@ -129,7 +142,6 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
                                      const Compute& learner, double seconds) {
   const int environments = options.acting.environments;
   const UpdateOptions& update = options.learner.update;
-  const double rollout_steps = static_cast<double>(environments) * update.unroll_length;
   const double batch_steps =
       static_cast<double>(options.learner.replay.FreshUnrolls(update.batch_size)) *
       update.unroll_length;
@@ -143,15 +155,22 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   TimedPolicy timed(policy);
   SB_ASSIGN_OR_RETURN(Players players,
                       MakePlayers(std::span(options.acting.levels).first(1), 0, environments, 1));
-  Rollout rollout(std::move(players), update.unroll_length, plan.state_size(),
-                  {plan.options.log_deviation_below()});
+  const double rollout_steps =
+      static_cast<double>(environments) * std::max(players.seats, 1) * update.unroll_length;
+  const Opponents none;
+  const std::unique_ptr<RolloutBase> rollout = MakeRollout(std::move(players),
+                                                           {update.unroll_length,
+                                                            plan.state_size(),
+                                                            {plan.options.log_deviation_below()},
+                                                            options.acting.sends_logits},
+                                                           none);
 
   SB_ASSIGN_OR_RETURN(const double playing,
-                      Time(0.4 * seconds, [&] { return rollout.Run(timed); }));
+                      Time(0.4 * seconds, [&] { return rollout->Run(timed); }));
   wire::ActorMessage message;
   std::string recorded;
   SB_ASSIGN_OR_RETURN(const double sending, Time(0.1 * seconds, [&] {
-                        EncodeRollout(rollout, 0, *message.mutable_rollout());
+                        EncodeRollout(*rollout, 0, *message.mutable_rollout());
                         recorded = message.SerializeAsString();
                         return policy.Load(*weights, learner.bfloat16);
                       }));

@@ -117,6 +117,8 @@ absl::StatusOr<std::unique_ptr<Evaluator>> MakeEvaluator(const Settings& given,
   flags.test_num_episodes = config.eval_episodes;
   flags.seed = static_cast<int64_t>(MixSeed({kEvaluationStream, options.learner.seed}) >> 2);
   flags.greedy = config.greedy;
+  flags.opponents = config.opponents;
+  flags.test_opponent = config.test_opponent;
   flags.test_threads = std::max(options.learner.cores / 4, 1);
   flags.actor_timeout_secs = config.actor_timeout_secs;
   if (!config.eval_env_options.empty()) flags.env_options = config.eval_env_options;
@@ -130,6 +132,7 @@ absl::StatusOr<std::unique_ptr<Evaluator>> MakeEvaluator(const Settings& given,
   // A waiting checkpoint may have other settings, which this start has corrected.
   Settings task = TaskSettings(test->config, test->family);
   task.greedy = config.greedy;
+  task.test_opponent = config.test_opponent;
   const auto checksum =
       absl::ComputeCrc32c(absl::StrJoin(ToFlags(task), "\n", absl::PairFormatter("=")));
   flags = Merge(std::move(flags), task);

@@ -2,6 +2,7 @@
 #include "absl/strings/str_format.h"
 #include "app/evaluator.h"
 #include "app/flag_warning.h"
+#include "app/league_start.h"
 #include "app/roles.h"
 #include "app/starting_point.h"
 #include "app/tracker.h"
@@ -110,6 +111,8 @@ class LearnerRole {
 
   absl::StatusOr<Settled> Settle(const Spec& spec) {
     if (rank() == 0) SB_RETURN_IF_ERROR(Adopt(&spec));
+    if (unchecked_league_)
+      SB_RETURN_IF_ERROR(CheckFixedOpponents(*std::exchange(unchecked_league_, {}), spec, given_));
     if (group_) SB_RETURN_IF_ERROR(ShareRun().status());
     start_.settings = ToFlags(options_.config, kInConfig);
     return Settled{options_.learner, start_};
@@ -138,6 +141,14 @@ class LearnerRole {
       if (start.checkpoint) SB_RETURN_IF_ERROR(start.checkpoint->StateFor(plan).status());
       setup_.spec = plan.spec;
       SB_RETURN_IF_ERROR(Adopt(&plan.spec));
+    }
+    if (options_.learner.league) {
+      SB_ASSIGN_OR_RETURN(setup_.league, OpenLeague(start, options_.config));
+      if (setup_.spec) {
+        SB_RETURN_IF_ERROR(CheckFixedOpponents(setup_.league, *setup_.spec, given_));
+      } else {
+        unchecked_league_ = setup_.league;
+      }
     }
     if (options_.learner.eval_every_frames > 0 && !quiet_) {
       SB_ASSIGN_OR_RETURN(evaluator_, MakeEvaluator(given_, options_, setup_.spec));
@@ -255,6 +266,7 @@ class LearnerRole {
   std::unique_ptr<Group> group_;
   std::unique_ptr<Evaluator> evaluator_;
   LearnerSetup setup_;
+  std::optional<LeagueState> unchecked_league_;  // Until an actor has brought the spec.
   std::vector<std::string> notes_;
 };
 

@@ -30,7 +30,8 @@ Sc2Options ReadSc2(const Config& config) {
           .max_episode_loops = config.sc2_max_episode_loops,
           .relaunch_episodes = config.sc2_relaunch_episodes,
           .replay_dir = config.sc2_replay_dir,
-          .replay_every = config.sc2_replay_every};
+          .replay_every = config.sc2_replay_every,
+          .two_agents = config.opponents != OpponentChoice::kAuto};
 }
 
 // For one call of a user's environment. A supervised actor has none, as it is replaced when it goes
@@ -102,9 +103,18 @@ absl::StatusOr<std::shared_ptr<const Script>> LoadScript(const Settings& given, 
                   "starts a new run from its weights");
 }
 
+SeatRules ReadSeatRules(const Config& config) {
+  const bool opposed =
+      config.opponents != OpponentChoice::kAuto || config.test_opponent != TestOpponent::kSelf;
+  return {.fewest_seats = opposed ? 2 : 0,
+          .observe_seat = config.observe_seat,
+          .max_steps = config.max_episode_steps,
+          .refuse_endless = config.mode == Mode::kTest && config.max_episode_steps == 0};
+}
+
 std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions environment,
-                                      bool partial) {
-  const bool optional = suite.levels.size() > 1 && partial;
+                                      const Config& config) {
+  const bool optional = suite.levels.size() > 1 && config.partial_suite;
   environment.several_levels = suite.levels.size() > 1;
   std::vector<LevelFactory> factories;
   for (const SuiteLevel& level : suite.levels) {
@@ -112,7 +122,8 @@ std::vector<LevelFactory> FactoriesOf(const Suite& suite, EnvironmentOptions env
     const auto make = [=](const Heartbeat& heartbeat) {
       return MakeVectorEnvironment(environment, heartbeat);
     };
-    factories.push_back({level.name, make, optional, suite.levels.size() > 1});
+    factories.push_back(
+        {level.name, make, optional, suite.levels.size() > 1, ReadSeatRules(config)});
   }
   return factories;
 }
@@ -134,7 +145,7 @@ ModelOptions ReadModel(const Config& config, const Suite& suite, Family family) 
 ActingOptions ReadActing(const Config& config, const Suite& suite, Family family,
                          const EnvironmentOptions& environment) {
   const bool on_learner = config.inference == InferencePlace::kLearner;
-  return {.levels = FactoriesOf(suite, environment, config.partial_suite),
+  return {.levels = FactoriesOf(suite, environment, config),
           .environments = config.envs_per_actor,
           .unroll_length = config.unroll_length,
           .model = ReadModel(config, suite, family),
@@ -177,6 +188,12 @@ std::optional<InferenceOptions> ReadInference(const Config& config) {
   return InferenceOptions{config.inference_batch_size, config.inference_timeout_ms / 1000};
 }
 
+std::optional<LeagueOptions> ReadLeague(const Config& config) {
+  if (config.opponents != OpponentChoice::kLeague) return std::nullopt;
+  return LeagueOptions{config.league_size, config.league_snapshot_frames, config.league_self_share,
+                       config.league_focus};
+}
+
 // What a deterministic run forgets must not depend on its machine.
 ReplayOptions ReadReplay(const Config& config, int sharers) {
   const double usual = config.deterministic ? 2e9 : UsableMemoryBytes() / sharers / 4;
@@ -189,7 +206,8 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
                            int sharers) {
   LocalActors actors = {config.task < 0 ? config.num_actors : 0, config.envs_per_actor};
   if (family == Family::kDmlab) actors.environment_bytes = 150e6;
-  if (family == Family::kSc2 && config.sc2_port.empty()) actors.environment_bytes = 500e6;
+  if (family == Family::kSc2 && config.sc2_port.empty())
+    actors.environment_bytes = config.opponents == OpponentChoice::kAuto ? 500e6 : 1000e6;
   return {
       .suite = suite,
       .num_action_repeats = config.num_action_repeats,
@@ -200,6 +218,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .update = ReadUpdate(config),
       .replay = ReadReplay(config, sharers),
       .inference = ReadInference(config),
+      .league = ReadLeague(config),
       .learning_rate = config.learning_rate,
       .normalize_frames = config.normalize_frames,
       .widen_input = config.normalize_input && config.widen_input_scale,

@@ -22,6 +22,8 @@ TestSubject SubjectOf(const ChosenCheckpoint& chosen, const Options& options) {
   Settings shown = TaskSettings(options.config, options.family);
   shown.seed = options.config.seed;
   if (options.config.greedy) shown.greedy = true;
+  if (options.config.test_opponent == TestOpponent::kRandom)
+    shown.test_opponent = TestOpponent::kRandom;
   if (options.config.dataset_path == "dummy") shown.dataset_path = "dummy";
   return {own ? inside : chosen.file, chosen.checkpoint.counters.frames, options.config.level_name,
           ToFlags(shown)};

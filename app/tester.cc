@@ -106,10 +106,13 @@ class Tester {
       ShowLiveLine(absl::StrCat(
           ++games_, " of ", options_.config.test_num_episodes * results_.size(), " games played"));
     };
+    Opponents opponents;
+    if (options_.config.test_opponent == TestOpponent::kRandom)
+      opponents[0] = {1, std::make_shared<Contender>(MakeRandomContender())};
     SB_ASSIGN_OR_RETURN(share.episodes,
                         PlayEpisodes(*std::move(players), policy, plan_.state_size(),
                                      {plan_.options.log_deviation_below(), options_.config.greedy},
-                                     share.games, progress));
+                                     share.games, progress, opponents));
     std::ranges::stable_sort(share.episodes, {}, &Episode::player);
     Gather(share);
     return absl::OkStatus();

@@ -27,19 +27,22 @@ absl::StatusOr<Plan> PlanFor(const Options& options, std::vector<std::string>* n
 // A game takes one client.
 absl::Status CheckEnoughGames(const Options& options, int actors) {
   SB_ASSIGN_OR_RETURN(const std::vector<int> ports, sc2::ParsePorts(options.environment.sc2.ports));
-  const int64_t needed = int64_t{actors} * options.acting.environments;
+  const int agents =
+      options.environment.sc2.two_agents && !options.config.level_name.starts_with("smac:") ? 2 : 1;
+  const int64_t needed = int64_t{actors} * options.acting.environments * agents;
   if (options.family != Family::kSc2 || ports.empty() || needed <= std::ssize(ports)) {
     return absl::OkStatus();
   }
   return BadInput("--sc2_port names ", Plural(std::ssize(ports), "game"),
                   ", but --num_actors=", actors,
-                  " with --envs_per_actor=", options.acting.environments, " needs ", needed);
+                  " with --envs_per_actor=", options.acting.environments, " needs ", needed,
+                  agents == 2 ? ", one for each agent" : "");
 }
 
 }  // namespace
 
 std::vector<std::string> NotesOn(const Players& players, Family family) {
-  if (family != Family::kGym && family != Family::kPlugin) return {};
+  if (family != Family::kGym && family != Family::kPlugin && players.seats == 0) return {};
   std::vector<std::string> notes = players.notes;
   for (std::string& note : notes) note = Printable(note, 2000);
   return notes;

@@ -29,7 +29,7 @@ absl::Status RunCommand(command::Id id, const Invocation& call) {
       {command::kExport, RunExport},     {command::kKeygen, RunKeygen},
       {command::kCheck, RunCheck},       {command::kBench, RunBench},
       {command::kSc2Probe, RunSc2Probe}, {command::kCompletion, RunCompletion},
-      {command::kSweep, RunSweep}};
+      {command::kSweep, RunSweep},       {command::kMatch, RunMatch}};
   return kFunctions.at(id)(call);
 }
 
@@ -55,9 +55,10 @@ absl::Status RunVerb(const std::string& name, std::span<const std::string> argum
   Invocation call;
   SB_ASSIGN_OR_RETURN(call.given,
                       ParseArguments(arguments, verb->operands.empty() ? nullptr : &call.operands));
-  if (call.operands.size() > 1 && verb->operands.find("...") == std::string_view::npos) {
-    return BadInput("'", Printable(call.operands[1]), "' is one word too many for springbok ", name,
-                    " ", verb->operands);
+  const size_t most = 1 + std::ranges::count(verb->operands, ' ');
+  if (call.operands.size() > most && verb->operands.find("...") == std::string_view::npos) {
+    return BadInput("'", Printable(call.operands[most]), "' is one word too many for springbok ",
+                    name, " ", verb->operands);
   }
   SB_RETURN_IF_ERROR(TakeOperand(*verb, call));
   SB_RETURN_IF_ERROR(CheckUsed(call.given, verb->id));

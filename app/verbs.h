@@ -21,6 +21,7 @@ absl::Status RunCheck(const Invocation& call);
 absl::Status RunSweep(const Invocation& call);
 absl::Status RunExport(const Invocation& call);
 absl::Status RunReport(const Invocation& call);
+absl::Status RunMatch(const Invocation& call);
 absl::Status RunKeygen(const Invocation& call);
 absl::Status RunSc2Probe(const Invocation& call);
 absl::Status RunStatus(const Invocation& call);

@@ -13,6 +13,7 @@ std::span<const Verb> AllVerbs() {
       {kReport, "report", "[RUN...]", &Settings::logdir,
        "writes report.html, with curves and a comparison"},
       {kSweep, "sweep", "FILE", nullptr, "trains a grid, a search or a population"},
+      {kMatch, "match", "A B", nullptr, "plays two runs, checkpoints or random against each other"},
       {kExport, "export", "[RUN]", &Settings::logdir, "writes the policy for PyTorch and ONNX"},
       {kKeygen, "keygen", "[FILE]", &Settings::key_file, "makes a --key_file"},
       {kCheck, "check", "", nullptr, "tests this installation on this machine"},

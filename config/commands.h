@@ -27,11 +27,12 @@ enum Id : unsigned {
   kSc2Probe = 2048,
   kCompletion = 4096,
   kSweep = 8192,
+  kMatch = 16384,
 
   kTrainers = kLocalRun | kLearnerAlone | kWorkers,
   kTrain = kTrainers | kActor,  // --mode=train.
   kLearning = kTrainers | kBench,
-  kRunning = kTrain | kTest | kBench,
+  kRunning = kTrain | kTest | kBench | kMatch,
   kPlaying = kRunning & ~kLearnerAlone,  // Those that make environments, or whose children do.
   kAnyCommand = ~0U,
 };
@@ -42,7 +43,7 @@ enum Id : unsigned {
 struct Verb {
   command::Id id;
   std::string_view name;
-  std::string_view operands;  // As the help shows them. Only with "..." may there be several.
+  std::string_view operands;  // As the help shows them. With "..." there may be any number.
   std::optional<std::string> Settings::* setting;  // That the first operand stands for, if any.
   std::string_view summary;
 };

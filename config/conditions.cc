@@ -26,7 +26,8 @@ bool HasToyTask(const RunFacts& facts, const std::string& game) {
 }
 
 bool IsGeneralMap(const Level& level) {
-  return level.family == Family::kSc2 && sc2::ScenarioOf(level.game, Sc2Race::kTerran).general;
+  return level.family == Family::kSc2 && !level.is_smac() &&
+         sc2::ScenarioOf(level.game, Sc2Race::kTerran).general;
 }
 
 bool UsesMlp(RunFacts& facts) {
@@ -166,9 +167,40 @@ Condition NoMiniGame() {
 
 Condition MayHaveBot() {
   return {"a game against the bot", [](RunFacts& facts) {
+            if (!OneSc2Agent().Holds(facts)) return false;
             const Sc2Players players = facts.Get(&Settings::sc2_players);
             return players == Sc2Players::kAuto ? NoMiniGame().Holds(facts)
                                                 : players == Sc2Players::kTwo;
+          }};
+}
+
+Condition OnSmac() {
+  return {"SMAC", [](RunFacts& facts) { return facts.levels()[0].is_smac(); }};
+}
+
+Condition NoSmac() { return {"maps other than SMAC's", std::not_fn(OnSmac().test)}; }
+
+Condition OneSc2Agent() {
+  return {"sc2: levels without --opponents",
+          [](RunFacts& facts) { return NoSmac().Holds(facts) && !TwoSc2Agents().Holds(facts); }};
+}
+
+Condition TwoSc2Agents() {
+  return {"two agents in StarCraft II", [](RunFacts& facts) {
+            return facts.family() == Family::kSc2 && NoSmac().Holds(facts) &&
+                   facts.Get(&Settings::opponents) != OpponentChoice::kAuto;
+          }};
+}
+
+Condition NamesSeats() {
+  return {"games with seats", [](RunFacts& facts) { return facts.levels()[0].has_seats; }};
+}
+
+Condition MayHaveSeats() {
+  return {NamesSeats().words, [](RunFacts& facts) {
+            return NamesSeats().Holds(facts) || TwoSc2Agents().Holds(facts) ||
+                   facts.family() == Family::kPlugin ||
+                   facts.levels()[0].game.starts_with("python:");
           }};
 }
 
@@ -219,6 +251,10 @@ int DefaultMinibatches(RunFacts& facts) {
   const int64_t wanted = unrolls * facts.Get(&Settings::unroll_length) / steps_in_each;
   return static_cast<int>(
       std::clamp<int64_t>(wanted, 1, facts.Get(&Settings::use_lstm) ? unrolls : 1'000'000));
+}
+
+int64_t DefaultSnapshotFrames(RunFacts& facts) {
+  return std::max<int64_t>(facts.Get(&Settings::total_environment_frames) / 64, 1);
 }
 
 int CatchWidth(RunFacts& facts) { return UsesMlp(facts) ? 5 : 40; }

@@ -45,6 +45,9 @@ inline Condition WithReplay() {
 inline Condition WithEvaluations() {
   return Unless(&Settings::eval_every_frames, 0, "an --eval_every_frames");
 }
+inline Condition WithLeague() {
+  return When(&Settings::opponents, OpponentChoice::kLeague, "--opponents=league");
+}
 inline Condition Sc2WithPpo() { return Both(On({Family::kSc2}), WithPpo()); }
 
 // These hold only once the spec is known.
@@ -66,6 +69,13 @@ Condition ImageIsResizable();
 Condition MayHaveContinuousActions();
 Condition NoMiniGame();
 Condition MayHaveBot();
+Condition OnSmac();
+Condition NoSmac();
+Condition OneSc2Agent();
+Condition TwoSc2Agents();
+// A level whose name shows that it has seats, and one that may turn out to have them.
+Condition NamesSeats();
+Condition MayHaveSeats();
 Condition ModelIsFile();
 Condition ModelIsAuto();
 Condition TrainsOrTestsUsersLevel();
@@ -78,6 +88,7 @@ Condition NumLearnersGiven();
 double DeviationForManyValues(RunFacts& facts);
 double RateForManyValues(RunFacts& facts);
 int DefaultMinibatches(RunFacts& facts);
+int64_t DefaultSnapshotFrames(RunFacts& facts);
 int CatchWidth(RunFacts& facts);
 int CatchHeight(RunFacts& facts);
 

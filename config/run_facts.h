@@ -39,7 +39,7 @@ class RunFacts {
   // Null until an environment has been made. A learner may first have to admit actors, so only
   // settings that it keeps to itself may depend on this, and not the batch's size.
   const Spec* spec() const { return spec_; }
-  // How many StarCraft II games --sc2_port names.
+  // How many StarCraft II games --sc2_port names. Two agents take two ports for each.
   int attached_games() const { return attached_games_; }
 
  private:

@@ -18,8 +18,8 @@ SB_SETTING(std::string, checkpoint, .value = "newest", .scope = kProcess,
            .used_by = kLearning | kTest | kExport, .only_for = {kTest, kExport},
            .help = "Which one --mode=test, export and --init_from take: newest, best, its number "
                    "of frames, or a file.")
-SB_SETTING(std::string, record, .scope = kProcess, .only_for = {kTest},
-           .help = "With --mode=test, writes the first game to this .gif, or through ffmpeg to "
+SB_SETTING(std::string, record, .scope = kProcess, .only_for = {kTest, kMatch},
+           .help = "In a test or a match, writes the first game to this .gif, or through ffmpeg to "
                    "this .mp4.")
 SB_SETTING(std::string, init_from, .scope = kLocal, .used_by = kLearning | kTest | kExport,
            .only_for = {kTrain, kBench, kTest, kExport},
@@ -29,14 +29,15 @@ SB_SETTING(std::string, copy_from, .scope = kProcess, .used_by = kTrainers, .onl
            .help = "A checkpoint whose weights and optimizer state replace those of the run that "
                    "resumes. Its frames, settings and logs stay its own.")
 SB_SETTING(int, test_num_episodes, .value = 10, .range = {1, 1e7}, .scope = kProcess,
-           .used_by = kTest,
-           .help = "Games of each level to play with --mode=test.")
+           .used_by = kTest | kMatch,
+           .help = "Games of each level to play with --mode=test. Without it a match has 1000, or "
+                   "20 of StarCraft II.")
 SB_SETTING(int, test_threads, .value = 0, .range = {0, 1e4}, .scope = kProcess, .only_for = {kTest},
            .help = "Threads that play them; 0 is one for each core.")
 SB_SETTING(bool, greedy, .value = false, .scope = kStored,
            .needs = Either(When(&Settings::mode, Mode::kTest, "--mode=test"), WithEvaluations()),
-           .used_by = kTrainers | kTest,
-           .help = "Tests and evaluations take the likeliest action instead of drawing one.")
+           .used_by = kTrainers | kTest | kMatch,
+           .help = "Tests, evaluations and matches take the likeliest action instead of drawing one.")
 SB_SETTING(int64_t, total_environment_frames, .value = 1'000'000'000,
            .defaults = {{On({kSc2}), 10'000'000},
                         {On({kToy}), 1'000'000},
@@ -48,7 +49,7 @@ SB_SETTING(int64_t, stop_at_frames, .value = 0, .range = {0, 1e15}, .scope = kPr
            .help = "Saves and ends after this many, with the schedules of the whole run; 0 is "
                    "never.")
 SB_SETTING(int64_t, seed, .value = 1, .range = {0, 9e18}, .scope = kStored,
-           .used_by = kLearning | kTest,
+           .used_by = kLearning | kTest | kMatch,
            .help = "Decides the first weights and every environment's random stream.")
 SB_SETTING(bool, deterministic, .value = false, .scope = kStored,
            .help = "The same flags and seed give the same weights, bit for bit, with one build and "
@@ -93,7 +94,8 @@ SB_GROUP("Environment")
 SB_SETTING(std::string, level_name, .value = "PongNoFrameskip-v4", .scope = kFixed | kToOwnActors,
            .used_by = kRunning | kExport,
            .help = "A toy task such as catch, an Atari game such as pong or ALE/Pong-v5, a "
-                   "DeepMind Lab level, sc2:MAP, gym:ID, gym:MODULE:ID, envpool:ID, plugin:PATH, "
+                   "DeepMind Lab level, sc2:MAP, smac:MAP, gym:ID, gym:MODULE:ID, envpool:ID, "
+                   "pettingzoo:MODULE, openspiel:GAME, plugin:PATH, "
                    "several with commas between them, atari57 or dmlab30.")
 SB_SETTING(bool, partial_suite, .value = false, .scope = kAgreed | kShapesTask,
            .needs = SeveralLevels(),
@@ -130,12 +132,49 @@ SB_SETTING(int, height, .value = 84,
            .help = "Of an image observation.")
 SB_SETTING(std::string, env_options, .scope = kAgreed | kShapesTask, .families = {kGym, kPlugin},
            .used_by = kRunning,
-           .help = "For gymnasium.make or a plug-in, as in gravity=5,wind=True,size=(4,4).")
+           .help = "For a game in Python or a plug-in, as in gravity=5,wind=True,size=(4,4).")
 SB_SETTING(std::string, python, .scope = kHandedOn,
            .needs = Either(On({kGym}), Unless(&Settings::wandb_project, "", "a --wandb_project")),
            .used_by = kRunning | kSweep,
            .help = "The Python that runs gym: levels, sweeps and trackers. Without it: the one that pip installed "
                    "Springbok into, or the one from scripts/build, or else python3.")
+
+SB_GROUP("Several players")
+SB_SETTING(OpponentChoice, opponents, .value = OpponentChoice::kAuto,
+           .defaults = {{Unless(&Settings::fixed_opponents, "", "--fixed_opponents"),
+                         OpponentChoice::kLeague}},
+           .choices = "auto|self|league", .scope = kAgreed, .used_by = kRunning,
+           .help = "Who has the other seats: the policy itself, or frozen ones. auto is self, but on "
+                   "an sc2: map the bot.")
+SB_SETTING(bool, observe_seat, .value = true,
+           .defaults = {{Both(On({kSc2}), NoSmac()), false}},
+           .scope = kFixed, .needs = MayHaveSeats(), .used_by = kRunning,
+           .help = "Each seat's vector ends in a number for every seat: 1 for its own, and 0 for "
+                   "the others.")
+SB_SETTING(TestOpponent, test_opponent, .value = TestOpponent::kSelf,
+           .defaults = {{WithLeague(), TestOpponent::kRandom}},
+           .choices = "self|random", .scope = kStored, .needs = MayHaveSeats(),
+           .used_by = kTrainers | kTest,
+           .help = "Who has the other seats in tests and evaluations.")
+SB_SETTING(int, league_size, .value = 16, .range = {0, 1024}, .scope = kStored,
+           .needs = WithLeague(),
+           .help = "The most snapshots of the policy that are played against.")
+SB_SETTING(int64_t, league_snapshot_frames, .value = 1'000'000,
+           .defaults = {{.compute = DefaultSnapshotFrames,
+                         .words = "a 64th of --total_environment_frames"}},
+           .range = {1, 1e15}, .scope = kStored, .needs = WithLeague(),
+           .help = "Frames from one snapshot, and one rating, to the next.")
+SB_SETTING(double, league_self_share, .value = 0.35,
+           .defaults = {{When(&Settings::league_size, 0, "a --league_size of 0"), 0}},
+           .range = {0, 1}, .scope = kStored, .needs = WithLeague(),
+           .help = "The share of a league's games in which the policy has every seat.")
+SB_SETTING(double, league_focus, .value = 2, .range = {0, 10}, .scope = kStored,
+           .needs = WithLeague(),
+           .help = "An opponent is drawn by the share of the points that it takes, to this power. "
+                   "0 draws all alike.")
+SB_SETTING(std::string, fixed_opponents, .scope = kLocal,
+           .help = "Runs, checkpoints or random, with commas between them, that stay in the league. "
+                   "The run keeps copies, so a resume need not name them.")
 
 SB_GROUP("Gymnasium")
 SB_SETTING(std::string, env_pickle, .scope = kHandedOn, .families = {kGym}, .used_by = kPlaying,
@@ -236,8 +275,8 @@ SB_SETTING(std::string, sc2_path, .scope = kHandedOn, .families = {kSc2},
                    "$SC2PATH, or else ~/StarCraftII.")
 SB_SETTING(std::string, sc2_port, .scope = kHandedOn, .families = {kSc2},
            .used_by = kRunning | kSc2Probe,
-           .help = "Attaches to games that are already running, one for each environment, as in "
-                   "5000 or 5000,5002-5005.")
+           .help = "Attaches to games that are already running, one for each environment or agent, "
+                   "as in 5000 or 5000,5002-5005.")
 SB_SETTING(std::string, sc2_host, .value = "127.0.0.1", .scope = kHandedOn, .families = {kSc2},
            .needs = Unless(&Settings::sc2_port, "", "games at a --sc2_port"),
            .used_by = kPlaying | kSc2Probe,
@@ -248,13 +287,14 @@ SB_SETTING(double, sc2_timeout_secs, .value = 120, .range = {0.1, 1e6}, .scope =
 SB_SETTING(Sc2Players, sc2_players, .value = Sc2Players::kAuto,
            .if_not_stored = {{NoMiniGame(), Sc2Players::kTwo}},
            .choices = "auto|1|2", .scope = kAgreed | kShapesTask, .families = {kSc2},
+           .needs = OneSc2Agent(),
            .used_by = kRunning | kSc2Probe,
            .help = "1 plays alone, and 2 against the bot. auto is 1 for a map that is in "
                    "mini_games, keeps its own score, or has no place for a bot.")
 SB_SETTING(Sc2Reward, sc2_reward, .value = Sc2Reward::kAuto,
            .if_not_stored = {{NoMiniGame(), Sc2Reward::kOutcome}},
            .choices = "auto|score|outcome", .scope = kAgreed | kShapesTask, .families = {kSc2},
-           .used_by = kRunning,
+           .needs = NoSmac(), .used_by = kRunning,
            .help = "The score's change, or 1, -1 or 0 at the end. auto is the score when alone, or "
                    "if the map keeps its own.")
 SB_SETTING(Sc2Race, sc2_race, .value = Sc2Race::kTerran, .choices = "terran|zerg|protoss",
@@ -269,14 +309,16 @@ SB_SETTING(Sc2Race, sc2_bot_race, .value = Sc2Race::kRandom,
            .used_by = kRunning | kSc2Probe,
            .help = "The bot's.")
 SB_SETTING(Sc2Difficulty, sc2_difficulty, .value = Sc2Difficulty::kVeryEasy,
+           .defaults = {{OnSmac(), Sc2Difficulty::kVeryHard}},
            .choices = "very_easy|easy|medium|medium_hard|hard|harder|very_hard|cheat_vision|"
                       "cheat_money|cheat_insane",
            .scope = kAgreed | kShapesTask, .families = {kSc2},
-           .needs = MayHaveBot(),
+           .needs = Either(MayHaveBot(), OnSmac()),
            .used_by = kRunning | kSc2Probe,
            .help = "The bot's.")
 SB_SETTING(int, sc2_max_episode_loops, .value = 0, .range = {0, 524000},
-           .scope = kAgreed | kShapesTask, .families = {kSc2}, .used_by = kRunning,
+           .scope = kAgreed | kShapesTask, .families = {kSc2}, .needs = NoSmac(),
+           .used_by = kRunning,
            .help = "Game loops after which an episode is truncated; 0 is twice the time of one of "
                    "the seven mini-games, or else 28800.")
 SB_SETTING(int, sc2_relaunch_episodes, .value = 200, .range = {0, 1e9}, .scope = kSuggested,
@@ -371,6 +413,7 @@ SB_SETTING(bool, widen_input_scale, .value = true,
 SB_GROUP("Loss")
 SB_SETTING(PolicyLoss, loss, .value = PolicyLoss::kVtrace,
            .defaults = {{On({kSc2, kGym, kPlugin}), PolicyLoss::kPpo},
+                        {NamesSeats(), PolicyLoss::kPpo},
                         {AddsUpGradients(), PolicyLoss::kVtrace}},
            .if_not_stored = {{Always(), PolicyLoss::kVtrace}},
            .choices = "vtrace|ppo", .scope = kStored | kUnchanging,
@@ -672,5 +715,5 @@ SB_SETTING(double, bench_secs, .value = 15, .range = {0.1, 1e5}, .scope = kProce
 SB_SETTING(std::string, output, .scope = kProcess, .only_for = {kTest, kReport, kExport},
            .help = "Where a test, report or export writes, instead of into the run.")
 SB_SETTING(bool, json, .value = false, .scope = kProcess,
-           .only_for = {kTest, kStatus, kCheck, kBench, kSc2Probe},
+           .only_for = {kTest, kStatus, kCheck, kBench, kSc2Probe, kMatch},
            .help = "Prints one line of JSON instead of text.")

@@ -20,6 +20,8 @@ absl::Status CheckRole(const Config& config) {
                     " is not valid for a learner; it must be below --num_learners=",
                     config.num_learners, ", or -1 to start the actors too");
   }
+  if (!config.fixed_opponents.empty() && config.opponents != OpponentChoice::kLeague)
+    return BadInput("--fixed_opponents needs --opponents=league");
   if (!config.record.empty() && config.mode != Mode::kTest)
     return BadInput("--record needs --mode=test");
   if (config.deterministic && config.inference == InferencePlace::kLearner) {

@@ -21,6 +21,8 @@ enum class PolicyLoss { kVtrace, kPpo };
 enum class Job { kLearner, kActor };
 enum class InferencePlace { kActor, kLearner };
 enum class SyncChoice { kGlobal, kLocal };
+enum class OpponentChoice { kAuto, kSelf, kLeague };
+enum class TestOpponent { kSelf, kRandom };
 enum class Sc2Players { kAuto, kOne, kTwo };
 enum class Sc2Difficulty {
   kVeryEasy,

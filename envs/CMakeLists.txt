@@ -1,8 +1,8 @@
-add_library(springbok_envs STATIC atari/names.cc atari/roms.cc cartpole.cc catch.cc dmlab/game.cc
-            dmlab/install.cc dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc
+add_library(springbok_envs STATIC atari/names.cc atari/roms.cc cartpole.cc catch.cc connect_four.cc
+            dmlab/game.cc dmlab/install.cc dmlab/level_cache.cc dmlab/levels.cc dmlab/library.cc
             dmlab/rehearsal.cc environment.cc gym/host.cc gym/slots.cc gym/vector.cc lookup.cc
-            own_options.cc timeouts.cc plugin.cc plugin_batch.cc plugin_library.cc python.cc
-            reach.cc tmaze.cc vector_adapter.cc
+            losses.cc own_options.cc timeouts.cc plugin.cc plugin_batch.cc plugin_library.cc
+            plugin_seats.cc python.cc reach.cc seated_game.cc tmaze.cc vector_adapter.cc
             vector_environment.cc wrappers.cc)
 target_link_libraries(springbok_envs PUBLIC springbok_common 
                       PRIVATE absl::crc32c nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -25,6 +25,7 @@ struct Sc2Options {
   int relaunch_episodes = 0;
   std::string replay_dir;
   int replay_every = 1;
+  bool two_agents = false;  // From --opponents.
 };
 
 struct EnvironmentOptions {

@@ -1,6 +1,7 @@
 #include "envs/own_options.h"
 
 #include <algorithm>
+#include <regex>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -85,8 +86,14 @@ absl::StatusOr<std::string> Unquote(const std::string& value) {
 }
 
 bool NamesCode(std::string_view level) {
-  return level.starts_with("plugin:") ||
-         (level.starts_with("gym:") && std::ranges::count(level, ':') > 1);
+  const bool two_colons = std::ranges::count(level, ':') > 1;
+  if (level.starts_with("pettingzoo:")) {
+    // A game of PettingZoo's own, such as pettingzoo.classic.chess_v6, is like an id of
+    // Gymnasium's.
+    static const std::regex kOwnGame(R"(pettingzoo:(pettingzoo\.[a-z]+|mpe2)\.[a-z_]+_v\d+)");
+    return !std::regex_match(level.begin(), level.end(), kOwnGame);
+  }
+  return level.starts_with("plugin:") || (level.starts_with("gym:") && two_colons);
 }
 
 absl::Status CheckMayLoadCode(const EnvironmentOptions& options, const std::string& level) {

@@ -84,6 +84,8 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePluginEnvironment(const Plugin&
                                                                    uint64_t seed) {
   SB_ASSIGN_OR_RETURN(const PluginLibrary library, LoadPlugin(plugin.library));
   const SpringbokEnvApi* api = library.single;
+  if (library.seated != nullptr)
+    return BadInput(plugin.library.string(), " has seats, so it must be a run's only level");
   if (api == nullptr) {
     SB_ASSIGN_OR_RETURN(PluginBatch batch,
                         PluginBatch::Create(*library.batched, plugin, {&seed, 1}));

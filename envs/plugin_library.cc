@@ -52,8 +52,15 @@ absl::StatusOr<PluginLibrary> LoadPlugin(const std::filesystem::path& library) {
   SB_ASSIGN_OR_RETURN(
       loaded.batched,
       FindApi<SpringbokBatchApi>(handle, library, "springbok_batch_api", "SpringbokBatchApi"));
-  if (loaded.single != nullptr || loaded.batched != nullptr) return loaded;
-  return BadInput(library.string(), " does not export springbok_env_api or springbok_batch_api");
+  SB_ASSIGN_OR_RETURN(
+      loaded.seated,
+      FindApi<SpringbokSeatsApi>(handle, library, "springbok_seats_api", "SpringbokSeatsApi"));
+  if (loaded.seated != nullptr && loaded.seated->seats == nullptr)
+    return BadInput(library.string(), " leaves a function of SpringbokSeatsApi out");
+  if (loaded.single != nullptr || loaded.batched != nullptr || loaded.seated != nullptr)
+    return loaded;
+  return BadInput(library.string(),
+                  " does not export springbok_env_api, springbok_batch_api or springbok_seats_api");
 }
 
 absl::StatusOr<Spec> ReadPluginSpec(const SpringbokSpec& spec) {

@@ -22,10 +22,11 @@ struct Plugin {
   std::vector<std::string> Notes(const Spec& spec) const;
 };
 
-// It has at least one of the two interfaces.
+// It has at least one of the interfaces.
 struct PluginLibrary {
   const SpringbokEnvApi* single = nullptr;
   const SpringbokBatchApi* batched = nullptr;
+  const SpringbokSeatsApi* seated = nullptr;
   decltype(&springbok_env_picture) picture = nullptr;
 };
 

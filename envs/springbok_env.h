@@ -1,7 +1,7 @@
 /* The C interface between Springbok and an environment in a shared library. The library exports
- * springbok_env_api, springbok_batch_api or both. One thread at a time drives an instance, but
- * instances may be created and driven on several threads at once. No exception may cross this
- * interface. */
+ * springbok_env_api, springbok_batch_api or both; or for a game of several players,
+ * springbok_seats_api. One thread at a time drives an instance, but instances may be created and
+ * driven on several threads at once. No exception may cross this interface. */
 #ifndef SPRINGBOK_ENV_H_
 #define SPRINGBOK_ENV_H_
 
@@ -127,6 +127,41 @@ typedef struct SpringbokBatchApi {
 } SpringbokBatchApi;
 
 __attribute__((visibility("default"))) const SpringbokBatchApi* springbok_batch_api(void);
+
+/* What a call has made of one seat. The game is over when no seat acts, and that terminates the
+ * episode of any that still waits. */
+#define SPRINGBOK_SEAT_WAITS 0      /* It is not its turn, or it is not in the game. */
+#define SPRINGBOK_SEAT_ACTS 1       /* Its frames are written, and the next step has its action. */
+#define SPRINGBOK_SEAT_TERMINATED 2 /* It has left, and learns nothing from later rewards. */
+#define SPRINGBOK_SEAT_TRUNCATED 3  /* It was cut off, and its frames are its last observation. */
+
+typedef struct SpringbokTurn {
+  float reward; /* Of this call alone, whoever's turn it was. */
+  int32_t state;
+} SpringbokTurn;
+
+/* One game of several players. All seats have one spec, whose stacks are 1. All is as in
+ * SpringbokEnvApi unless it says otherwise. `frames` has an entry for each observation, with a
+ * stride from seat to seat. `turns` has one for each seat, and comes as 0 and SPRINGBOK_SEAT_WAITS.
+ */
+typedef struct SpringbokSeatsApi {
+  uint32_t version;
+  int (*create)(const SpringbokOption* options, int32_t option_count, uint64_t seed, void** game);
+  void (*destroy)(void* game);
+  const SpringbokSpec* (*spec)(void* game);
+  int32_t (*seats)(void* game);
+  /* Begins a game, whether or not the last one is over. Some seat must act. */
+  int (*reset)(void* game, const SpringbokFrames* frames, SpringbokTurn* turns);
+  /* `choices` and `values` have one seat's entries after another's. Only those of the seats that
+   * act mean anything. */
+  int (*step)(void* game, const int32_t* choices, const float* values,
+              const SpringbokFrames* frames, SpringbokTurn* turns);
+  const char* (*last_error)(void);
+  /* May be NULL. As springbok_env_picture. */
+  const uint8_t* (*picture)(void* game, int32_t* height, int32_t* width);
+} SpringbokSeatsApi;
+
+__attribute__((visibility("default"))) const SpringbokSeatsApi* springbok_seats_api(void);
 
 #ifdef __cplusplus
 }

@@ -1,16 +1,8 @@
 #include "envs/vector_adapter.h"
 
-#include "absl/log/log.h"
 #include "common/clock.h"
-#include "common/signals.h"
 
 namespace springbok {
-namespace {
-
-constexpr int kMaxLosses = 6;
-constexpr double kFirstPauseSeconds = 0.1;
-
-}  // namespace
 
 void VectorAdapter::Expect(std::span<const GameSetup> games) {
   if (making_threads_ > 1 && games.size() > 1) expected_.assign(games.begin(), games.end());
@@ -36,17 +28,17 @@ absl::StatusOr<GameInfo> VectorAdapter::Load(int column, const GameSetup& game) 
   columns_[column] = {};
   SB_ASSIGN_OR_RETURN(columns_[column].environment, Make(game));
   Environment& made = environment(column);
-  made.SetHeartbeat([this] { return BeatForGame(); });
+  made.SetHeartbeat(heartbeat_.ForGame());
   return GameInfo{made.spec(), made.Notes(), made.HasTimeLimit()};
 }
 
 absl::Status VectorAdapter::Reset(Batch& batch, int t, int column) {
   while (true) {
-    SB_RETURN_IF_ERROR(heartbeat_());
+    SB_RETURN_IF_ERROR(heartbeat_.Beat());
     absl::Status status = environment(column).Reset(FramesAt(batch, t, column));
-    SB_RETURN_IF_ERROR(interruption_);
+    SB_RETURN_IF_ERROR(heartbeat_.interruption());
     if (!absl::IsUnavailable(status)) return status;
-    SB_RETURN_IF_ERROR(CountLoss(column, status));
+    SB_RETURN_IF_ERROR(WaitAfterLoss(++columns_[column].losses, status));
   }
 }
 
@@ -54,7 +46,7 @@ absl::Status VectorAdapter::Step(Batch& batch, int t, std::span<GameState> state
   int64_t tick = 0;
   for (int column = 0; column < batch.shape().columns; ++column) {
     if (const int64_t now = ClockTick(); std::exchange(tick, now) != now)
-      SB_RETURN_IF_ERROR(heartbeat_());
+      SB_RETURN_IF_ERROR(heartbeat_.Beat());
     SB_RETURN_IF_ERROR(StepColumn(batch, t, column, states[column]));
   }
   if (t + 1 == batch.shape().steps) EndUnroll();
@@ -70,10 +62,10 @@ CommandCounts VectorAdapter::TakeCounts() {
 absl::Status VectorAdapter::StepColumn(Batch& batch, int t, int column, GameState& state) {
   absl::StatusOr<StepResult> stepped =
       environment(column).Step(ActionAt(batch, t, column), FramesAt(batch, t + 1, column));
-  SB_RETURN_IF_ERROR(interruption_);
+  SB_RETURN_IF_ERROR(heartbeat_.interruption());
   const bool lost = absl::IsUnavailable(stepped.status());
   if (lost) {
-    SB_RETURN_IF_ERROR(CountLoss(column, stepped.status()));
+    SB_RETURN_IF_ERROR(WaitAfterLoss(++columns_[column].losses, stepped.status()));
     columns_[column].broken = true;
     stepped = StepResult{0, Outcome::kTerminated};
   }
@@ -88,26 +80,10 @@ absl::Status VectorAdapter::StepColumn(Batch& batch, int t, int column, GameStat
   return Reset(batch, t + 1, column);
 }
 
-// Waits longer after each loss in a row.
-absl::Status VectorAdapter::CountLoss(int column, const absl::Status& cause) {
-  const int losses = ++columns_[column].losses;
-  if (losses >= kMaxLosses) {
-    return Failure("a game was lost ", losses, " times in a row: ", cause.message());
-  }
-  LOG(WARNING) << cause.message() << "; starting a new game";
-  return Pause(kFirstPauseSeconds * ((1 << (losses - 1)) - 1));
-}
-
 void VectorAdapter::EndUnroll() {
   for (Column& column : columns_) {
     if (!std::exchange(column.broken, false)) column.losses = 0;
   }
-}
-
-// A game is only told kCancelled, so that it cannot mistake the heartbeat's error for its own.
-absl::Status VectorAdapter::BeatForGame() {
-  if (interruption_.ok()) interruption_ = heartbeat_();
-  return interruption_.ok() ? interruption_ : absl::CancelledError(interruption_.message());
 }
 
 ObservationView VectorAdapter::FramesAt(const Batch& batch, int t, int column) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "envs/losses.h"
 #include "envs/vector_environment.h"
 
 namespace springbok {
@@ -46,17 +47,14 @@ class VectorAdapter : public VectorEnvironment {
 
   Made Make(const GameSetup& game);
   absl::Status StepColumn(Batch& batch, int t, int column, GameState& state);
-  absl::Status CountLoss(int column, const absl::Status& cause);
   void EndUnroll();
-  absl::Status BeatForGame();
   ObservationView FramesAt(const Batch& batch, int t, int column);
 
   GameFactory make_;
-  Heartbeat heartbeat_;
+  GamesHeartbeat heartbeat_;
   int making_threads_;
   std::deque<GameSetup> expected_;
   std::deque<std::future<Made>> making_;  // The first of those.
-  absl::Status interruption_;             // The error of a heartbeat that a game called.
   std::vector<Column> columns_;
   std::vector<std::byte*> frames_;
 };

@@ -11,6 +11,7 @@
 #include "common/batch.h"
 #include "common/info.h"
 #include "envs/environment.h"
+#include "envs/seats.h"
 
 namespace springbok {
 
@@ -29,6 +30,7 @@ struct GameInfo {
   bool has_time_limit = false;     // As Environment::HasTimeLimit.
   // A step that ends an episode leaves its last frames, and the next step is kRestarted.
   bool restarts_take_a_step = false;
+  int seats = 0;  // If it has any, it is played through VectorEnvironment::seated.
 };
 
 // How a step left a whole game. A game may last several episodes, such as one for each life.
@@ -83,10 +85,12 @@ class VectorEnvironment {
   virtual absl::Status Step(Batch& batch, int t, std::span<GameState> states) = 0;
   // Null unless the games step in another process.
   virtual HalfStepping* halves() { return nullptr; }
+  // Null unless the games that are loaded have seats. It then takes the place of those three.
+  virtual SeatedGames* seated() { return nullptr; }
 
   // How a game looks to a person. Empty if it has no more to show than its observation.
   virtual absl::StatusOr<Picture> Show(int column) = 0;
-  // Of the game that the last step has ended in this column.
+  // Of the game that has ended in this column, once the next has begun.
   virtual Info TakeInfo(int /*column*/) { return {}; }
   // Of all games, since the last call.
   virtual CommandCounts TakeCounts() { return {}; }

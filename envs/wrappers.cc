@@ -8,8 +8,6 @@
 namespace springbok {
 namespace {
 
-constexpr int64_t kEndlessSteps = 100'000;
-
 // Counts each game's steps, and calls AtLimit after a step that reaches the limit within an
 // episode.
 class StepCounter : public VectorWrapper {
@@ -75,10 +73,7 @@ class EndCheck final : public StepCounter {
   };
 
   absl::Status AtLimit(Batch& /*batch*/, int /*t*/, int column, GameState& /*state*/) override {
-    if (games_[column].has_time_limit) return absl::OkStatus();
-    return BadInput(
-        games_[column].level, ": a game has not ended after ", kEndlessSteps,
-        " steps; say with --max_episode_steps where to cut the games off and score them");
+    return games_[column].has_time_limit ? absl::OkStatus() : HasNoEnd(games_[column].level);
   }
 
   std::vector<Checked> games_;
@@ -119,6 +114,11 @@ class Watched final : public Environment {
 std::unique_ptr<VectorEnvironment> WithStepLimit(std::unique_ptr<VectorEnvironment> inner,
                                                  int64_t steps) {
   return std::make_unique<StepLimit>(std::move(inner), steps);
+}
+
+absl::Status HasNoEnd(const std::string& level) {
+  return BadInput(level, ": a game has not ended after ", kEndlessSteps,
+                  " steps; say with --max_episode_steps where to cut the games off and score them");
 }
 
 std::unique_ptr<VectorEnvironment> WithEndCheck(std::unique_ptr<VectorEnvironment> inner) {

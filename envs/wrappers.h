@@ -9,7 +9,8 @@
 
 namespace springbok {
 
-// Passes every call on. It has no halves, whose steps would go round it.
+// Passes every call on. It has no halves, whose steps would go round it. Games with seats do go
+// round it, and have SeatRules instead.
 class VectorWrapper : public VectorEnvironment {
  public:
   void Expect(std::span<const GameSetup> games) override { inner_->Expect(games); }
@@ -22,6 +23,7 @@ class VectorWrapper : public VectorEnvironment {
   absl::Status Step(Batch& batch, int t, std::span<GameState> states) override {
     return inner_->Step(batch, t, states);
   }
+  SeatedGames* seated() override { return inner_->seated(); }
   absl::StatusOr<Picture> Show(int column) override { return inner_->Show(column); }
   Info TakeInfo(int column) override { return inner_->TakeInfo(column); }
   CommandCounts TakeCounts() override { return inner_->TakeCounts(); }
@@ -36,6 +38,10 @@ class VectorWrapper : public VectorEnvironment {
 // Truncates each game at this many steps, counted over all its lives.
 std::unique_ptr<VectorEnvironment> WithStepLimit(std::unique_ptr<VectorEnvironment> inner,
                                                  int64_t steps);
+
+inline constexpr int64_t kEndlessSteps = 100'000;
+// For a game that has reached those.
+absl::Status HasNoEnd(const std::string& level);
 
 // For a test: a game that has no time limit and seems to have no end is bad input.
 std::unique_ptr<VectorEnvironment> WithEndCheck(std::unique_ptr<VectorEnvironment> inner);

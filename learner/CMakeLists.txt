@@ -7,6 +7,7 @@ add_library(springbok_learner STATIC
             intake/actor_ids.cc intake/actor_registry.cc intake/credits.cc intake/dispatcher.cc
             intake/intake.cc intake/level_balancer.cc intake/query_queue.cc intake/run_statistics.cc
             intake/weight_store.cc intake/http.cc
+            league/keeper.cc league/league.cc league/ratings.cc
             sync/coordinator.cc sync/meeting.cc sync/rendezvous.cc sync/ring.cc
             intake/inference.cc sync/group.cc sync/torchrun_store.cc update/updater.cc)
 target_link_libraries(springbok_learner PUBLIC springbok_proto springbok_store

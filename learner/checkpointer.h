@@ -1,6 +1,7 @@
 #pragma once
 
 #include "learner/learner.h"
+#include "store/league_files.h"
 
 namespace springbok {
 
@@ -8,11 +9,12 @@ namespace springbok {
 // thread at a time. The arguments must outlive it.
 class Checkpointer {
  public:
-  Checkpointer(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan)
-      : options_(options), setup_(setup), plan_(plan) {}
+  Checkpointer(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan);
 
   bool active() const { return setup_.directory.has_value(); }
 
+  // Writes the league's files. The checkpoints from now on have its table.
+  absl::Status SaveLeague(const Counters& counters, const LeagueState& league);
   // Records this start of the run, and saves at once: after a crash, the next start then has this
   // one's settings, and does not repeat its seeds.
   absl::Status SaveFirst(const Counters& counters, const TrainingState& state);
@@ -29,6 +31,8 @@ class Checkpointer {
   const LearnerOptions& options_;
   LearnerSetup& setup_;
   const Plan& plan_;
+  std::optional<LeagueState> league_;
+  std::optional<LeagueWriter> league_writer_;
 };
 
 }  // namespace springbok

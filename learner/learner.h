@@ -41,6 +41,7 @@ struct LearnerSetup {
   // Only the first learner has these.
   std::optional<RunDirectory> directory;
   std::optional<Checkpoint> resume_from;
+  LeagueState league;  // That the run starts with, if it has a league.
   Start start;
   bool best_is_stale = false;  // The best checkpoint is from before the task changed.
   Evaluator* evaluator = nullptr;

@@ -8,6 +8,7 @@
 #include "common/suite.h"
 #include "learner/batching/replay_options.h"
 #include "learner/intake/inference_options.h"
+#include "learner/league/league.h"
 #include "learner/sizing.h"
 #include "learner/update/updater.h"
 
@@ -23,6 +24,7 @@ struct LearnerOptions {
   UpdateOptions update;
   ReplayOptions replay;
   std::optional<InferenceOptions> inference;  // With it, the learner acts for the actors.
+  std::optional<LeagueOptions> league;
   // These seven are as in ScheduleOptions.
   double learning_rate = 0;
   int64_t normalize_frames = 0;

@@ -28,11 +28,13 @@ Reporter::Reporter(const LearnerOptions& options, LearnerSetup& setup, const Pla
       line_(options.total_frames, setup.counters.seconds),
       checkpointer_(options, setup, plan) {}
 
-absl::Status Reporter::Start(const TrainingState& state, FirstFailure& failure) {
+absl::Status Reporter::Start(const TrainingState& state, const LeagueState* league,
+                             FirstFailure& failure) {
   if (setup_.evaluator != nullptr) {
     const auto listen = [this](const Evaluation& result) { return metrics_.AddEvaluation(result); };
     SB_ASSIGN_OR_RETURN(evaluations_, OpenEvaluations(options_, setup_, listen));
   }
+  if (league != nullptr) SB_RETURN_IF_ERROR(checkpointer_.SaveLeague(metrics_.counters(), *league));
   SB_RETURN_IF_ERROR(checkpointer_.SaveFirst(metrics_.counters(), state));
   next_save_at_ = checkpointer_.active() ? Now() + options_.checkpoint_seconds : INFINITY;
   thread_.emplace("reporting", kPollSeconds / 2, failure, [this] {
@@ -110,6 +112,8 @@ absl::Status Reporter::WriteBacklog() {
 
 absl::Status Reporter::Write(const Entry& entry) {
   SB_RETURN_IF_ERROR(metrics_.Add(entry.progress));
+  if (entry.progress.league)
+    SB_RETURN_IF_ERROR(checkpointer_.SaveLeague(metrics_.counters(), *entry.progress.league));
   if (!entry.to_save) return absl::OkStatus();
   SB_RETURN_IF_ERROR(metrics_.Flush());
   SB_RETURN_IF_ERROR(checkpointer_.Save(metrics_.counters(), *entry.to_save, entry.marks));

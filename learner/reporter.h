@@ -25,8 +25,8 @@ class Reporter {
  public:
   Reporter(const LearnerOptions& options, LearnerSetup& setup, const Plan& plan, Metrics metrics);
 
-  // Saves the first checkpoint, and starts the thread.
-  absl::Status Start(const TrainingState& state, FirstFailure& failure);
+  // Saves the first checkpoint, and starts the thread. `league` may be null.
+  absl::Status Start(const TrainingState& state, const LeagueState* league, FirstFailure& failure);
 
   // Waits only if the thread has fallen many seconds behind, as on a disk that hangs.
   void Post(Progress progress);

@@ -60,7 +60,11 @@ Trainer::Trainer(const LearnerOptions& options, LearnerSetup& setup, const Plan&
       updater_(plan, setup.compute, options.update, setup.group, /*spare_buffers=*/1),
       replay_(options.replay, MixSeed({options.seed, static_cast<uint64_t>(counters_.frames),
                                        static_cast<uint64_t>(coordinator.rank())})),
-      reserve_(std::malloc(BytesToSave(plan)), std::free) {}
+      reserve_(std::malloc(BytesToSave(plan)), std::free) {
+  if (!options.league) return;
+  league_.emplace(*options.league, std::move(setup.league), schedule, options.total_frames,
+                  setup.group, [this] { return Frozen(); });
+}
 
 absl::Status Trainer::Run() {
   SB_RETURN_IF_ERROR(Attempt([&] { return Begin(); }));
@@ -71,14 +75,17 @@ absl::Status Trainer::Begin() {
   if (coordinator_.rank() == 0) {
     updater_.Initialize(options_.seed);
     if (setup_.resume_from) SB_RETURN_IF_ERROR(Restore(*std::exchange(setup_.resume_from, {})));
+    if (league_) SB_RETURN_IF_ERROR(league_->Begin());
   }
-  SB_RETURN_IF_ERROR(reporter_.Start(updater_.Snapshot(), shared_.failure));
+  SB_RETURN_IF_ERROR(reporter_.Start(updater_.Snapshot(), league_ ? &league_->league() : nullptr,
+                                     shared_.failure));
   if (setup_.group != nullptr) SB_RETURN_IF_ERROR(AdoptFirstLearnersState());
+  if (league_) league_->Share();
   const auto refuse = [this](int actor, std::string_view why) {
     shared_.statistics.Refuse(absl::StrCat("an unroll of actor ", actor), why);
   };
   feed_.emplace(schedule_, updater_.buffers(), shared_.unrolls, replay_, refuse, shared_.failure);
-  shared_.weights.Publish({counters_.updates, updater_.Weights()});
+  Publish(updater_.Weights(), /*unrolls_taken=*/0);
   return absl::OkStatus();
 }
 
@@ -86,9 +93,11 @@ absl::Status Trainer::Loop() {
   for (int64_t number = 0; number < schedule_.batches(); ++number) {
     const ScheduledBatch batch = schedule_.At(number);
     SB_ASSIGN_OR_RETURN(const BatchOrigin origin, AwaitBatch(batch.step.shared()));
+    if (league_) league_->Count(number, shared_.statistics.TakeRecords(origin.unrolls_taken));
     StartUpdate(batch, origin);
     // On a GPU one update stays pending, so that the device has work while the next is queued.
     if (updater_.pending() == updater_.capacity()) SB_RETURN_IF_ERROR(FinishUpdate());
+    SB_RETURN_IF_ERROR(ReviewLeague(number));
     // Only after a shared update do all learners have the same weights.
     const CheckpointMarks marks = MarksAfter(number);
     const bool due = marks.any() || reporter_.CheckpointIsDue();
@@ -140,6 +149,28 @@ absl::Status Trainer::AdoptFirstLearnersState() {
                   Describe(first.spec), "]");
 }
 
+Checkpoint Trainer::Frozen() {
+  Checkpoint checkpoint = {.settings = options_.stored_flags,
+                           .counters = {counters_.frames, counters_.steps, counters_.updates}};
+  checkpoint.Store(plan_, {updater_.Snapshot().weights});
+  return checkpoint;
+}
+
+absl::Status Trainer::ReviewLeague(int64_t number) {
+  if (!league_ || !league_->ReviewIsDue(number)) return absl::OkStatus();
+  SB_RETURN_IF_ERROR(FinishAll());
+  SB_RETURN_IF_ERROR(league_->Review(number, counters_.frames));
+  Progress progress = TakeProgress();
+  progress.league = std::make_shared<const LeagueState>(league_->league());
+  reporter_.Post(std::move(progress));
+  return absl::OkStatus();
+}
+
+void Trainer::Publish(std::shared_ptr<PublishedWeights> weights, int64_t unrolls_taken) {
+  shared_.weights.Publish({counters_.updates, std::move(weights), unrolls_taken,
+                           league_ ? league_->roster() : nullptr});
+}
+
 absl::Status Trainer::Restore(const Checkpoint& checkpoint) {
   SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan_));
   updater_.Restore(state);
@@ -184,8 +215,10 @@ absl::Status Trainer::FinishUpdate() {
   pending_.pop_front();
   counters_.frames += update.agent_steps * options_.num_action_repeats;
   counters_.steps += update.agent_steps;
-  if (result.weights != nullptr)
-    shared_.weights.Publish({++counters_.updates, result.weights, update.origin.unrolls_taken});
+  if (result.weights != nullptr) {
+    ++counters_.updates;
+    Publish(result.weights, update.origin.unrolls_taken);
+  }
   if (feed_) feed_->Recycle();
 
   Progress progress = TakeProgress();

@@ -7,6 +7,7 @@
 
 #include "learner/batching/batch_feed.h"
 #include "learner/intake/shared_state.h"
+#include "learner/league/keeper.h"
 #include "learner/learner.h"
 #include "learner/reporter.h"
 #include "learner/sync/coordinator.h"
@@ -38,6 +39,9 @@ class Trainer {
 
   CheckpointMarks MarksAfter(int64_t number) const;
   absl::Status AdoptFirstLearnersState();
+  Checkpoint Frozen();
+  absl::Status ReviewLeague(int64_t number);
+  void Publish(std::shared_ptr<PublishedWeights> weights, int64_t unrolls_taken);
   absl::Status Restore(const Checkpoint& checkpoint);
   absl::StatusOr<BatchOrigin> AwaitBatch(bool shared);
   void StartUpdate(const ScheduledBatch& batch, const BatchOrigin& origin);
@@ -64,6 +68,7 @@ class Trainer {
   Updater updater_;
   ReplayBuffer replay_;  // The batching thread's, while there is a feed.
   std::optional<BatchFeed> feed_;
+  std::optional<LeagueKeeper> league_;
   std::deque<Pending> pending_;
   int skipped_in_a_row_ = 0;
   // Never touched, so it takes address space and no memory. Freed for the last save.

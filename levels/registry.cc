@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "envs/atari/names.h"
 #include "envs/atari/roms.h"
+#include "envs/connect_four.h"
 #include "envs/dmlab/game.h"
 #include "envs/dmlab/install.h"
 #include "envs/dmlab/levels.h"
@@ -20,14 +21,20 @@
 #include "envs/own_options.h"
 #include "envs/plugin.h"
 #include "envs/plugin_batch.h"
+#include "envs/plugin_seats.h"
 #include "envs/timeouts.h"
 #include "envs/toy.h"
 #include "envs/wrappers.h"
+#include "sc2/duel.h"
 #include "sc2/game.h"
 #include "sc2/scenarios.h"
+#include "sc2/smac.h"
+#include "sc2/smac_maps.h"
 
 namespace springbok {
 namespace {
+
+constexpr const char* kConnectFour = "connect_four";
 
 using ToyFactory = decltype(&MakeCatch);
 
@@ -94,9 +101,23 @@ absl::StatusOr<Plugin> PluginOf(const EnvironmentOptions& options) {
   return Plugin{library, all};
 }
 
+absl::StatusOr<std::unique_ptr<SeatedGame>> MakeSeatedGame(const Level& level,
+                                                           const EnvironmentOptions& options,
+                                                           const GameSetup& game) {
+  if (level.is_smac()) return sc2::MakeSmac(level.game, options, game);
+  if (level.family == Family::kSc2) return sc2::MakeDuel(level.game, options, game);
+  if (options.num_action_repeats == 1) return MakeConnectFour();
+  return BadInput(kConnectFour, " has turns, so it takes no --num_action_repeats");
+}
+
 absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorOfFamily(
-    Family family, const EnvironmentOptions& options, const Heartbeat& heartbeat) {
+    const Level& level, const EnvironmentOptions& options, const Heartbeat& heartbeat) {
+  const Family family = level.family;
   if (family == Family::kGym) return gym::MakeVector(options, heartbeat);
+  if (level.has_seats || (family == Family::kSc2 && options.sc2.two_agents)) {
+    return MakeSeatedVector(
+        [=](const GameSetup& game) { return MakeSeatedGame(level, options, game); }, heartbeat);
+  }
   if (family == Family::kPlugin && !options.several_levels) {
     SB_ASSIGN_OR_RETURN(const Plugin plugin, PluginOf(options));
     // Loading runs the library's constructors, which may hang.
@@ -104,6 +125,8 @@ absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorOfFamily(
                         Watchdog(options.timeout_seconds).Guard(Watchdog::Call::kMake, [&] {
                           return LoadPlugin(plugin.library);
                         }));
+    if (library.seated != nullptr)
+      return MakeSeatedPlugin(*library.seated, plugin, options.timeout_seconds, heartbeat);
     if (library.batched != nullptr)
       return MakeBatchedPlugin(*library.batched, plugin, options.timeout_seconds, heartbeat);
   }
@@ -149,8 +172,17 @@ absl::StatusOr<Level> FindSc2Level(const std::string& name) {
 absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (Toys().contains(name)) return Level{Family::kToy, name};
   if (name.starts_with("sc2:")) return FindSc2Level(name);
-  if (name == "gym:" || name == "envpool:" || name == "python:" || name == "plugin:")
-    return BadInput("--level_name=", name, " needs a name after the colon");
+  if (name == kConnectFour) return Level{.family = Family::kToy, .game = name, .has_seats = true};
+  for (const char* prefix :
+       {"gym:", "envpool:", "python:", "plugin:", "pettingzoo:", "openspiel:", "smac:"}) {
+    if (name == prefix) return BadInput("--level_name=", name, " needs a name after the colon");
+  }
+  if (name.starts_with("smac:")) {
+    SB_ASSIGN_OR_RETURN(const sc2::SmacMap map, sc2::FindSmacMap(name.substr(5)));
+    return Level{.family = Family::kSc2, .game = std::string(map.name), .has_seats = true};
+  }
+  if (name.starts_with("pettingzoo:") || name.starts_with("openspiel:"))
+    return Level{.family = Family::kGym, .game = name, .has_seats = true};
   if (name.starts_with("gym:")) return Level{Family::kGym, name.substr(4)};
   if (name.starts_with("envpool:") || name.starts_with("python:")) return Level{Family::kGym, name};
   // Each machine may keep the library in a folder of its own.
@@ -163,7 +195,7 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
                     "as in dmlab:demos/extra_entities");
   }
   std::vector<std::string> known = dmlab::KnownNames();
-  known.insert(known.end(), {"atari57", "dmlab30"});
+  known.insert(known.end(), {"atari57", "dmlab30", kConnectFour});
   for (const sc2::Scenario& game : sc2::MiniGames()) known.push_back("sc2:" + game.map);
   for (const auto& [toy, make] : Toys()) known.push_back(toy);
   for (const atari::Name& atari : atari::Names()) {
@@ -175,23 +207,22 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   // "CartPole-v1" is too far from "cartpole" until its version is dropped.
   std::string nearest = Nearest(name, known);
   if (nearest.empty()) nearest = Nearest(name.substr(0, name.rfind("-v")), known);
-  return BadInput(
-      "--level_name=", Printable(name), " is not a known level; ",
-      nearest.empty()
-          ? "use catch, cartpole, tmaze, an Atari game such as pong or "
-            "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, gym:ID, envpool:ID or "
-            "plugin:PATH."
-          : "did you mean " + nearest + "?",
-      absl::StrContains(name, "-v") && !absl::StrContains(nearest, "-v")
-          ? " Gymnasium's is gym:" + Printable(name)
-          : "");
+  return BadInput("--level_name=", Printable(name), " is not a known level; ",
+                  nearest.empty()
+                      ? "use catch, cartpole, tmaze, an Atari game such as pong or "
+                        "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, smac:MAP, gym:ID, "
+                        "envpool:ID, pettingzoo:MODULE, openspiel:GAME or plugin:PATH."
+                      : "did you mean " + nearest + "?",
+                  absl::StrContains(name, "-v") && !absl::StrContains(nearest, "-v")
+                      ? " Gymnasium's is gym:" + Printable(name)
+                      : "");
 }
 
 absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorEnvironment(
     const EnvironmentOptions& options, const Heartbeat& heartbeat) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
   SB_ASSIGN_OR_RETURN(std::unique_ptr<VectorEnvironment> made,
-                      MakeVectorOfFamily(level.family, options, heartbeat));
+                      MakeVectorOfFamily(level, options, heartbeat));
   if (options.max_episode_steps > 0)
     return WithStepLimit(std::move(made), options.max_episode_steps);
   const bool users = level.family == Family::kGym || level.family == Family::kPlugin;
@@ -202,6 +233,7 @@ absl::StatusOr<std::unique_ptr<VectorEnvironment>> MakeVectorEnvironment(
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvironmentOptions& options,
                                                              uint64_t seed, int64_t number) {
   SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.level_name));
+  if (level.has_seats) return Failure("games with seats exist only in a vector");
   if (level.family == Family::kSc2) return sc2::MakeGame(level.game, options, seed, number);
   if (level.family == Family::kAtari) return MakeAtari(level, options, seed);
   if (level.family == Family::kToy) return Toys().at(level.game)(options, seed);

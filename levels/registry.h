@@ -21,6 +21,9 @@ struct Level {
   bool sticky_actions = false;  // Whether the name asks for them, as "ALE/Pong-v5" does.
   int frame_skip = 0;           // These two are as in atari::Name.
   int skip_spread = 0;
+  bool has_seats = false;  // As far as its name shows.
+
+  bool is_smac() const { return family == Family::kSc2 && has_seats; }
 
   bool operator==(const Level&) const = default;
 };

@@ -21,15 +21,28 @@ SuiteLevel Scored(const std::string& name, const Level& level) {
   return {name};
 }
 
+// Splits at commas, but for those between the parameters of one of OpenSpiel's games.
+std::vector<std::string> SplitLevelNames(const std::string& names) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : absl::StrSplit(names, ',', absl::SkipWhitespace())) {
+    const bool open = !parts.empty() && parts.back().starts_with("openspiel:") &&
+                      std::ranges::count(parts.back(), '(') > std::ranges::count(parts.back(), ')');
+    (open ? parts.back().append(",") : parts.emplace_back()) += absl::StripAsciiWhitespace(part);
+  }
+  return parts;
+}
+
 absl::StatusOr<Suite> ListedSuite(const std::string& names) {
   Suite suite = {"levels"};
   std::vector<Level> levels;
-  for (const std::string_view part : absl::StrSplit(names, ',', absl::SkipWhitespace())) {
-    const std::string name(absl::StripAsciiWhitespace(part));
+  const std::vector<std::string> listed = SplitLevelNames(names);
+  for (const std::string& name : listed) {
     if (name == "dmlab30" || name == "atari57") {
       return BadInput("--level_name=", name, " is a suite, and cannot be part of a list");
     }
     SB_ASSIGN_OR_RETURN(const Level level, FindLevel(name));
+    if (level.has_seats && listed.size() > 1)
+      return BadInput(name, " has seats, so it must be a run's only level");
     if (std::ranges::count(levels, level) > 0) return BadInput("--level_name has ", name, " twice");
     levels.push_back(level);
     const bool same_family = level.family == levels[0].family;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <set>
 
+#include "results/league_figures.h"
 #include "results/lineage.h"
 
 namespace springbok {
@@ -30,6 +31,11 @@ class Drawer {
       for (const auto& [name, level] : run.levels)
         levels_[name].insert(level.evaluated_info.begin(), level.evaluated_info.end());
     }
+  }
+
+  Figure Ratings() const {
+    return OfExperiments("Elo rating", "frames",
+                         [](const History& run) { return RatingCurve(run.ratings); });
   }
 
   std::vector<Figure> Evaluations() const {
@@ -132,6 +138,7 @@ Figure AggregateFigure(const Aggregate& aggregate) {
 std::vector<Section> SectionsOf(const Comparison& comparison, std::span<const History> runs) {
   const Drawer draw(comparison, runs);
   std::vector<Section> sections = {
+      {"League", {draw.Ratings()}},
       {"Evaluation", draw.Evaluations()},
       {"Return", draw.Returns()},
       {"The task's own metrics", draw.Info()},

@@ -88,6 +88,7 @@ absl::StatusOr<History> ReadHistory(const fs::path& logdir) {
   SB_RETURN_IF_ERROR(ReadMetrics(logdir, history));
   SB_RETURN_IF_ERROR(ReadEpisodes(logdir, history));
   SB_RETURN_IF_ERROR(AddEvaluations(logdir, history));
+  SB_ASSIGN_OR_RETURN(history.ratings, ReadRatings(logdir));
   return history;
 }
 

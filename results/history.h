@@ -10,6 +10,7 @@
 #include "common/suite.h"
 #include "results/curve.h"
 #include "results/evals.h"
+#include "store/league_files.h"
 #include "store/starts.h"
 
 namespace springbok {
@@ -34,6 +35,7 @@ struct History {
   std::map<std::string, int> bottlenecks;  // How many rows name each bottleneck.
   std::vector<Start> starts;
   std::vector<KeptTest> tests;
+  std::vector<RatedSnapshot> ratings;
 
   std::string folder_name() const { return (fs::path(name) / "").parent_path().filename(); }
 };

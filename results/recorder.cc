@@ -33,7 +33,7 @@ Picture PictureOf(const ObservationSpec& image, const std::byte* frame) {
   return picture;
 }
 
-class Recorder final : public VectorWrapper {
+class Recorder final : public VectorWrapper, private SeatedGames {
  public:
   Recorder(std::unique_ptr<VectorEnvironment> games, fs::path file, fs::path ffmpeg,
            int centiseconds)
@@ -59,7 +59,35 @@ class Recorder final : public VectorWrapper {
     return absl::OkStatus();
   }
 
+  SeatedGames* seated() override { return VectorWrapper::seated() ? this : nullptr; }
+
  private:
+  // The film ends when the next game begins, as a game may be cut off without knowing it.
+  absl::Status Begin(const Batch& batch, std::span<const int> games,
+                     std::span<Turn> turns) override {
+    constexpr int kTurnCentiseconds = 50;
+    const bool filmed = gif_ && std::ranges::count(games, 0) > 0;
+    if (filmed && moves_ > 0) {
+      SB_RETURN_IF_ERROR(Save());
+      gif_.reset();
+      LOG(INFO) << "wrote " << file_.string() << ", a game with a return of " << score_
+                << " for seat 0";
+    }
+    SB_RETURN_IF_ERROR(VectorWrapper::seated()->Begin(batch, games, turns));
+    if (!filmed || !gif_) return absl::OkStatus();
+    const bool takes_turns = std::ranges::count(turns, SeatState::kWaits, &Turn::state) > 0;
+    if (takes_turns) gif_.emplace(kTurnCentiseconds);
+    return AddPicture(batch, 1);
+  }
+
+  absl::Status Play(const Batch& batch, std::span<Turn> turns) override {
+    SB_RETURN_IF_ERROR(VectorWrapper::seated()->Play(batch, turns));
+    if (!gif_) return absl::OkStatus();
+    ++moves_;
+    score_ += turns[0].reward;
+    return AddPicture(batch, 1);
+  }
+
   absl::Status AddPicture(const Batch& batch, int t) {
     SB_ASSIGN_OR_RETURN(Picture picture, Show(0));
     if (!picture.rgb.empty()) return gif_->Add(std::move(picture));
@@ -87,6 +115,7 @@ class Recorder final : public VectorWrapper {
   fs::path ffmpeg_;
   std::optional<GifWriter> gif_;
   double score_ = 0;
+  int64_t moves_ = 0;  // Of a game with seats.
 };
 
 }  // namespace

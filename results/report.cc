@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "common/text.h"
 #include "results/figures.h"
+#include "results/league_figures.h"
 #include "results/statistics.h"
 
 namespace springbok {
@@ -211,6 +212,21 @@ void AddSection(const Section& section, const std::string& introduction, Report&
   report.page += "</div>\n";
 }
 
+void AddPayoffs(std::span<const History> runs, Report& report) {
+  std::string charts;
+  for (const History& run : runs) {
+    if (run.ratings.empty()) continue;
+    const std::string title =
+        ValidUtf8(runs.size() > 1 ? "Payoffs of " + run.folder_name() : "Payoffs");
+    const std::string stem = FileStem(title, report);
+    const Payoffs payoffs = PayoffsOf(run.ratings);
+    charts += report.files[stem + ".svg"] = PayoffsSvg(payoffs, title);
+    report.files[stem + ".csv"] = PayoffsCsv(payoffs);
+  }
+  if (!charts.empty())
+    absl::StrAppend(&report.page, "<h2>Payoffs</h2>\n<div class=\"charts\">\n", charts, "</div>\n");
+}
+
 }  // namespace
 
 Report MakeReport(std::span<const History> runs) {
@@ -226,6 +242,7 @@ Report MakeReport(std::span<const History> runs) {
       section.figures.push_back(std::move(figure));
     AddSection(section, AggregateTable(aggregate), report);
   }
+  AddPayoffs(runs, report);
   for (const Section& section : SectionsOf(comparison, runs)) AddSection(section, "", report);
   std::vector<std::vector<std::string>> rows = {
       {"", "Run", "Seed", "Frames", "Time", "Frames/s", "Return", "Bottleneck"}};

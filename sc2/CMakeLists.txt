@@ -31,6 +31,7 @@ set_target_properties(sc2_schema PROPERTIES UNITY_BUILD OFF)
 target_compile_options(sc2_schema PRIVATE -O2 -w)
 target_link_libraries(sc2_schema PUBLIC protobuf::libprotobuf)
 
-add_library(springbok_sc2 STATIC client.cc commands.cc features.cc game.cc game_process.cc
-                                 install.cc probe.cc scenarios.cc session.cc websocket.cc)
+add_library(springbok_sc2 STATIC battle.cc client.cc commands.cc duel.cc features.cc game.cc
+                                 game_process.cc install.cc participant.cc probe.cc scenarios.cc
+                                 session.cc smac.cc smac_maps.cc websocket.cc)
 target_link_libraries(springbok_sc2 PUBLIC springbok_envs sc2_schema PRIVATE Boost::headers)

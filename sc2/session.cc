@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "common/clock.h"
 #include "common/network.h"
 #include "common/signals.h"
@@ -56,13 +57,17 @@ absl::Status Session::Connect() {
     SB_ASSIGN_OR_RETURN(const Install install, FindInstall(options_.path));
     SB_ASSIGN_OR_RETURN(process_, GameProcess::Launch(install, heartbeat_));
   }
-  SB_ASSIGN_OR_RETURN(std::unique_ptr<WebSocket> socket, Open());
+  absl::StatusOr<std::unique_ptr<WebSocket>> socket = Open();
+  if (!socket.ok()) {
+    Disconnect();
+    return socket.status();
+  }
   if (process_) process_->EndTurn();
-  client_.emplace(std::move(socket), options_.timeout_seconds);
+  client_.emplace(*std::move(socket), options_.timeout_seconds);
   api::Request ping;
   ping.mutable_ping();
   const absl::StatusOr<const api::Response*> reply = client_->Call(ping);
-  if (!reply.ok()) return Explain(reply.status());
+  if (!reply.ok()) return Lose(reply.status());
   version_ = (*reply)->ping();
   reached_before_ = true;
   return absl::OkStatus();
@@ -122,6 +127,32 @@ std::string Session::Name() const {
   return port_ ? "StarCraft II at " + HostPort{options_.host, *port_}.ToString() : "StarCraft II";
 }
 
+bool Session::IsWorn(int64_t episodes) const {
+  return options_.relaunch_episodes > 0 && launches() && episodes > 0 &&
+         episodes % options_.relaunch_episodes == 0;
+}
+
+absl::Status Session::KeepReplay(const std::string& map, uint64_t seed, int64_t episode) {
+  if (options_.replay_dir.empty() || episode % options_.replay_every != 0) return absl::OkStatus();
+  api::Request request;
+  request.mutable_save_replay();
+  const absl::StatusOr<const api::Response*> reply = client_->Call(request);
+  const fs::path file =
+      fs::path(options_.replay_dir) /
+      absl::StrFormat("%s-%016x-%d.SC2Replay", fs::path(map).filename().string(), seed, episode);
+  if (reply.ok()) return WriteFileAtomically(file, (*reply)->save_replay().data());
+  absl::Status lost = Lose(reply.status());
+  if (absl::IsCancelled(lost)) return lost;
+  LOG(WARNING) << "a replay was not saved: " << lost.message();
+  return absl::OkStatus();
+}
+
+absl::Status Session::Lose(const absl::Status& cause) {
+  absl::Status explained = Explain(cause);
+  Disconnect();
+  return explained;
+}
+
 absl::Status Session::Explain(const absl::Status& error) {
   if (!absl::IsUnavailable(error) && !absl::IsFailedPrecondition(error)) return error;
   // Wait briefly, since a crash closes the connection a moment before the process is seen to exit.
@@ -137,6 +168,48 @@ absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, uint32_t
     players_ = with_bot ? 2 : 1;
   }
   return Begin(found, with_bot(), seed);
+}
+
+// Leaving and joining each wait for the other side, so both are sent before either reply is read.
+absl::StatusOr<std::array<uint32_t, 2>> Session::Host(Session& guest, const std::string& map,
+                                                      uint32_t seed, const SharedPorts& ports) {
+  SB_ASSIGN_OR_RETURN(const Map found, FindMap(options_.path, map, /*optional=*/!launches()));
+  const std::array both = {this, &guest};
+  std::vector<Session*> leaving;
+  api::Request leave;
+  leave.mutable_leave_game();
+  for (Session* side : both) {
+    if (side->client_->status() != api::in_game && side->client_->status() != api::ended) continue;
+    SB_RETURN_IF_ERROR(side->Explain(side->client_->Send(leave)));
+    leaving.push_back(side);
+  }
+  for (Session* side : leaving)
+    SB_RETURN_IF_ERROR(side->Explain(side->client_->Receive().status()));
+  for (Session* side : both) SB_RETURN_IF_ERROR(side->Explain(side->SaveMap(found)));
+  // A game that was created and never joined refuses all but joining.
+  if (client_->status() != api::init_game)
+    SB_RETURN_IF_ERROR(Explain(Create(found, Rival::kAgent, seed)));
+  for (Session* side : both) SB_RETURN_IF_ERROR(side->Explain(side->SendJoin(&ports)));
+  std::array<uint32_t, 2> players = {};
+  for (size_t i = 0; i < both.size(); ++i) {
+    const absl::StatusOr<uint32_t> player = both[i]->ReceiveJoin();
+    if (!player.ok()) return both[i]->Explain(player.status());
+    players[i] = *player;
+  }
+  return players;
+}
+
+// Each process of a game must find the map by its path.
+absl::Status Session::SaveMap(const Map& map) {
+  if (map.file.empty()) return absl::OkStatus();
+  api::Request request;
+  request.mutable_save_map()->set_map_path(map.path);
+  SB_ASSIGN_OR_RETURN(*request.mutable_save_map()->mutable_map_data(),
+                      ReadFile(map.file, kMaxMapBytes));
+  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
+  if (!reply->save_map().has_error()) return absl::OkStatus();
+  return BadInput(Name(), " cannot load the map ", Printable(map.path), " (",
+                  api::ResponseSaveMap::Error_Name(reply->save_map().error()), ")");
 }
 
 absl::StatusOr<bool> Session::TakesBot(const Map& map, uint32_t seed) {
@@ -156,29 +229,31 @@ absl::StatusOr<bool> Session::TakesBot(const Map& map, uint32_t seed) {
 absl::StatusOr<uint32_t> Session::Begin(const Map& map, bool with_bot, uint32_t seed) {
   // Join a game that an earlier client created and never joined, as it refuses all other requests.
   if (client_->status() == api::init_game) SB_RETURN_IF_ERROR(Join().status());
-  absl::Status created = Create(map, with_bot, seed);
+  const Rival rival = with_bot ? Rival::kBot : Rival::kNone;
+  absl::Status created = Create(map, rival, seed);
   if (absl::IsFailedPrecondition(created)) {
     // A game with two players refuses to create another until it is left, so leave and try again.
     api::Request leave;
     leave.mutable_leave_game();
-    if (client_->Call(leave).ok()) created = Create(map, with_bot, seed);
+    if (client_->Call(leave).ok()) created = Create(map, rival, seed);
   }
   SB_RETURN_IF_ERROR(created);
   return Join();
 }
 
-absl::Status Session::Create(const Map& map, bool with_bot, uint32_t seed) {
+absl::Status Session::Create(const Map& map, Rival rival, uint32_t seed) {
   api::Request request;
   api::RequestCreateGame& create = *request.mutable_create_game();
   create.mutable_local_map()->set_map_path(map.path);
-  if (!map.file.empty()) {
+  if (!map.file.empty() && rival != Rival::kAgent) {
     SB_ASSIGN_OR_RETURN(*create.mutable_local_map()->mutable_map_data(),
                         ReadFile(map.file, kMaxMapBytes));
   }
   create.set_realtime(false);
   create.set_random_seed(seed);
   create.add_player_setup()->set_type(api::Participant);
-  if (with_bot) {
+  if (rival == Rival::kAgent) create.add_player_setup()->set_type(api::Participant);
+  if (rival == Rival::kBot) {
     api::PlayerSetup& bot = *create.add_player_setup();
     bot.set_type(api::Computer);
     bot.set_race(RaceOf(options_.bot_race));
@@ -196,7 +271,10 @@ absl::Status Session::Create(const Map& map, bool with_bot, uint32_t seed) {
   const std::string reason = Reason(reply->create_game());
   if (reply->create_game().error() == api::ResponseCreateGame::InvalidPlayerSetup) {
     return BadInput(Name(), " cannot play ", Printable(map.path),
-                    " with --sc2_players=", with_bot ? 2 : 1, " (", reason, ")");
+                    rival == Rival::kAgent ? " with two agents"
+                    : rival == Rival::kBot ? " with --sc2_players=2"
+                                           : " with --sc2_players=1",
+                    " (", reason, ")");
   }
   return BadInput(Name(), " cannot load the map ", Printable(map.path), " (", reason, ")",
                   map.file.empty()
@@ -206,12 +284,26 @@ absl::Status Session::Create(const Map& map, bool with_bot, uint32_t seed) {
 }
 
 absl::StatusOr<uint32_t> Session::Join() {
+  SB_RETURN_IF_ERROR(SendJoin(nullptr));
+  return ReceiveJoin();
+}
+
+absl::Status Session::SendJoin(const SharedPorts* ports) {
   api::Request request;
   api::RequestJoinGame& join = *request.mutable_join_game();
   join.set_race(RaceOf(options_.race));
   join.mutable_options()->set_raw(true);
   join.mutable_options()->set_score(true);
-  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Call(request));
+  for (size_t i = 0; ports != nullptr && i < ports->size(); i += 2) {
+    api::PortSet& pair = i == 0 ? *join.mutable_server_ports() : *join.add_client_ports();
+    pair.set_game_port((*ports)[i]);
+    pair.set_base_port((*ports)[i + 1]);
+  }
+  return client_->Send(request);
+}
+
+absl::StatusOr<uint32_t> Session::ReceiveJoin() {
+  SB_ASSIGN_OR_RETURN(const api::Response* reply, client_->Receive());
   const api::ResponseJoinGame& joined = reply->join_game();
   if (!joined.has_error()) return joined.player_id();
   if (joined.error() == api::ResponseJoinGame::MapDoesNotExist ||
@@ -219,6 +311,16 @@ absl::StatusOr<uint32_t> Session::Join() {
     return BadInput(Name(), " cannot load the map (", Reason(joined), ")");
   }
   return absl::UnavailableError("could not be joined: " + Reason(joined));
+}
+
+absl::StatusOr<std::optional<int>> PrepareSession(const Sc2Options& options, int64_t number) {
+  SB_ASSIGN_OR_RETURN(const std::vector<int> ports, ParsePorts(options.ports));
+  std::error_code error;
+  if (!options.replay_dir.empty()) fs::create_directories(options.replay_dir, error);
+  if (error)
+    return BadInput("cannot write to --sc2_replay_dir=", options.replay_dir, ": ", error.message());
+  if (ports.empty()) return std::nullopt;
+  return ports[number % ports.size()];
 }
 
 }  // namespace springbok::sc2

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,12 @@ namespace springbok::sc2 {
 // Whether the map's script keeps the score, as a mini-game's does.
 bool HasOwnScore(const api::Observation& observation);
 
+// The simulation stops for good here, counted from the game's creation.
+inline constexpr int64_t kLastLoop = int64_t{1} << 19;
+
+// The ports through which two processes play one game: the host's two, and then the guest's.
+using SharedPorts = std::array<int, 4>;
+
 // One game process, ours or the user's, and the conversation with it.
 class Session {
  public:
@@ -24,6 +31,8 @@ class Session {
 
   // Called during every wait.
   void set_heartbeat(Heartbeat heartbeat) { heartbeat_ = std::move(heartbeat); }
+
+  const Sc2Options& options() const { return options_; }
 
   // Says what is missing for playing `map`, without touching a game.
   absl::Status CheckFiles(const std::string& map) const;
@@ -44,17 +53,35 @@ class Session {
   // Whether the game that CreateAndJoin made is against the bot.
   bool with_bot() const { return players_ == 2; }
 
+  // Creates a game of two agents with this process as its host, and joins it from both. Each first
+  // leaves the game that it is in. Returns both players' ids. Its errors are explained already.
+  absl::StatusOr<std::array<uint32_t, 2>> Host(Session& guest, const std::string& map,
+                                               uint32_t seed, const SharedPorts& ports);
+
+  // Whether a game that we launched is due to be replaced, after so many episodes.
+  bool IsWorn(int64_t episodes) const;
+  // Saves the replay of this episode, if --sc2_replay_dir asks for it. The episode is whole by now,
+  // so a game that cannot give its replay is only disconnected.
+  absl::Status KeepReplay(const std::string& map, uint64_t seed, int64_t episode);
+
+  // Explains the error, and disconnects.
+  absl::Status Lose(const absl::Status& cause);
   // Names the game in a client's error, and makes a refusal kUnavailable.
   absl::Status Explain(const absl::Status& error);
 
  private:
+  enum class Rival { kNone, kBot, kAgent };
+
   std::string Name() const;
   absl::StatusOr<std::unique_ptr<WebSocket>> Open();
   absl::Status WhyUnreachable(const absl::Status& error) const;
   absl::StatusOr<bool> TakesBot(const Map& map, uint32_t seed);
   absl::StatusOr<uint32_t> Begin(const Map& map, bool with_bot, uint32_t seed);
-  absl::Status Create(const Map& map, bool with_bot, uint32_t seed);
+  absl::Status Create(const Map& map, Rival rival, uint32_t seed);
+  absl::Status SaveMap(const Map& map);
   absl::StatusOr<uint32_t> Join();
+  absl::Status SendJoin(const SharedPorts* ports);
+  absl::StatusOr<uint32_t> ReceiveJoin();
 
   Sc2Options options_;
   std::optional<int> port_;
@@ -66,5 +93,8 @@ class Session {
   std::optional<Client> client_;
   api::ResponsePing version_;
 };
+
+// Makes --sc2_replay_dir, if there is one, and returns the port of that number among --sc2_port.
+absl::StatusOr<std::optional<int>> PrepareSession(const Sc2Options& options, int64_t number);
 
 }  // namespace springbok::sc2

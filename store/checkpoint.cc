@@ -37,6 +37,20 @@ const std::string* FirstNotFinite(const Checkpoint& checkpoint) {
   return nullptr;
 }
 
+bool IsCount(int64_t count) { return count >= 0 && count < int64_t{1} << 60; }
+
+bool IsSound(const LeagueTable& league) {
+  const auto is_record = [&](const MatchRecords::value_type& entry) {
+    const auto& [id, record] = entry;
+    return id >= 0 && id < std::ssize(league.members) &&
+           std::ranges::all_of(std::array{record.wins, record.draws, record.losses}, IsCount);
+  };
+  return std::ranges::all_of(league.records, is_record) &&
+         std::ranges::all_of(league.members, [&](const LeagueMember& member) {
+           return IsCount(member.frames) && std::ranges::all_of(member.records, is_record);
+         });
+}
+
 }  // namespace
 
 void Checkpoint::Store(const Plan& plan, const TrainingState& state) {
@@ -81,15 +95,16 @@ absl::StatusOr<std::string> EncodeCheckpoint(Checkpoint checkpoint) {
   if (const std::string* name = FirstNotFinite(checkpoint)) {
     return Failure(*name, " is not finite, so no checkpoint was written");
   }
-  return EncodeTensorFile(
-      {{{"format", "springbok"},
-        {"format_version", absl::StrCat(kCheckpointFormat)},
-        {"settings",
-         Json(checkpoint.settings).dump(-1, ' ', false, Json::error_handler_t::replace)},
-        {"spec", Json(checkpoint.spec).dump()},
-        {"counters", Json(checkpoint.counters).dump()},
-        {"optimizer_steps", absl::StrCat(checkpoint.optimizer_steps)}},
-       std::move(checkpoint.tensors)});
+  TensorFile file = {
+      {{"format", "springbok"},
+       {"format_version", absl::StrCat(kCheckpointFormat)},
+       {"settings", Json(checkpoint.settings).dump(-1, ' ', false, Json::error_handler_t::replace)},
+       {"spec", Json(checkpoint.spec).dump()},
+       {"counters", Json(checkpoint.counters).dump()},
+       {"optimizer_steps", absl::StrCat(checkpoint.optimizer_steps)}},
+      std::move(checkpoint.tensors)};
+  if (checkpoint.league) file.metadata["league"] = Json(*checkpoint.league).dump();
+  return EncodeTensorFile(file);
 }
 
 absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::string& name) try {
@@ -106,13 +121,15 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes, const std::s
   ParseStrictly(file.metadata["counters"], {"seconds", "recent_returns"})
       .get_to(checkpoint.counters);
   ParseStrictly(file.metadata["optimizer_steps"]).get_to(checkpoint.optimizer_steps);
+  if (file.metadata.contains("league"))
+    ParseStrictly(file.metadata["league"], {"rating"}).get_to(checkpoint.league.emplace());
   SB_RETURN_IF_ERROR(Validate(checkpoint.spec));
   const Counters& counters = checkpoint.counters;
-  const auto is_count = [](int64_t count) { return count >= 0 && count < int64_t{1} << 60; };
   if (!std::ranges::all_of(
           std::array{counters.frames, counters.steps, counters.updates, counters.episodes,
                      counters.starts, checkpoint.optimizer_steps},
-          is_count) ||
+          IsCount) ||
+      (checkpoint.league && !IsSound(*checkpoint.league)) ||
       FirstNotFinite(checkpoint) != nullptr) {
     return absl::DataLossError(name + " is damaged: it holds a number that cannot be");
   }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "common/spec.h"
 #include "model/plan.h"
+#include "store/league.h"
 #include "store/safetensors.h"
 #include "store/training_state.h"
 
@@ -19,6 +21,7 @@ struct Checkpoint {
   Counters counters;
   int64_t optimizer_steps = 0;
   std::map<std::string, StoredTensor> tensors;
+  std::optional<LeagueTable> league;
 
   // Names each parameter's part of the flat buffers.
   void Store(const Plan& plan, const TrainingState& state);

@@ -6,12 +6,16 @@
 #include <set>
 #include <string>
 
+#include "store/league.h"
 #include "store/training_state.h"
 
 namespace springbok {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, frames, steps, updates, episodes, starts, seconds,
                                    recent_returns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MatchRecord, wins, draws, losses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeagueMember, name, fixed, frames, in_pool, rating, records)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeagueTable, members, records)
 
 // For JSON from a file. Throws a json::exception if it nests deeply, or has a number with a point
 // or an exponent after a key that is not in `reals`: reading a huge one as an integer would be

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "common/info.h"
 #include "common/step.h"
+#include "store/league.h"
 
 namespace springbok {
 
@@ -104,6 +106,7 @@ struct Progress {
   BusySeconds busy;
   ActorReport actors;
   std::optional<UpdateRecord> update;
+  std::shared_ptr<const LeagueState> league;  // If it has changed.
 };
 
 }  // namespace springbok

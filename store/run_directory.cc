@@ -1,5 +1,6 @@
 #include "store/run_directory.h"
 
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -29,9 +30,12 @@ std::map<int64_t, fs::path, std::greater<>> ListCheckpoints(const fs::path& logd
   return found;
 }
 
-// Nothing for so few games that a good mean would be luck.
-std::optional<double> ScoreOf(const Counters& counters) {
+// Nothing for so few games that a good mean would be luck. A league's returns are against
+// ever stronger opponents, so there the newest is taken for the best.
+std::optional<double> ScoreOf(const Checkpoint& checkpoint) {
   constexpr size_t kFewestGames = 10;
+  if (checkpoint.league) return INFINITY;
+  const Counters& counters = checkpoint.counters;
   const size_t games = counters.recent_returns.size();
   if (games < kFewestGames) return std::nullopt;
   return counters.SumOfRecentReturns() / games;
@@ -54,14 +58,14 @@ absl::StatusOr<RunDirectory> RunDirectory::Open(const fs::path& path) {
   if (error) return CannotUse(path, error.message());
   SB_ASSIGN_OR_RETURN(std::unique_ptr<FolderLock> lock, FolderLock::Take(path));
   // A run that was killed while saving leaves a temporary file.
-  for (const char* folder : {"checkpoints", kUnevaluatedFolder}) {
+  for (const char* folder : {"checkpoints", "league", kUnevaluatedFolder}) {
     for (const fs::path& file : Children(path / folder)) {
       if (file.string().ends_with(".safetensors.tmp")) fs::remove(file, error);
     }
   }
   RunDirectory directory(path, std::move(lock));
   if (const auto best = ReadCheckpoint(path / kBestCheckpoint); best.ok()) {
-    directory.best_return_ = ScoreOf(best->counters);
+    directory.best_return_ = ScoreOf(*best);
     directory.best_frames_ = best->counters.frames;
     directory.best_settings_ = best->settings;
   }
@@ -117,7 +121,7 @@ absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep,
                                             CheckpointMarks marks) {
   const int64_t frames = checkpoint.counters.frames;
   fs::path file = CheckpointPath(path_, frames);
-  const std::optional<double> score = ScoreOf(checkpoint.counters);
+  const std::optional<double> score = ScoreOf(checkpoint);
   SB_ASSIGN_OR_RETURN(const std::string bytes, EncodeCheckpoint(std::move(checkpoint)));
   SB_RETURN_IF_ERROR(CheckHeld());
   std::error_code ignored;

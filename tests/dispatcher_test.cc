@@ -39,7 +39,7 @@ TEST(WeightStoreTest, WeightsArePackedOnlyForAnActorThatCanPlay) {
   const std::shared_ptr<PublishedWeights> unwanted = publish(1);
   EXPECT_FALSE(dispatcher->NextGrant());
   const std::shared_ptr<PublishedWeights> wanted = publish(2);
-  Must(dispatcher->Join("a", 0, 1));
+  Must(dispatcher->Join("a", 0, 1, 1));
   EXPECT_EQ(dispatcher->NextGrant()->publication.version, 2);
   publish(3);
   EXPECT_EQ(unwanted->Pack(), nullptr);
@@ -55,7 +55,7 @@ TEST(WeightStoreTest, AnActorThatComesDuringAnOptimizerStepGetsItsResult) {
   channels.weights.Publish({1, updater.Weights()});
   channels.wakeup.Clear();
   updater.Start({0.1F});
-  Must(dispatcher->Join("a", 0, 1));
+  Must(dispatcher->Join("a", 0, 1, 1));
   EXPECT_FALSE(dispatcher->NextGrant());
   channels.weights.Publish({2, updater.Finish().weights});
   EXPECT_TRUE(WasSignalled(channels.wakeup));
@@ -69,7 +69,7 @@ TEST(AsyncDispatcherTest, TheIntakeIsWokenJustWhenAWaitingActorHasRoom) {
   const auto dispatcher = MakeAsyncDispatcher(channels.all(), 1, /*sends_weights=*/true);
   channels.weights.Publish({0, TinyWeights(1)});
   channels.wakeup.Clear();
-  Must(dispatcher->Join("a", 0, 3));
+  Must(dispatcher->Join("a", 0, 3, 3));
   ASSERT_TRUE(dispatcher->NextGrant());
   dispatcher->Deliver("a", {Received({0, 0, 0})});
   EXPECT_FALSE(dispatcher->NextGrant());
@@ -116,7 +116,7 @@ class ShuffledRun {
   void Join(int actor) {
     playing_.erase(actor);
     peers_[actor] = absl::StrCat(actor, " ", random_.Next());
-    Must(dispatcher_->Join(peers_[actor], actor, 2));
+    Must(dispatcher_->Join(peers_[actor], actor, 2, 2));
   }
 
   void Deliver(int actor) {
@@ -146,8 +146,8 @@ TEST(DeterministicDispatcherTest, OrderAndVersionsDoNotDependOnTimingOrOnRestart
 TEST(DeterministicDispatcherTest, RefusesAnActorThatHasNoTurn) {
   DispatcherChannels channels;
   const auto dispatcher = MakeDeterministicDispatcher(channels.all(), {3, 2, 4});
-  EXPECT_THAT(ErrorOf(dispatcher->Join("a", 3, 2)), IsBadInput("--task must be below"));
-  EXPECT_THAT(ErrorOf(dispatcher->Join("a", 0, 1)), IsBadInput("--envs_per_actor must be 2"));
+  EXPECT_THAT(ErrorOf(dispatcher->Join("a", 3, 2, 2)), IsBadInput("--task must be below"));
+  EXPECT_THAT(ErrorOf(dispatcher->Join("a", 0, 1, 1)), IsBadInput("--envs_per_actor must be 2"));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ struct Header {
 };
 
 std::string_view VerbOf(char request) {
-  return request == 'M' ? "be made" : request == 'R' ? "reset" : request == 'S' ? "step" : "render";
+  return request == 'M' ? "be made" : request == 'P' ? "render" : request == 'S' ? "step" : "reset";
 }
 
 }  // namespace

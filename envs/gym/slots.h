@@ -10,13 +10,13 @@
 namespace springbok::gym {
 
 // The memory that an actor shares with its Python, which makes it larger as games are added. Each
-// game has a slot, laid out as python/springbok/slots.py describes.
+// game, or each of its seats, has a slot, laid out as python/springbok/slots.py describes.
 class Slots {
  public:
   // What a slot begins with.
   struct Result {
     float reward;
-    int32_t outcome;  // An Outcome, or kRestarted.
+    int32_t outcome;  // An Outcome, or kRestarted. For a seat, a SeatState.
   };
   static constexpr int32_t kRestarted = 3;
 
@@ -29,7 +29,7 @@ class Slots {
   // Once Python has made so many games of this spec.
   absl::Status Map(const Spec& spec, int games);
 
-  const Result& result(int column) const { return *reinterpret_cast<Result*>(At(column, 0)); }
+  Result& result(int column) const { return *reinterpret_cast<Result*>(At(column, 0)); }
   int32_t* choices(int column) const {
     return reinterpret_cast<int32_t*>(At(column, sizeof(Result)));
   }

@@ -23,7 +23,7 @@ std::string_view NeedsSingleGames(const EnvironmentOptions& options) {
   return options.several_levels ? "several levels" : "";
 }
 
-class HostedGames final : public VectorEnvironment, private HalfStepping {
+class HostedGames final : public VectorEnvironment, private HalfStepping, private SeatedGames {
  public:
   HostedGames(EnvironmentOptions options, Heartbeat heartbeat)
       : options_(std::move(options)), heartbeat_(std::move(heartbeat)) {}
@@ -48,9 +48,12 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
     const auto made = nlohmann::json::parse(reply);
     GameInfo info = {made.at("spec").get<Spec>(), made.at("notes").get<std::vector<std::string>>(),
                      made.at("has_time_limit").get<bool>(),
-                     made.at("restarts_take_a_step").get<bool>()};
+                     made.at("restarts_take_a_step").get<bool>(), made.value("seats", 0)};
     SB_RETURN_IF_ERROR(Validate(info.spec));
-    SB_RETURN_IF_ERROR(slots_->Map(info.spec, static_cast<int>(levels_.size())));
+    SB_RETURN_IF_ERROR(
+        slots_->Map(info.spec, static_cast<int>(levels_.size()) * std::max(info.seats, 1)));
+    spec_ = info.spec;
+    seats_ = info.seats;
     return info;
   }
 
@@ -66,6 +69,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   }
 
   HalfStepping* halves() override { return InHalves() ? this : nullptr; }
+  SeatedGames* seated() override { return seats_ > 0 ? this : nullptr; }
 
   Info TakeInfo(int column) override { return std::exchange(infos_[column], {}); }
 
@@ -82,11 +86,7 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   bool InHalves() const { return options_.step_in_halves && expected_ > 1; }
 
   absl::Status StartStep(const Batch& batch, int t, Columns columns) override {
-    for (int column = columns.first; column < columns.end(); ++column) {
-      const ActionView action = ActionAt(batch, t, column);
-      std::ranges::copy(action.choices, slots_->choices(column));
-      std::ranges::copy(action.values, slots_->values(column));
-    }
+    WriteActions(batch, t, columns);
     return Send('S', columns);
   }
 
@@ -111,6 +111,43 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
       SB_RETURN_IF_ERROR(ReadFrames(slots_->frames(column), batch, t + 1, column));
     }
     return absl::OkStatus();
+  }
+
+  absl::Status Begin(const Batch& batch, std::span<const int> games,
+                     std::span<Turn> turns) override {
+    SB_RETURN_IF_ERROR(heartbeat_());
+    SB_RETURN_IF_ERROR(
+        host_->Send('B', {reinterpret_cast<const char*>(games.data()), games.size_bytes()}));
+    SB_RETURN_IF_ERROR(AwaitInfos('B', 0));
+    for (const int game : games)
+      SB_RETURN_IF_ERROR(TakeTurns(batch, {game * seats_, seats_}, turns));
+    return absl::OkStatus();
+  }
+
+  absl::Status Play(const Batch& batch, std::span<Turn> turns) override {
+    WriteActions(batch, 0, batch.all_columns());
+    SB_RETURN_IF_ERROR(Send('S', {0, static_cast<int>(levels_.size())}));
+    SB_RETURN_IF_ERROR(AwaitInfos('S', 0));
+    return TakeTurns(batch, batch.all_columns(), turns);
+  }
+
+  absl::Status TakeTurns(const Batch& batch, Columns seats, std::span<Turn> turns) const {
+    for (int column = seats.first; column < seats.end(); ++column) {
+      const Slots::Result result = std::exchange(slots_->result(column), {});
+      const auto state = static_cast<SeatState>(result.outcome);
+      turns[column] = {result.reward, state};
+      if (state == SeatState::kActs || state == SeatState::kTruncated)
+        SB_RETURN_IF_ERROR(ReadFrames(slots_->frames(column), batch, 1, column));
+    }
+    return absl::OkStatus();
+  }
+
+  void WriteActions(const Batch& batch, int t, Columns columns) const {
+    for (int column = columns.first; column < columns.end(); ++column) {
+      const ActionView action = ActionAt(batch, t, column);
+      std::ranges::copy(action.choices, slots_->choices(column));
+      std::ranges::copy(action.values, slots_->values(column));
+    }
   }
 
   absl::Status AwaitInfos(char request, int column) {
@@ -156,9 +193,12 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
     return host_->Send(request, {reinterpret_cast<const char*>(&columns), sizeof columns});
   }
 
-  static absl::Status ReadFrames(const std::byte* from, const Batch& batch, int t, int column) {
-    for (int i = 0; const ObservationSpec& observation : batch.spec().observations) {
-      const std::span<std::byte> frame = batch.Frame(i++, t, column);
+  absl::Status ReadFrames(const std::byte* from, const Batch& batch, int t, int column) const {
+    const size_t count = std::min(spec_.observations.size(), batch.spec().observations.size());
+    for (int i = 0;
+         const ObservationSpec& observation : std::span(spec_.observations).first(count)) {
+      const std::span<std::byte> frame =
+          batch.Frame(i++, t, column).first(observation.frame_bytes());
       std::memcpy(frame.data(), from, frame.size());
       from += frame.size();
       if (!observation.Allows(frame)) return Failure("the environment's observation is not finite");
@@ -169,6 +209,8 @@ class HostedGames final : public VectorEnvironment, private HalfStepping {
   EnvironmentOptions options_;
   Heartbeat heartbeat_;
   int expected_ = 0;
+  Spec spec_;
+  int seats_ = 0;
   std::unique_ptr<Slots> slots_;
   std::unique_ptr<Host> host_;
   // By column.

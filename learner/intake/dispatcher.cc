@@ -23,8 +23,9 @@ class AsyncDispatcher final : public Dispatcher {
   AsyncDispatcher(Channels channels, int batch_size, bool sends_weights)
       : channels_(channels), credits_(batch_size), sends_weights_(sends_weights) {}
 
-  absl::Status Join(const std::string& peer, int /*index*/, int environments) override {
-    credits_.Join(peer, environments);
+  absl::Status Join(const std::string& peer, int /*index*/, int /*environments*/,
+                    int unrolls) override {
+    credits_.Join(peer, unrolls);
     return absl::OkStatus();
   }
   void Leave(const std::string& peer) override { credits_.Leave(peer); }
@@ -59,13 +60,14 @@ class DeterministicDispatcher final : public Dispatcher {
     channels.weights.KeepHistory();
   }
 
-  absl::Status Join(const std::string& peer, int index, int environments) override {
+  absl::Status Join(const std::string& peer, int index, int environments, int unrolls) override {
     if (index < 0 || index >= options_.actors || environments != options_.environments) {
       return BadInput(
           "with --deterministic, its --task must be below the run's --num_actors, and "
           "its --envs_per_actor must be ",
           options_.environments);
     }
+    unrolls_per_turn_ = unrolls;
     Leave(actors_[index].peer);
     actors_[index].peer = peer;
     index_of_[peer] = index;
@@ -121,7 +123,7 @@ class DeterministicDispatcher final : public Dispatcher {
 
   // How many unrolls the weights for that turn must have learnt from.
   int64_t Needed(int64_t turn) const {
-    return passed_on_ + (turn - next_turn_ - options_.actors) * options_.environments -
+    return passed_on_ + (turn - next_turn_ - options_.actors) * unrolls_per_turn_ -
            options_.unrolls_per_version;
   }
 
@@ -131,6 +133,7 @@ class DeterministicDispatcher final : public Dispatcher {
   std::map<std::string, int> index_of_;
   std::deque<Publication> versions_;   // Those that a turn may still need.
   std::map<int64_t, Delivery> early_;  // By turn: rollouts that came before an earlier turn's.
+  int unrolls_per_turn_ = 0;
   int64_t next_turn_ = 0;
   int64_t passed_on_ = 0;  // Unrolls.
 };

@@ -34,8 +34,9 @@ class Dispatcher {
 
   virtual ~Dispatcher() = default;
 
-  // `index` is the actor's number among this learner's. An error says why it cannot play.
-  virtual absl::Status Join(const std::string& peer, int index, int environments) = 0;
+  // `index` is the actor's number among this learner's. An error says why it cannot play. Each of
+  // its rollouts has so many `unrolls`.
+  virtual absl::Status Join(const std::string& peer, int index, int environments, int unrolls) = 0;
   virtual void Leave(const std::string& peer) = 0;
   virtual bool HasCredit(const std::string& peer) const = 0;
   virtual int playing() const = 0;

@@ -1,5 +1,6 @@
 #include "learner/intake/intake.h"
 
+#include <algorithm>
 #include <chrono>
 #include <random>
 #include <utility>
@@ -35,6 +36,19 @@ std::unique_ptr<Dispatcher> MakeDispatcher(const IntakeOptions& options, SharedS
   const Dispatcher::Channels channels = {shared.unrolls, shared.weights, shared.statistics};
   if (options.turns) return MakeDeterministicDispatcher(channels, *options.turns);
   return MakeAsyncDispatcher(channels, options.batch_size, !options.serves_inference);
+}
+
+// Names the roster's members in the credit, and adds a frame for each that the actor does not have.
+void AddOpponents(const Roster& roster, std::set<int>& held, wire::LearnerMessage::Credit& credit,
+                  Frames& payloads) {
+  const std::set<int> before = std::exchange(held, {});
+  for (const RosterEntry& entry : roster) {
+    wire::LearnerMessage::Opponent& opponent = *credit.add_opponents();
+    opponent.set_id(entry.id);
+    opponent.set_chance(entry.chance);
+    held.insert(entry.id);
+    if (!before.contains(entry.id)) payloads.push_back(SharedFrame(entry.checkpoint));
+  }
 }
 
 }  // namespace
@@ -200,10 +214,10 @@ void Intake::HandleReady(const std::string& identity, Peer& peer,
                          const wire::ActorMessage::Ready& ready) {
   const absl::StatusOr<Spec> spec = DecodeSpec(ready.spec());
   if (!spec.ok()) return Reject(identity, std::string(spec.status().message()));
-  if (peer.environments > 0 || ready.environments() < 1 ||
-      ready.environments() > kMaxEnvironments) {
+  const int64_t unrolls = int64_t{ready.environments()} * std::max(ready.seats(), 1);
+  if (peer.environments > 0 || unrolls < 1 || unrolls > kMaxEnvironments) {
     return Reject(identity, absl::StrCat("it must be ready once, with 1 to ", kMaxEnvironments,
-                                         " environments"));
+                                         " environments, or seats in all"));
   }
   if (const Spec ours = shared_.actors.AgreeOnSpec(*spec); ours != *spec) {
     return Reject(identity, absl::StrCat("its environment has [", Describe(*spec),
@@ -211,8 +225,8 @@ void Intake::HandleReady(const std::string& identity, Peer& peer,
   }
   if (!NoteLevels(identity, ready.environments(), ready)) return Reject(identity, kForeignLevels);
   const int learners = static_cast<int>(options_.learners.size());
-  if (const absl::Status joined =
-          dispatcher_->Join(identity, peer.id / learners, ready.environments());
+  if (const absl::Status joined = dispatcher_->Join(
+          identity, peer.id / learners, ready.environments(), static_cast<int>(unrolls));
       !joined.ok()) {
     return Reject(identity, std::string(joined.message()));
   }
@@ -220,19 +234,20 @@ void Intake::HandleReady(const std::string& identity, Peer& peer,
     LOG(WARNING) << "actor " << peer.id << " has started again, so this run will not repeat";
   }
   peer.environments = ready.environments();
-  environments_ += peer.environments;
+  peer.rollout_unrolls = static_cast<int>(unrolls);
+  environments_ += unrolls;
   // Each step may also bring a final observation and a game's return.
   constexpr size_t kStateBytes = 1 << 16;
   const int steps = options_.unroll_length;
-  peer.max_bytes = peer.environments *
-                   (3 * Batch::BytesFor(*spec, {steps, 1}) + size_t{1024} * steps + kStateBytes);
+  peer.max_bytes =
+      unrolls * (3 * Batch::BytesFor(*spec, {steps, 1}) + size_t{1024} * steps + kStateBytes);
 }
 
 void Intake::HandleRollout(const std::string& identity, Peer& peer,
                            wire::ActorMessage::Rollout& rollout, size_t bytes) {
   ReceivedBlock block = {peer.id, rollout.weights_version(),
                          std::shared_ptr<const wire::Block>(rollout.release_block())};
-  if (block.unrolls() > peer.environments || !dispatcher_->HasCredit(identity))
+  if (block.unrolls() > peer.rollout_unrolls || !dispatcher_->HasCredit(identity))
     return Reject(identity, "it sent more unrolls than it had credit for");
   if (block.weights_version != peer.weights_version)
     return Reject(identity, "it acted with weights that it was not given");
@@ -264,7 +279,7 @@ void Intake::HandleQuery(const std::string& identity, Peer& peer,
                          wire::ActorMessage::Query& query) {
   if (!options_.serves_inference || !dispatcher_->HasCredit(identity) ||
       std::exchange(peer.awaits_answer, true) || ColumnsOf(query.observations()) < 1 ||
-      ColumnsOf(query.observations()) > peer.environments) {
+      ColumnsOf(query.observations()) > peer.rollout_unrolls) {
     return Reject(identity, "it sent a query that it had no credit for");
   }
   shared_.statistics.CountHeartbeat();
@@ -303,8 +318,11 @@ void Intake::GrantCredits() {
     const bool needs_weights =
         std::exchange(peer.weights_version, publication.version) != publication.version &&
         !options_.serves_inference;
-    Send(identity, message,
-         needs_weights ? SharedFrame(publication.weights->Pack()) : zmq::message_t());
+    Frames payloads;
+    payloads.push_back(needs_weights ? SharedFrame(publication.weights->Pack()) : zmq::message_t());
+    if (publication.roster) AddOpponents(*publication.roster, peer.opponents, credit, payloads);
+    if (!needs_weights && payloads.size() == 1) payloads.clear();
+    Send(identity, message, std::move(payloads));
   }
 }
 
@@ -351,12 +369,11 @@ void Intake::SendDone(const std::string& identity, int actor) {
   dismissed_.insert(actor);
 }
 
-void Intake::Send(const std::string& identity, wire::LearnerMessage& message,
-                  zmq::message_t payload) {
+void Intake::Send(const std::string& identity, wire::LearnerMessage& message, Frames payloads) {
   Frames frames;
   frames.emplace_back(identity);
   frames.push_back(ToFrame(message));
-  if (!payload.empty()) frames.push_back(std::move(payload));
+  std::ranges::move(payloads, std::back_inserter(frames));
   if (!socket_->Send(std::move(frames))) Forget(identity);
 }
 
@@ -364,7 +381,7 @@ void Intake::Forget(const std::string& identity) {
   dispatcher_->Leave(identity);
   balancer_.Leave(identity);
   leaving_.erase(identity);
-  if (const auto gone = peers_.extract(identity)) environments_ -= gone.mapped().environments;
+  if (const auto gone = peers_.extract(identity)) environments_ -= gone.mapped().rollout_unrolls;
 }
 
 }  // namespace springbok

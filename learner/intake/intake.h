@@ -51,6 +51,8 @@ class Intake {
     int id = 0;
     uint64_t seed = 0;
     int environments = 0;          // 0 until it is ready.
+    int rollout_unrolls = 0;       // One for each of those, or for each of their seats.
+    std::set<int> opponents;       // That its last credit named.
     int64_t weights_version = -1;  // That it has been sent.
     size_t max_bytes = 0;          // Of its messages, once it is ready.
     int64_t unrolls = 0;
@@ -85,8 +87,7 @@ class Intake {
   void DismissPeers();
   void SendDone(const std::string& identity, int actor);
   // Forgets a peer that cannot be reached.
-  void Send(const std::string& identity, wire::LearnerMessage& message,
-            zmq::message_t payload = {});
+  void Send(const std::string& identity, wire::LearnerMessage& message, Frames payloads = {});
   void Forget(const std::string& identity);
 
   SharedState& shared_;

@@ -20,7 +20,9 @@ double SaneSeconds(double seconds) { return seconds > 0 && seconds < 1e9 ? secon
 void RunStatistics::AddRollout(int actor, const wire::ActorMessage::Rollout& rollout, int unrolls,
                                size_t bytes) {
   const std::scoped_lock lock(mutex_);
+  MatchRecords records;
   for (const wire::Episode& episode : rollout.episodes()) {
+    if (episode.has_contest()) records[episode.contest().opponent()].Add(episode.contest().lead());
     if (!std::isfinite(episode.score())) continue;
     report_.episodes.push_back(
         {actor, episode.level(), episode.seed(), episode.score(), episode.steps()});
@@ -29,6 +31,7 @@ void RunStatistics::AddRollout(int actor, const wire::ActorMessage::Rollout& rol
         report_.episodes.back().info[ValidUtf8(number.key())] = number.value();
     }
   }
+  if (!records.empty()) records_.emplace_back(report_.traffic.unrolls, std::move(records));
   report_.traffic += {.unrolls = unrolls,
                       .bytes = static_cast<int64_t>(bytes),
                       .actor_busy_seconds = SaneSeconds(rollout.busy_seconds()),
@@ -63,6 +66,15 @@ void RunStatistics::LeaveOut(int level, std::string reason) {
 Traffic RunStatistics::traffic() const {
   const std::scoped_lock lock(mutex_);
   return report_.traffic;
+}
+
+MatchRecords RunStatistics::TakeRecords(int64_t unrolls) {
+  const std::scoped_lock lock(mutex_);
+  MatchRecords total;
+  for (; !records_.empty() && records_.front().first < unrolls; records_.pop_front()) {
+    for (const auto& [id, record] : records_.front().second) total[id] += record;
+  }
+  return total;
 }
 
 ActorReport RunStatistics::TakeReport() {

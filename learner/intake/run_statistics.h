@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -23,10 +24,15 @@ class RunStatistics {
   Traffic traffic() const;
   // All but the list and the number of actors, which the ActorRegistry has.
   ActorReport TakeReport();
+  // The games against a league, of the rollouts that brought the first so many unrolls. Which those
+  // are does not depend on how far ahead the actors have played.
+  MatchRecords TakeRecords(int64_t unrolls);
 
  private:
-  mutable std::mutex mutex_;  // Guards the report.
+  mutable std::mutex mutex_;  // Guards all below.
   ActorReport report_;
+  // For each rollout that had any, with how many unrolls came before it.
+  std::deque<std::pair<int64_t, MatchRecords>> records_;
 };
 
 }  // namespace springbok

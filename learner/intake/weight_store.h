@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/background.h"
+#include "learner/league/roster.h"
 #include "model/published_weights.h"
 
 namespace springbok {
@@ -16,6 +17,7 @@ struct Publication {
   int64_t version = 0;  // Updates that went into these weights.
   std::shared_ptr<PublishedWeights> weights;
   int64_t unrolls_taken = 0;  // From the queue, for those of the updates that this start made.
+  std::shared_ptr<const Roster> roster;  // Null without a league.
 };
 
 // From the training thread to those that hand the weights on. Unless a history is kept, a version

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from springbok.policy import Policy, load_policy
     from springbok.program import Error, InputError
     from springbok.runs import Run, report
+    from springbok.seats.spiel_policy import OpenSpielPolicy as OpenSpielPolicy
     from springbok.sweeps.driver import sweep
     from springbok.sweeps.summary import Sweep
     from springbok.torso import save_torso
@@ -30,6 +31,7 @@ _MODULES = {
     "Agent": "agent",
     "Error": "program",
     "InputError": "program",
+    "OpenSpielPolicy": "seats.spiel_policy",  # Not in __all__, as it needs OpenSpiel.
     "Policy": "policy",
     "Run": "runs",
     "Sweep": "sweeps.summary",

@@ -1,22 +1,32 @@
-"""Playing a Gymnasium environment with an exported policy."""
+"""Playing a Gymnasium or PettingZoo environment with an exported policy."""
 
 from typing import Any
 
 import torch
-from gymnasium import Env
 
 from springbok.actions import describe_actions
 from springbok.observations import Frames, Reading
 from springbok.policy import Policy, input_name
+from springbok.seats.zoo import view_of
 
 # The defaults for a run whose saved settings lack these flags.
 UNSTATED = Reading(image_layout="guess", text_tokens="words", action_mask="at_reset")
 
 
 class Agent:
-    """Plays one episode of the gym: level that `policy` was trained on, as an actor does."""
+    """Plays one episode of the level that `policy` was trained on, as an actor does.
 
-    def __init__(self, policy: Policy, env: Env[Any, Any], greedy: bool = False):
+    In a PettingZoo environment it plays one `agent`.
+    """
+
+    def __init__(self, policy: Policy, env: Any, greedy: bool = False, agent: Any = None):
+        self._seat: list[float] = []
+        if hasattr(env, "possible_agents"):
+            if agent not in env.possible_agents:
+                raise ValueError(f"say which agent to play, of {env.possible_agents}")
+            if policy.settings.get("observe_seat") == "true" and len(env.possible_agents) > 1:
+                self._seat = [float(other == agent) for other in env.possible_agents]
+            env = view_of(env, agent)
         self.policy, self.env, self.greedy = policy, env, greedy
         open_bounds = policy.settings.get("open_action_bounds") == "true"
         self._heads, self._decode = describe_actions(env.action_space, open_bounds)
@@ -35,6 +45,10 @@ class Agent:
             input_name(spec["name"]): torch.tensor(array.copy())[None]
             for spec, array in zip(frames.specs, frames.arrays, strict=True)
         }
+        if self._seat:
+            seat = torch.tensor([self._seat])
+            name = "vector" if "vector" in inputs else "seat"
+            inputs[name] = torch.cat([inputs.get(name, seat[:, :0]), seat], 1)
         logits = self.policy(
             **{**self._memory, **inputs, "last_reward": torch.tensor([float(reward)])}
         )

@@ -41,7 +41,7 @@ def encode_picture(image: Any) -> bytes:
     return struct.pack("2i", *np.shape(image)[:2]) + np.asarray(image, np.uint8)[..., :3].tobytes()
 
 
-def _number(reward: Any) -> float:
+def number_of(reward: Any) -> float:
     return float(reward.item() if isinstance(reward, np.ndarray) else reward)
 
 
@@ -82,13 +82,13 @@ class Game:
     def step(self) -> None:
         action = self._decode(self._read_action(self._slot))
         observation, reward, terminated, truncated, info = self.env.step(action)
-        total = reward if type(reward) is float else _number(reward)
+        total = reward if type(reward) is float else number_of(reward)
         if self._repeats:
             for _ in self._repeats:
                 if terminated or truncated:
                     break
                 observation, reward, terminated, truncated, info = self.env.step(action)
-                total += _number(reward)
+                total += number_of(reward)
         self._info = info
         if not (terminated or truncated):
             self._frames.write(observation, info)

@@ -1,4 +1,4 @@
-"""Hosts a batch of Gymnasium environments for one actor, which talks to it on descriptor 3.
+"""Hosts a batch of Python's games for one actor, which talks to it on descriptor 3.
 
 A message is two uint32, a kind and a size, and then that many bytes. A reply's kind is 0, or else 1
 for a failure or 2 for bad input, with a traceback whose last line is the cause.
@@ -9,9 +9,11 @@ the last one's reply.
 
 M: a making.Order, as JSON. The single game that was in its column is closed first. The reply is
    the game's description.
+B: has an int32 for each game with seats that is to begin. Its reply is as the next two's.
 The others have two int32, a first column and a count.
 R: begins an episode.
-S: steps those games. Where an episode ends the next is begun, at once or in the next step.
+S: steps those games. Where an episode ends the next is begun, at once or in the next step, unless
+   the game has seats.
    The reply to these two is nothing, or what infos.py has found in the episodes that have ended.
 P: the reply is a height, a width and RGB pixels, or nothing.
 
@@ -37,8 +39,12 @@ from springbok.wire import WHICH_PYTHON, BadInput
 if TYPE_CHECKING:
     from springbok.game import Game
     from springbok.infos import Infos
+    from springbok.making import Order
+    from springbok.seats import spiel, zoo
     from springbok.slots import Slots
     from springbok.vector_game import VectorGame
+
+    AnyGame = Game | VectorGame | zoo.Table | spiel.Table
 
 HEADER = struct.Struct("2I")
 DONE = HEADER.pack(0, 0)
@@ -49,13 +55,17 @@ class Games:
     _infos: "Infos"  # From the first game on.
 
     def __init__(self) -> None:
-        self.open: dict[int, Game | VectorGame] = {}  # By column. A vector stands under several.
+        self.open: dict[int, AnyGame] = {}  # By column. A vector stands under several.
         self._slots: Slots | None = None
         self._may_vectorise = True
 
     def answer(self, kind: str, request: bytes) -> bytes:
         if kind == "M":
             return self._make(request)
+        if kind == "B":
+            for column in memoryview(request).cast("i"):
+                self.open[column].reset(column)
+            return self._infos.take()
         column, count = read_columns(request)
         if kind == "P":
             return self.open[column].picture(column)
@@ -98,10 +108,10 @@ class Games:
                 self._start(order.column, vector_game.VectorGame(vector, order), self._slots)
             else:
                 self._may_vectorise = False
-                self._start(order.column, game.Game(making.make_single(order), order), self._slots)
+                self._start(order.column, make_game(order), self._slots)
         return json.dumps(self.open[order.column].description).encode()
 
-    def _start(self, first: int, game: "Game | VectorGame", slots: "Slots") -> None:
+    def _start(self, first: int, game: "AnyGame", slots: "Slots") -> None:
         self.open[first] = game  # So that a signal during its start closes it.
         try:
             game.start(slots, self._infos)
@@ -111,7 +121,24 @@ class Games:
         self.open.update(dict.fromkeys(range(first, first + game.count), game))
 
 
-def close(game: "Game | VectorGame") -> None:
+def make_game(order: "Order") -> "AnyGame":
+    from springbok import game, making
+    from springbok.seats import spiel, zoo
+
+    if order.level.startswith("openspiel:"):
+        made: AnyGame = spiel.Table(order)
+    else:
+        env = (zoo.make_env if order.level.startswith("pettingzoo:") else making.make_single)(order)
+        if not hasattr(env, "possible_agents"):
+            return game.Game(env, order)
+        made = zoo.table_for(env, order)
+    if order.repeats > 1:
+        close(made)
+        raise BadInput(f"{order.level} has seats, so it takes no --num_action_repeats")
+    return made
+
+
+def close(game: "AnyGame") -> None:
     try:
         game.env.close()
     except Exception:

@@ -50,7 +50,8 @@ class Order:
         return {name: value_of(name, text) for name, text in self.options.items()}
 
 
-def make_single(order: Order) -> gymnasium.Env[Any, Any]:
+def make_single(order: Order) -> Any:
+    """A python: level may turn out to be PettingZoo's."""
     if order.level.startswith("python:"):
         return _call_maker(order)
     with _explained(order):
@@ -64,7 +65,7 @@ def make_single(order: Order) -> gymnasium.Env[Any, Any]:
 def make_vector(order: Order) -> Any:
     """None if the games are to be single ones."""
     load_levels(order.pickle)
-    if order.level.startswith("python:"):
+    if order.level.startswith(("python:", "pettingzoo:", "openspiel:")):
         if order.vector_env == "always":
             raise BadInput(f"{order.level} makes single games, so leave --vector_env=always out")
         return None
@@ -87,7 +88,7 @@ def make_vector(order: Order) -> Any:
         return _call_entry_point(order)
 
 
-def _call_maker(order: Order) -> gymnasium.Env[Any, Any]:
+def _call_maker(order: Order) -> Any:
     if (make := load_levels(order.pickle).get(order.id)) is None:
         raise BadInput(
             f"{order.level} is code, which is loaded only if this command names it; in Python "
@@ -95,8 +96,11 @@ def _call_maker(order: Order) -> gymnasium.Env[Any, Any]:
             "config.flags has it"
         )
     env = make(**order.values())
-    if not isinstance(env, gymnasium.Env):
-        raise BadInput(f"{order.level} must return a gymnasium.Env, not a {type(env).__name__}")
+    if not (isinstance(env, gymnasium.Env) or hasattr(env, "possible_agents")):
+        raise BadInput(
+            f"{order.level} must return a gymnasium.Env, not a {type(env).__name__}; or else one "
+            "of PettingZoo's, with possible_agents"
+        )
     if order.pictures and "rgb_array" in (env.metadata.get("render_modes") or []):
         env.unwrapped.render_mode = "rgb_array"
     return env

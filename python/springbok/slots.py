@@ -1,6 +1,6 @@
 """The memory that this process shares with its actor, which gives it as descriptor 4.
 
-Each game has a slot, in the order of the columns. A slot holds, with nothing in between:
+Each game has a slot, in the order of the columns, or one for each of its seats. A slot holds, with nothing in between:
 
     float32          the last step's reward
     int32            its outcome
@@ -8,6 +8,9 @@ Each game has a slot, in the order of the columns. A slot holds, with nothing in
     float32 [values] and its Gaussian values
     frames           one of each tensor, padded to 4 bytes: what the policy is to act on
     frames           the same for the last observation, if the step truncated its episode
+
+A seat has its state in place of the outcome, and all its frames in the first place. The actor sets
+its reward and its state to 0 once it has read them.
 """
 
 import mmap

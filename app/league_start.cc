@@ -1,0 +1,107 @@
+#include "app/league_start.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "app/contenders.h"
+#include "common/text.h"
+#include "store/league_files.h"
+
+namespace springbok {
+namespace {
+
+// "runs/a", "./runs/a" and "runs/a/" are one opponent.
+std::string MemberName(std::string_view typed) {
+  const std::string name = (fs::path(typed) / "").lexically_normal().parent_path();
+  return ValidUtf8(name == kRandomPlayer && typed != name ? "./" + name : name);
+}
+
+absl::StatusOr<std::string> ReadMember(const fs::path& logdir, const LeagueTable& table, int id) {
+  if (table.members[id].is_random()) return "";
+  const fs::path file = MemberPath(logdir, table, id);
+  SB_ASSIGN_OR_RETURN(std::string bytes, ReadFile(file, INT64_MAX));
+  SB_RETURN_IF_ERROR(DecodeCheckpoint(bytes, file.string()).status());
+  return bytes;
+}
+
+absl::StatusOr<std::string> ReadFixedOpponent(const std::string& typed) {
+  SB_ASSIGN_OR_RETURN(std::optional<ChosenCheckpoint> chosen,
+                      FindContender(typed, "--fixed_opponents"));
+  if (!chosen) return "";
+  Checkpoint& checkpoint = chosen->checkpoint;
+  std::erase_if(checkpoint.tensors,
+                [](const auto& tensor) { return !tensor.first.starts_with("weights/"); });
+  checkpoint.league.reset();
+  return EncodeCheckpoint(std::move(checkpoint));
+}
+
+// Takes each opponent that it finds out of `named`.
+absl::Status ReadPool(const fs::path& logdir, std::vector<std::string>& named,
+                      LeagueState& league) {
+  const bool names_any = !named.empty();
+  for (int id = 0; id < std::ssize(league.table.members); ++id) {
+    LeagueMember& member = league.table.members[id];
+    const auto is_it = [&](const std::string& typed) {
+      return member.fixed && MemberName(typed) == member.name;
+    };
+    const bool is_named = std::ranges::any_of(named, is_it);
+    if (!std::exchange(member.in_pool, false) || (member.fixed && names_any && !is_named)) continue;
+    absl::StatusOr<std::string> bytes = ReadMember(logdir, league.table, id);
+    if (bytes.ok()) {
+      member.in_pool = true;
+      league.pool[id] = std::make_shared<const std::string>(*std::move(bytes));
+      std::erase_if(named, is_it);
+    } else if (member.fixed && !is_named) {
+      return BadInput(bytes.status().message(), "; it was the copy of ", Printable(member.name),
+                      ", so give --fixed_opponents again");
+    } else {
+      LOG(WARNING) << bytes.status().message() << "; it leaves the league";
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Config& config) {
+  std::vector<std::string> named =
+      absl::StrSplit(config.fixed_opponents, ',', absl::SkipWhitespace());
+  for (std::string& typed : named) {
+    absl::StripAsciiWhitespace(&typed);
+    if (std::ranges::count(named.data(), &typed, MemberName(typed), MemberName) > 0)
+      return BadInput("--fixed_opponents has ", Printable(typed), " twice");
+  }
+  LeagueState league;
+  if (start.directory && start.checkpoint && start.checkpoint->league) {
+    league.table = *start.checkpoint->league;
+    SB_RETURN_IF_ERROR(ReadPool(start.directory->path(), named, league));
+  }
+  std::vector<LeagueMember>& members = league.table.members;
+  for (const std::string& typed : named) {
+    SB_ASSIGN_OR_RETURN(std::string bytes, ReadFixedOpponent(typed));
+    league.pool[static_cast<int>(members.size())] =
+        std::make_shared<const std::string>(std::move(bytes));
+    members.push_back(
+        {MemberName(typed), true, start.checkpoint ? start.checkpoint->counters.frames : 0});
+  }
+  const auto stays = [](const LeagueMember& member) { return member.fixed && member.in_pool; };
+  if (config.league_size > 0 || std::ranges::any_of(members, stays)) return league;
+  return BadInput("--league_size=0 leaves nobody to play against; add --fixed_opponents");
+}
+
+absl::Status CheckFixedOpponents(const LeagueState& league, const Spec& spec,
+                                 const Settings& given) {
+  for (const auto& [id, bytes] : league.pool) {
+    const LeagueMember& member = league.table.members[id];
+    if (!member.fixed) continue;
+    if (const absl::Status loads = LoadMember(*bytes, spec, given).status(); !loads.ok())
+      return BadInput("--fixed_opponents cannot have ", Printable(member.name), ": ",
+                      loads.message());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace springbok

@@ -1,0 +1,1 @@
+"""Games of several players: PettingZoo's and OpenSpiel's."""
