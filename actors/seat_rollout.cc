@@ -49,7 +49,7 @@ SeatRollout::SeatRollout(Players players, const RolloutOptions& options, const O
 absl::Status SeatRollout::Run(Policy& policy) {
   episodes_.clear();
   if (packer_.has_block()) packer_.NextBlock();
-  SB_RETURN_IF_ERROR(BeginGames());
+  SB_RETURN_IF_ERROR(BeginGames({}));
   while (!packer_.has_block()) SB_RETURN_IF_ERROR(Step(policy));
   counts_ = players_.environment->TakeCounts();
   return absl::OkStatus();
@@ -85,10 +85,7 @@ absl::Status SeatRollout::Step(Policy& policy) {
     }
     over_.push_back(game);
   }
-  SB_RETURN_IF_ERROR(BeginGames());
-  for (Episode& episode : std::span(episodes_).subspan(scored))
-    episode.info = players_.environment->TakeInfo(episode.player);
-  return absl::OkStatus();
+  return BeginGames(std::span(episodes_).subspan(scored));
 }
 
 // One pass of each policy that has a seat to act.
@@ -112,7 +109,7 @@ absl::Status SeatRollout::Act(Policy& policy) {
   return absl::OkStatus();
 }
 
-absl::Status SeatRollout::BeginGames() {
+absl::Status SeatRollout::BeginGames(std::span<Episode> ended) {
   // Chance may end a game before anybody has acted, but not for ever.
   constexpr int kMostEmptyGames = 1000;
   for (int round = 0; !over_.empty(); ++round) {
@@ -125,6 +122,8 @@ absl::Status SeatRollout::BeginGames() {
       std::fill_n(&turns_[SeatsOf(game).first], players_.seats, Turn());
     }
     SB_RETURN_IF_ERROR(players_.environment->seated()->Begin(now_, games, turns_));
+    for (Episode& episode : std::exchange(ended, {}))
+      episode.info = players_.environment->TakeInfo(episode.player);
     for (const int game : games) {
       SB_ASSIGN_OR_RETURN(const bool goes_on, TakeTurns(game));
       if (!goes_on) over_.push_back(game);

@@ -46,7 +46,8 @@ class SeatRollout final : public RolloutBase {
   bool IsOwn(int column) const;
   absl::Status Step(Policy& policy);
   absl::Status Act(Policy& policy);
-  absl::Status BeginGames();
+  // Begins those that are over, and gives the episodes that they `ended` their info.
+  absl::Status BeginGames(std::span<Episode> ended);
   void ChooseOpponent(int game);
   // Takes in the turns of one game, and returns whether it goes on.
   absl::StatusOr<bool> TakeTurns(int game);

@@ -79,7 +79,15 @@ class Duel final : public SeatedGame {
 
   absl::Status Connect() {
     for (Participant& side : sides_) side.session().Disconnect();
-    for (Participant& side : sides_) SB_RETURN_IF_ERROR(side.session().Connect());
+    // One may be stuck in a step until the other has left their game, so both are always tried.
+    absl::Status status;
+    for (Participant& side : sides_) {
+      absl::Status reached = side.session().Connect();
+      if (reached.ok()) reached = Session::Leave({&side.session()});
+      if (!reached.ok() && !absl::IsUnavailable(reached)) return reached;
+      status.Update(reached);
+    }
+    SB_RETURN_IF_ERROR(status);
     for (int& port : ports_) {
       SB_ASSIGN_OR_RETURN(port, FreePort());
     }

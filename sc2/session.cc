@@ -170,21 +170,23 @@ absl::StatusOr<uint32_t> Session::CreateAndJoin(const std::string& map, uint32_t
   return Begin(found, with_bot(), seed);
 }
 
-// Leaving and joining each wait for the other side, so both are sent before either reply is read.
+absl::Status Session::Leave(std::vector<Session*> sides) {
+  std::erase_if(sides, [](Session* side) {
+    return side->client().status() != api::in_game && side->client().status() != api::ended;
+  });
+  api::Request leave;
+  leave.mutable_leave_game();
+  for (Session* side : sides) SB_RETURN_IF_ERROR(side->Explain(side->client().Send(leave)));
+  for (Session* side : sides) SB_RETURN_IF_ERROR(side->Explain(side->client().Receive().status()));
+  return absl::OkStatus();
+}
+
+// Joining waits for the other side, so both are sent before either reply is read.
 absl::StatusOr<std::array<uint32_t, 2>> Session::Host(Session& guest, const std::string& map,
                                                       uint32_t seed, const SharedPorts& ports) {
   SB_ASSIGN_OR_RETURN(const Map found, FindMap(options_.path, map, /*optional=*/!launches()));
-  const std::array both = {this, &guest};
-  std::vector<Session*> leaving;
-  api::Request leave;
-  leave.mutable_leave_game();
-  for (Session* side : both) {
-    if (side->client_->status() != api::in_game && side->client_->status() != api::ended) continue;
-    SB_RETURN_IF_ERROR(side->Explain(side->client_->Send(leave)));
-    leaving.push_back(side);
-  }
-  for (Session* side : leaving)
-    SB_RETURN_IF_ERROR(side->Explain(side->client_->Receive().status()));
+  const std::vector both = {this, &guest};
+  SB_RETURN_IF_ERROR(Leave(both));
   for (Session* side : both) SB_RETURN_IF_ERROR(side->Explain(side->SaveMap(found)));
   // A game that was created and never joined refuses all but joining.
   if (client_->status() != api::init_game)

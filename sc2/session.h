@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/clock.h"
 #include "common/signals.h"
@@ -57,6 +58,8 @@ class Session {
   // leaves the game that it is in. Returns both players' ids. Its errors are explained already.
   absl::StatusOr<std::array<uint32_t, 2>> Host(Session& guest, const std::string& map,
                                                uint32_t seed, const SharedPorts& ports);
+  // Each that is in a game leaves it, all at once. Its errors are explained too.
+  static absl::Status Leave(std::vector<Session*> sides);
 
   // Whether a game that we launched is due to be replaced, after so many episodes.
   bool IsWorn(int64_t episodes) const;

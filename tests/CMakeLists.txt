@@ -38,14 +38,16 @@ springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_te
                                   ppo_test.cc script_test.cc support/activations.cc
                                   support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
-springbok_test(actor_test SOURCES gym_rollout_test.cc sampler_test.cc LIBRARIES springbok_actors)
+springbok_test(actor_test SOURCES gym_rollout_test.cc sampler_test.cc seat_rollout_test.cc
+               LIBRARIES springbok_actors)
 springbok_test(system_test SOURCES checkpoint_test.cc common_test.cc curve_test.cc flags_test.cc
                                    fuzz/targets.cc fuzz_test.cc launch_test.cc
                                    inherit_test.cc run_directory_test.cc suite_test.cc unroll_test.cc
                LIBRARIES test_pipeline springbok_app)
 springbok_test(learner_test SOURCES batching_test.cc coordinator_test.cc dispatcher_test.cc
                                     epoch_test.cc evaluation_log_test.cc intake_test.cc
-                                    level_balancer_test.cc metrics_test.cc schedule_test.cc trainer_test.cc
+                                    league_test.cc level_balancer_test.cc metrics_test.cc
+                                    schedule_test.cc trainer_test.cc
                LIBRARIES springbok_actors springbok_learner nlohmann_json::nlohmann_json)
 springbok_test(config_test SOURCES settings_table_test.cc unused_flags_test.cc
                LIBRARIES springbok_config)

@@ -62,6 +62,24 @@ class IntakeTest : public testing::Test {
     return link;
   }
 
+  // What the actor is sent beside the weights, if the league has these members.
+  std::vector<std::string> SentFor(Link& link, int64_t version, const std::vector<int>& members) {
+    Roster roster;
+    roster.reserve(members.size());
+    for (const int id : members)
+      roster.push_back({id, 0.25, std::make_shared<const std::string>(id, 'x')});
+    shared_.weights.Publish({version, TinyWeights(version), 0, std::make_shared<Roster>(roster)});
+    wire::ActorMessage before = RolloutOf(0, version - 1);
+    if (version > 0) Must(link.Send(before));
+    const Link::Reply reply = Must(link.Await(LearnerMessage::kCredit));
+    EXPECT_EQ(reply.message.credit().opponents_size(), members.size());
+    EXPECT_EQ(reply.payload.to_string(), WeightsOf(version));
+    std::vector<std::string> sent;
+    sent.reserve(reply.more.size());
+    for (const zmq::message_t& frame : reply.more) sent.push_back(frame.to_string());
+    return sent;
+  }
+
   static std::string AwaitWeights(Link& link) {
     return Must(link.Await(LearnerMessage::kCredit)).payload.to_string();
   }
@@ -87,6 +105,13 @@ class IntakeTest : public testing::Test {
   std::optional<Intake> intake_;
   std::set<uint64_t> seeds_;
 };
+
+TEST_F(IntakeTest, AnActorIsSentEachOpponentOnce) {
+  Link link = Join(0);
+  EXPECT_THAT(SentFor(link, 0, {0, 1}), testing::ElementsAre("", "x"));
+  EXPECT_THAT(SentFor(link, 1, {0, 1}), testing::IsEmpty());
+  EXPECT_THAT(SentFor(link, 2, {0, 2}), testing::ElementsAre("xx"));
+}
 
 TEST_F(IntakeTest, EveryActorGetsTheLatestWeightsOnceAndItsOwnSeed) {
   Link early = Join(0);

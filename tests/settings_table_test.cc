@@ -32,6 +32,8 @@ std::vector<Settings> VariedRuns() {
   for (const char* level : {"gym:A-v0", "sc2:MoveToBeacon"})
     runs.push_back({.level_name = level, .loss = PolicyLoss::kVtrace});
   runs.push_back({.sync_every = 2});
+  runs.push_back({.level_name = "smac:3m"});
+  runs.push_back({.league_size = 0, .fixed_opponents = "random"});
   runs.push_back({.replay_bytes = 1'000'000});
   return runs;
 }

@@ -124,7 +124,8 @@ TEST(PlayersTest, AColumnThatChangesLevelBeginsAnewAndTheOthersGoOn) {
   EXPECT_THAT(rollout.levels(), ElementsAre(2, 0, 0));
   EXPECT_THAT(left_out, ElementsAre(testing::Key(1)));
   const auto game = [](int player, int level_id) {
-    return testing::FieldsAre(player, level_id, testing::_, testing::_, 10, testing::IsEmpty());
+    return testing::FieldsAre(player, level_id, testing::_, testing::_, 10, testing::IsEmpty(),
+                              testing::Eq(std::nullopt));
   };
   Must(rollout.Run(policy));
   EXPECT_THAT(rollout.episodes(), ElementsAre(game(1, 0)));

@@ -69,7 +69,7 @@ TEST_F(TrainerTest, LearnsFromEachBatchOnceAndPublishesAndSavesTheResult) {
   Must(Train(5));
   EXPECT_EQ(Must(Newest().StateFor(plan_)).weights, WeightsByHand(5));
   EXPECT_THAT(Newest().counters, testing::FieldsAre(40, 10, 5, 0, 0, testing::_, testing::_));
-  EXPECT_THAT(shared_->weights.Latest(), testing::FieldsAre(5, testing::NotNull(), 10));
+  EXPECT_THAT(shared_->weights.Latest(), testing::FieldsAre(5, testing::NotNull(), 10, nullptr));
   EXPECT_EQ(shared_->unrolls.backlog(), 4);
   const nlohmann::json row = ReadJsonLines(logdir() / "metrics.jsonl").back();
   EXPECT_EQ(row["max_policy_lag"], 4) << "version 0 played all of them";

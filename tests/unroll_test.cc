@@ -199,7 +199,8 @@ TEST(RolloutTest, ReportsWholeGamesAndTrainsOnLives) {
       0);
   UniformPolicy policy;
   Must(rollout.Run(policy));
-  const auto game = testing::FieldsAre(0, 0, testing::_, 60, 3, testing::IsEmpty());
+  const auto game =
+      testing::FieldsAre(0, 0, testing::_, 60, 3, testing::IsEmpty(), testing::Eq(std::nullopt));
   EXPECT_THAT(rollout.episodes(), ElementsAre(game, game));
   EXPECT_THAT(std::span(rollout.batch().view().outcomes + 1, 7),
               testing::Each(Outcome::kTerminated));

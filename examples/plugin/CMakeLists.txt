@@ -10,3 +10,7 @@ target_link_libraries(corridor PRIVATE Springbok::env)
 # The same game behind the batched functions.
 add_library(corridors MODULE corridors.c)
 target_link_libraries(corridors PRIVATE Springbok::env)
+
+# A game of two players.
+add_library(nim MODULE nim.c)
+target_link_libraries(nim PRIVATE Springbok::env)

@@ -32,7 +32,7 @@ Referee::Referee(std::filesystem::path maps)
     faults_[kind] = std::stoi(count);
   }
   if (recording_.empty()) return;
-  world_.emplace("Simple64", true, 1);
+  world_.emplace("Simple64", Rival::kBot, 1);
   status_ = api::in_game;
 }
 
@@ -85,13 +85,18 @@ bool Referee::IsLegal(const api::Request& request) const {
     case api::Request::kPing:
       return true;
     case api::Request::kCreateGame:
-      return in({api::launched, api::ended, api::in_game});
+      return other_ == nullptr && in({api::launched, api::ended, api::in_game});
+    case api::Request::kSaveMap:
+      return in({api::launched, api::init_game});
     case api::Request::kJoinGame:
-      return in({api::init_game});
+      return in({api::init_game}) ||
+             (in({api::launched}) && request.join_game().has_server_ports());
+    case api::Request::kRestartGame:
+      return other_ == nullptr && in({api::in_game, api::ended});
+    case api::Request::kDebug:
     case api::Request::kStep:
     case api::Request::kAction:
       return in({api::in_game});
-    case api::Request::kRestartGame:
     case api::Request::kObservation:
     case api::Request::kGameInfo:
     case api::Request::kData:
@@ -123,10 +128,19 @@ void Referee::Serve(const api::Request& request, api::Response& reply) {
   } else if (request.has_action()) {
     api::ResponseAction& results = *reply.mutable_action();
     for (const api::Action& action : request.action().actions()) {
-      results.add_result(Due("reject", ++commands_)
-                             ? api::Error
-                             : world_->Command(action.action_raw().unit_command()));
+      const bool rejected = Due("reject", ++commands_);
+      results.add_result(rejected ? api::Error
+                                  : world_->Command(action.action_raw().unit_command(), player_));
+      if (other_ && !rejected) *commands_since_step_.add_actions() = action;
     }
+  } else if (request.has_debug()) {
+    reply.mutable_debug();
+    for (const api::DebugCommand& command : request.debug().debug()) {
+      for (const uint64_t tag : command.kill_unit().tag()) world_->Kill(tag);
+    }
+  } else if (request.has_save_map()) {
+    reply.mutable_save_map();
+    saved_maps_[request.save_map().map_path()] = request.save_map().map_data();
   } else if (request.has_step()) {
     Step(request.step().count(), *reply.mutable_step());
   } else if (request.has_observation()) {
@@ -139,6 +153,7 @@ void Referee::Serve(const api::Request& request, api::Response& reply) {
     reply.mutable_save_replay()->set_data("MPQ\x1b, from the stand-in");
   } else {
     reply.mutable_leave_game();
+    if (std::exchange(other_, nullptr)) Note("leave");
     status_ = api::launched;
   }
 }
@@ -148,11 +163,13 @@ void Referee::Serve(const api::Request& request, api::Response& reply) {
 void Referee::Create(const api::RequestCreateGame& request, api::ResponseCreateGame& reply) {
   const api::LocalMap& map = request.local_map();
   const std::filesystem::path file = maps_ / map.map_path();
-  if (!map.has_map_data() && !std::filesystem::exists(file)) {
+  const std::optional<std::string> found =
+      map.has_map_data() ? map.map_data() : ReadMap(map.map_path());
+  if (!found) {
     reply.set_error(api::ResponseCreateGame::InvalidMapPath);
     return reply.set_error_details("map_path '" + file.string() + "' file doesn't exist.");
   }
-  const std::string contents = map.has_map_data() ? map.map_data() : Contents(file);
+  const std::string& contents = *found;
   const std::string name = contents.substr(0, contents.find(' '));
   if (!World::HasMap(name)) return reply.set_error(api::ResponseCreateGame::InvalidMapData);
   if (contents.ends_with(" alone") && request.player_setup_size() > 1) {
@@ -166,20 +183,71 @@ void Referee::Create(const api::RequestCreateGame& request, api::ResponseCreateG
   Note("create " + name +
        (bot ? " " + api::Race_Name(last.race()) + " " + api::Difficulty_Name(last.difficulty())
             : ""));
-  world_.emplace(name, bot, request.random_seed());
+  const bool agents = !bot && request.player_setup_size() > 1;
+  hosted_ = agents ? std::optional(request) : std::nullopt;
+  world_.emplace(name, bot ? Rival::kBot : Rival::kNone, request.random_seed());
   simulated_ = 0;
   status_ = api::init_game;
+}
+
+std::optional<std::string> Referee::ReadMap(const std::string& path) const {
+  if (saved_maps_.contains(path)) return saved_maps_.at(path);
+  if (std::filesystem::exists(maps_ / path)) return Contents(maps_ / path);
+  return std::nullopt;
+}
+
+// Both sides must give the same ports, and each must find the map by its path.
+void Referee::JoinOther(const api::RequestJoinGame& request, api::ResponseJoinGame& reply) {
+  if (!request.has_server_ports() || request.client_ports_size() != 1)
+    return reply.set_error(api::ResponseJoinGame::MissingPorts);
+  std::unique_ptr<Lockstep> other =
+      Lockstep::Meet(hosted_.has_value(), request.server_ports().game_port());
+  const std::string ports =
+      request.server_ports().SerializeAsString() + request.client_ports(0).SerializeAsString();
+  if (!other || other->Exchange(ports) != ports)
+    return reply.set_error(api::ResponseJoinGame::NetworkError);
+  api::RequestCreateGame game = hosted_.value_or(api::RequestCreateGame());
+  const std::string theirs = other->Exchange(game.SerializeAsString()).value_or("");
+  if (!hosted_ && !game.ParseFromString(theirs))
+    return reply.set_error(api::ResponseJoinGame::NetworkError);
+  const std::optional<std::string> map = ReadMap(game.local_map().map_path());
+  if (!map) return reply.set_error(api::ResponseJoinGame::MapDoesNotExist);
+  player_ = std::exchange(hosted_, {}) ? 1 : 2;
+  Note("join as player " + std::to_string(player_));
+  world_.emplace(map->substr(0, map->find(' ')), Rival::kAgent, game.random_seed());
+  other_ = std::move(other);
+  commands_since_step_.Clear();
+  simulated_ = 0;
+  reply.set_player_id(player_);
+  status_ = api::in_game;
+}
+
+// Waits until the other side has been sent its step. One that has gone has lost.
+void Referee::TakeOthersCommands(uint32_t count) {
+  const std::string loops = std::to_string(count);
+  const std::optional<std::string> theirs =
+      other_->Exchange(loops) == loops
+          ? other_->Exchange(std::exchange(commands_since_step_, {}).SerializeAsString())
+          : std::nullopt;
+  api::RequestAction commands;
+  if (!theirs || !commands.ParseFromString(*theirs))
+    return world_->End(player_ == 1 ? api::Victory : api::Defeat);
+  for (const api::Action& action : commands.actions())
+    world_->Command(action.action_raw().unit_command(), 3 - player_);
 }
 
 void Referee::Join(const api::RequestJoinGame& request, api::ResponseJoinGame& reply) {
   if (!request.has_race()) return reply.set_error(api::ResponseJoinGame::MissingParticipation);
   if (!request.options().raw()) return reply.set_error(api::ResponseJoinGame::MissingOptions);
+  if (hosted_ || status_ == api::launched) return JoinOther(request, reply);
+  player_ = 1;
   Note("join " + api::Race_Name(request.race()));
   reply.set_player_id(1);
   status_ = world_->result() ? api::ended : api::in_game;
 }
 
 void Referee::Step(uint32_t count, api::ResponseStep& reply) {
+  if (other_) TakeOthersCommands(count);
   for (; count > 0 && !world_->result() && simulated_ < kLastLoop; --count, ++simulated_) {
     world_->Tick();
   }
@@ -191,7 +259,7 @@ void Referee::Observe(api::ResponseObservation& reply) {
   if (std::exchange(stub_due_, false)) {
     reply.mutable_observation()->set_game_loop(UINT32_MAX);
   } else {
-    world_->Observe(*reply.mutable_observation());
+    world_->Observe(*reply.mutable_observation(), player_);
     for (api::ActionError& error : world_->TakeErrors())
       *reply.add_action_errors() = std::move(error);
   }

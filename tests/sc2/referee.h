@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 
+#include "tests/sc2/lockstep.h"
 #include "tests/sc2/world.h"
 
 namespace stand_in {
@@ -32,6 +33,9 @@ class Referee {
   void Serve(const api::Request& request, api::Response& reply);
   void Create(const api::RequestCreateGame& request, api::ResponseCreateGame& reply);
   void Join(const api::RequestJoinGame& request, api::ResponseJoinGame& reply);
+  void JoinOther(const api::RequestJoinGame& request, api::ResponseJoinGame& reply);
+  std::optional<std::string> ReadMap(const std::string& path) const;
+  void TakeOthersCommands(uint32_t count);
   void Step(uint32_t count, api::ResponseStep& reply);
   void Observe(api::ResponseObservation& reply);
 
@@ -41,6 +45,11 @@ class Referee {
   std::ofstream log_;
   api::Status status_ = api::launched;
   std::optional<World> world_;
+  std::map<std::string, std::string> saved_maps_;
+  std::optional<api::RequestCreateGame> hosted_;  // A game of two agents, until it is joined.
+  std::unique_ptr<Lockstep> other_;
+  api::RequestAction commands_since_step_;
+  int player_ = 1;
   uint32_t simulated_ = 0;
   int64_t steps_ = 0;
   int64_t restarts_ = 0;

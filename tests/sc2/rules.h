@@ -5,10 +5,12 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace stand_in {
 
 enum : uint32_t {
+  kColossus = 4,
   kBaneling = 9,
   kCommandCenter = 18,
   kDepot = 19,
@@ -16,6 +18,10 @@ enum : uint32_t {
   kBarracks = 21,
   kScv = 45,
   kMarine = 48,
+  kMarauder = 51,
+  kMedivac = 54,
+  kZealot = 73,
+  kStalker = 74,
   kZergling = 105,
   kRoach = 110,
   kBeacon = 317,
@@ -32,9 +38,15 @@ struct Kind {
   int ability = 0;  // That makes it.
   uint32_t maker = 0;
   int cost = 0, loops = 0, supply = 0;
+  float shield = 0;
 };
 
-inline constexpr std::array<Kind, 13> kKinds = {{
+inline constexpr std::array<Kind, 18> kKinds = {{
+    {kColossus, "Colossus", 200, 2.25, 7, 20, 24, 0, 0, 0, 0, 0, 150},
+    {kMarauder, "Marauder", 125, 2.25, 6, 10, 24},
+    {kMedivac, "Medivac", 150, 2.5, 4},
+    {kZealot, "Zealot", 100, 2.25, 0.6, 16, 19, 0, 0, 0, 0, 0, 50},
+    {kStalker, "Stalker", 80, 2.95, 6, 13, 30, 0, 0, 0, 0, 0, 80},
     {kBaneling, "Baneling", 30, 2.5, 0.6, 35, 60},
     {kCommandCenter, "CommandCenter", 1500, 0, 0, 0, 0, 318, kScv, 400, 1600, 15},
     {kDepot, "SupplyDepot", 400, 0, 0, 0, 0, 319, kScv, 100, 480, 8},
@@ -60,9 +72,15 @@ struct Script {
   int zerglings = 0, roaches = 0, banelings = 0;
   int kill_score = 0, reinforcements = 0;
   std::array<int, 4> area = {22, 20, 44, 36};
+  // A map of SMAC's gives each side so many of these types. Player 1's units are of types that the
+  // map defines, which are numbered in this order and never fight unless told to. Once all are
+  // dead, the map places them anew.
+  std::array<std::pair<uint32_t, int>, 3> army = {};
+
+  bool is_smac() const { return army[0].second > 0; }
 };
 
-inline constexpr std::array<Script, 8> kScripts = {{
+inline constexpr std::array<Script, 12> kScripts = {{
     {"MoveToBeacon", 1920, 1, kBeacon},
     {"CollectMineralShards", 1920, 2, kShard},
     {"FindAndDefeatZerglings", 2880, 3, 0, 8, 0, 0, 1, 0, {10, 12, 54, 44}},
@@ -71,6 +89,12 @@ inline constexpr std::array<Script, 8> kScripts = {{
     {"CollectMineralsAndGas", 6720, 0, kGeyser, 0, 0, 0, 0, 0, {20, 19, 46, 37}},
     {"BuildMarines", 14400, 0, kField, 0, 0, 0, 0, 0, {20, 19, 46, 37}},
     {"Simple64", 0, 6, 0, 3, 0, 0, 0, 0, {8, 10, 56, 54}},
+    {.name = "3m", .loops = UINT32_MAX, .army = {{{kMarine, 3}}}},
+    {.name = "2s3z", .loops = UINT32_MAX, .army = {{{kStalker, 2}, {kZealot, 3}}}},
+    {.name = "1c3s5z",
+     .loops = UINT32_MAX,
+     .army = {{{kColossus, 1}, {kStalker, 3}, {kZealot, 5}}}},
+    {.name = "MMM", .loops = UINT32_MAX, .army = {{{kMarauder, 2}, {kMarine, 7}, {kMedivac, 1}}}},
 }};
 
 }  // namespace stand_in

@@ -8,7 +8,8 @@
 namespace stand_in {
 namespace {
 
-constexpr int kMove = 16, kAttack = 23, kGather = 295, kStop = 4;
+constexpr int kMove = 16, kAttack = 23, kGather = 295, kStop = 4, kHeal = 386;
+constexpr uint32_t kFirstOwnType = 1970;
 constexpr int kSide = 64;
 
 int Specific(int ability) {
@@ -34,6 +35,8 @@ bool Approach(Unit& unit, const Goal& goal, float reach) {
   return false;
 }
 
+api::Alliance SideOf(int player) { return player == 1 ? api::Self : api::Enemy; }
+
 void Fill(api::ImageData& image, int bits, char value) {
   image.set_bits_per_pixel(bits);
   image.mutable_size()->set_x(kSide);
@@ -47,10 +50,8 @@ bool World::HasMap(const std::string& name) {
   return std::ranges::count(kScripts, name, &Script::name) > 0;
 }
 
-World::World(const std::string& map, bool with_bot, uint32_t seed)
-    : script_(&*std::ranges::find(kScripts, map, &Script::name)),
-      with_bot_(with_bot),
-      random_(seed) {
+World::World(const std::string& map, Rival rival, uint32_t seed)
+    : script_(&*std::ranges::find(kScripts, map, &Script::name)), rival_(rival), random_(seed) {
   Restart();
 }
 
@@ -58,10 +59,15 @@ void World::Restart() {
   units_.clear();
   loop_ = score_ = 0;
   result_.reset();
+  if (script_->is_smac()) {
+    PlaceArmy(api::Self);
+    return PlaceArmy(api::Enemy);
+  }
   const auto [x0, y0, x1, y1] = script_->area;
   const bool fight = script_->zerglings + script_->roaches > 0;
   Scatter(kMarine, api::Self, script_->marines, x0, fight ? x0 + 3 : x1);
-  if (script_->loops > 0 || with_bot_) SpawnEnemies();
+  if (script_->loops > 0 || rival_ == Rival::kBot) SpawnEnemies();
+  if (rival_ == Rival::kAgent) Scatter(kMarine, api::Enemy, script_->marines, x1 - 3, x1);
   if (script_->prize == kBeacon) Scatter(kBeacon, api::Neutral, 1, x0 + 1, x1 - 1);
   if (script_->prize == kShard) Scatter(kShard, api::Neutral, 20, x0 + 1, x1 - 1);
   minerals_ = script_->marines == 0 ? 50 : 0;
@@ -71,7 +77,7 @@ void World::Restart() {
     Scatter(kField, api::Neutral, 8, x0 + 1, x0 + 3);
     Scatter(kGeyser, api::Neutral, script_->prize == kGeyser ? 2 : 0, x0 + 4, x0 + 8);
   }
-  if (script_->loops == 0 && !with_bot_) result_ = api::Victory;
+  if (script_->loops == 0 && rival_ == Rival::kNone) result_ = api::Victory;
 }
 
 World::Unit& World::Spawn(uint32_t type, api::Alliance side, float x, float y) {
@@ -92,6 +98,23 @@ void World::SpawnEnemies() {
   Scatter(kZergling, api::Enemy, script_->zerglings, edge - 3, edge);
   Scatter(kRoach, api::Enemy, script_->roaches, edge - 3, edge);
   Scatter(kBaneling, api::Enemy, script_->banelings, edge - 3, edge);
+}
+
+// In a column, from the top down, which is not the order in which SMAC numbers them.
+void World::PlaceArmy(api::Alliance side) {
+  float y = static_cast<float>(script_->area[3]) - 3.25F;
+  for (uint32_t own_type = kFirstOwnType; const auto& [type, count] : script_->army) {
+    for (int i = 0; i < count; ++i, y -= 1) {
+      Unit& unit = Spawn(type, side, side == api::Self ? 25.5F : 39.5F, y);
+      unit.shield = unit.kind->shield;
+      if (side == api::Self) unit.own_type = own_type;
+    }
+    ++own_type;
+  }
+}
+
+void World::Kill(uint64_t tag) {
+  if (Unit* unit = Find(tag)) unit->health = 0;
 }
 
 World::Unit* World::Find(uint64_t tag) {
@@ -115,7 +138,7 @@ int World::Supply(bool used) const {
   return total;
 }
 
-api::ActionResult World::Command(const api::ActionRawUnitCommand& command) {
+api::ActionResult World::Command(const api::ActionRawUnitCommand& command, int player) {
   const Order order = {Specific(command.ability_id()), command.target_world_space_pos().x(),
                        command.target_world_space_pos().y(), command.target_unit_tag()};
   const Unit* target = Find(order.target);
@@ -123,7 +146,7 @@ api::ActionResult World::Command(const api::ActionRawUnitCommand& command) {
   api::ActionResult result = api::Error;
   for (const uint64_t tag : command.unit_tags()) {
     Unit* unit = Find(tag);
-    if (unit == nullptr || unit->side != api::Self) return api::YouCantControlThatUnit;
+    if (unit == nullptr || unit->side != SideOf(player)) return api::YouCantControlThatUnit;
     if (const auto product = std::ranges::find(kKinds, order.ability, &Kind::ability);
         product != kKinds.end()) {
       if (aimed != (product->speed == 0)) return api::Error;
@@ -131,7 +154,9 @@ api::ActionResult World::Command(const api::ActionRawUnitCommand& command) {
     }
     const bool mines = unit->kind->type == kScv && target != nullptr &&
                        (target->kind->type == kField || target->kind->type == kRefinery);
+    const bool heals = unit->kind->type == kMedivac && target && target->side == unit->side;
     const bool known = order.ability == kGather ? mines
+                       : order.ability == kHeal ? heals
                        : order.ability == kStop
                            ? !aimed
                            : aimed && (order.ability == kMove || order.ability == kAttack);
@@ -182,7 +207,9 @@ bool World::Fight(Unit& unit, uint64_t target, float sight) {
     }
   }
   if (victim != nullptr && Approach(unit, *victim, unit.kind->range) && unit.cooldown == 0) {
-    victim->health -= unit.kind->damage;
+    const float absorbed = std::min(victim->shield, unit.kind->damage);
+    victim->shield -= absorbed;
+    victim->health -= unit.kind->damage - absorbed;
     unit.cooldown = unit.kind->cooldown;
   }
   return victim != nullptr;
@@ -191,18 +218,23 @@ bool World::Fight(Unit& unit, uint64_t target, float sight) {
 void World::Act(Unit& unit) {
   unit.cooldown = std::max(unit.cooldown - 1, 0);
   if (unit.progress < 1) unit.progress = std::min(unit.progress + 1.0F / unit.kind->loops, 1.0F);
+  unit.shield = std::min(unit.shield + 0.125F, unit.kind->shield);
   if (unit.orders.empty()) {
-    Fight(unit, 0, unit.side == api::Enemy && with_bot_ ? 100 : 6);
+    if (unit.own_type == 0)
+      Fight(unit, 0, unit.side == api::Enemy && rival_ == Rival::kBot ? 100 : 6);
     return;
   }
   Order& order = unit.orders.front();
-  const Unit* target = Find(order.target);
+  Unit* target = Find(order.target);
   bool done = order.target != 0 && target == nullptr;
   if (order.ability == kGather) {
     if (!done && Approach(unit, *target, 1.5) && ++order.spent % 90 == 0) {
       minerals_ += 5;
       score_ += script_->prize == kGeyser ? 5 : 0;
     }
+  } else if (order.ability == kHeal) {
+    if (!done && Approach(unit, *target, unit.kind->range) && target->health > 0)
+      target->health = std::min(target->health + 0.5F, target->kind->health);
   } else if (unit.kind->speed == 0) {
     const Kind& product = *std::ranges::find(kKinds, order.ability, &Kind::ability);
     done = ++order.spent >= product.loops;
@@ -234,6 +266,13 @@ void World::Bury() {
     score_ += unit.side == api::Enemy ? script_->kill_score : unit.side == api::Self ? -1 : 0;
     return true;
   });
+  if (script_->is_smac()) {
+    // SMAC waits for the units, as they do not all come at once.
+    if (buried > 0 && units_.empty()) emptied_at_ = loop_;
+    if (emptied_at_ > 0 && loop_ == emptied_at_ + 1) PlaceArmy(api::Self);
+    if (emptied_at_ > 0 && loop_ == emptied_at_ + 3) PlaceArmy(api::Enemy);
+    return;
+  }
   if (buried == 0) return;
   const auto [x0, y0, x1, y1] = script_->area;
   if (Count(api::Self) == 0) return End(api::Defeat);
@@ -283,11 +322,12 @@ void World::Describe(api::ResponseData& data) {
 
 void World::Describe(api::ResponseGameInfo& info) const {
   info.set_map_name(std::string(script_->name));
-  for (int id = 1; id <= (with_bot_ ? 2 : 1); ++id) {
+  for (int id = 1; id <= (rival_ == Rival::kNone ? 1 : 2); ++id) {
     api::PlayerInfo& player = *info.add_player_info();
     player.set_player_id(id);
-    player.set_type(id == 1 ? api::Participant : api::Computer);
-    player.set_race_requested(id == 1 ? api::Terran : api::Zerg);
+    const bool bot = id == 2 && rival_ == Rival::kBot;
+    player.set_type(bot ? api::Computer : api::Participant);
+    player.set_race_requested(bot ? api::Zerg : api::Terran);
   }
   api::StartRaw& raw = *info.mutable_start_raw();
   raw.mutable_map_size()->set_x(kSide);
@@ -297,20 +337,23 @@ void World::Describe(api::ResponseGameInfo& info) const {
   raw.mutable_playable_area()->mutable_p1()->set_x(script_->area[2]);
   raw.mutable_playable_area()->mutable_p1()->set_y(script_->area[3]);
   Fill(*raw.mutable_pathing_grid(), 1, '\xff');
+  // A wall at x = 23, from y = 28 up. Rows go upwards, and a byte's first cell is its highest bit.
+  for (int y = 28; script_->is_smac() && y < kSide; ++y)
+    (*raw.mutable_pathing_grid()->mutable_data())[(y * kSide + 23) / 8] = '\xfe';
   Fill(*raw.mutable_placement_grid(), 1, '\xff');
   Fill(*raw.mutable_terrain_height(), 8, 127);
 }
 
-void World::Observe(api::Observation& observation) {
+void World::Observe(api::Observation& observation, int player) {
   const bool melee = script_->loops == 0;
   observation.set_game_loop(loop_);
   observation.mutable_score()->set_score_type(melee ? api::Score::Melee : api::Score::Curriculum);
   observation.mutable_score()->set_score(score_ + (melee ? 1050 : 0));
-  api::PlayerCommon& player = *observation.mutable_player_common();
-  player.set_player_id(1);
-  player.set_minerals(minerals_);
-  player.set_food_used(Supply(true));
-  player.set_food_cap(Supply(false));
+  api::PlayerCommon& common = *observation.mutable_player_common();
+  common.set_player_id(player);
+  common.set_minerals(minerals_);
+  common.set_food_used(Supply(true));
+  common.set_food_cap(Supply(false));
   api::ObservationRaw& raw = *observation.mutable_raw_data();
   Fill(*raw.mutable_map_state()->mutable_visibility(), 8, 2);
   Fill(*raw.mutable_map_state()->mutable_creep(), 1, 0);
@@ -320,18 +363,21 @@ void World::Observe(api::Observation& observation) {
     const Unit& unit = units_[(i + loop_ / 8) % units_.size()];
     api::Unit& out = *raw.add_units();
     out.set_display_type(api::Visible);
-    out.set_alliance(unit.side);
+    const bool own = unit.side == SideOf(player);
+    out.set_alliance(own ? api::Self : unit.side == api::Neutral ? api::Neutral : api::Enemy);
     out.set_tag(unit.tag);
-    out.set_unit_type(unit.kind->type);
+    out.set_unit_type(unit.own_type > 0 ? unit.own_type : unit.kind->type);
     out.set_owner(unit.side == api::Self ? 1 : unit.side == api::Enemy ? 2 : 16);
     out.mutable_pos()->set_x(unit.x);
     out.mutable_pos()->set_y(unit.y);
     out.set_build_progress(unit.progress);
     out.set_health(unit.health);
     out.set_health_max(unit.kind->health);
+    out.set_shield(unit.shield);
+    out.set_shield_max(unit.kind->shield);
     if (unit.kind->type == kField) out.set_mineral_contents(1500);
     if (unit.kind->type == kGeyser || unit.kind->type == kRefinery) out.set_vespene_contents(2250);
-    if (unit.side != api::Self) continue;
+    if (!own) continue;
     out.set_weapon_cooldown(unit.cooldown);
     for (const Order& order : unit.orders) {
       api::UnitOrder& shown = *out.add_orders();

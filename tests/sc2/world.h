@@ -19,21 +19,26 @@ namespace api = SC2APIProtocol;
 struct Kind;
 struct Script;
 
+enum class Rival { kNone, kBot, kAgent };
+
+// Player 1's side is api::Self, and player 2's is api::Enemy.
 class World {
  public:
   static bool HasMap(const std::string& name);
   static void Describe(api::ResponseData& data);
 
-  World(const std::string& map, bool with_bot, uint32_t seed);
+  World(const std::string& map, Rival rival, uint32_t seed);
 
   void Restart();
-  api::ActionResult Command(const api::ActionRawUnitCommand& command);
+  api::ActionResult Command(const api::ActionRawUnitCommand& command, int player);
+  void Kill(uint64_t tag);
   void Tick();
   void End(api::Result result) { result_ = result; }
+  // Player 1's.
   const std::optional<api::Result>& result() const { return result_; }
 
   void Describe(api::ResponseGameInfo& info) const;
-  void Observe(api::Observation& observation);
+  void Observe(api::Observation& observation, int player);
   // Of commands that were taken, and then failed.
   std::vector<api::ActionError> TakeErrors() { return std::exchange(errors_, {}); }
 
@@ -51,11 +56,14 @@ class World {
     float x = 0, y = 0, health = 1, progress = 1;
     int cooldown = 0;
     std::deque<Order> orders;
+    float shield = 0;
+    uint32_t own_type = 0;  // If the map defines it.
   };
 
   Unit& Spawn(uint32_t type, api::Alliance side, float x, float y);
   void Scatter(uint32_t type, api::Alliance side, int count, float x0, float x1);
   void SpawnEnemies();
+  void PlaceArmy(api::Alliance side);
   Unit* Find(uint64_t tag);
   int Count(api::Alliance side, uint32_t type = 0) const;
   int Supply(bool used) const;
@@ -66,13 +74,14 @@ class World {
   void Bury();
 
   const Script* script_;
-  bool with_bot_;
+  Rival rival_;
   std::mt19937 random_;
   std::deque<Unit> units_;
   std::vector<uint64_t> dead_;
   std::vector<api::ActionError> errors_;
   uint64_t tags_ = 0;
   uint32_t loop_ = 0;
+  uint32_t emptied_at_ = 0;  // The loop at which the last unit died.
   int score_ = 0;
   int minerals_ = 0;
   std::optional<api::Result> result_;
