@@ -132,7 +132,7 @@ absl::StatusOr<std::unique_ptr<Evaluator>> MakeEvaluator(const Settings& given,
   // A waiting checkpoint may have other settings, which this start has corrected.
   Settings task = TaskSettings(test->config, test->family);
   task.greedy = config.greedy;
-  task.test_opponent = config.test_opponent;
+  if (config.test_opponent == TestOpponent::kRandom) task.test_opponent = config.test_opponent;
   const auto checksum =
       absl::ComputeCrc32c(absl::StrJoin(ToFlags(task), "\n", absl::PairFormatter("=")));
   flags = Merge(std::move(flags), task);

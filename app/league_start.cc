@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "app/contenders.h"
 #include "common/text.h"
@@ -53,6 +54,8 @@ absl::Status ReadPool(const fs::path& logdir, std::vector<std::string>& named,
     if (bytes.ok()) {
       member.in_pool = true;
       league.pool[id] = std::make_shared<const std::string>(*std::move(bytes));
+      LOG_IF(INFO, is_named && !member.is_random())
+          << Printable(member.name) << " plays as it was when it joined the league";
       std::erase_if(named, is_it);
     } else if (member.fixed && !is_named) {
       return BadInput(bytes.status().message(), "; it was the copy of ", Printable(member.name),
@@ -66,7 +69,8 @@ absl::Status ReadPool(const fs::path& logdir, std::vector<std::string>& named,
 
 }  // namespace
 
-absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Config& config) {
+absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Options& options) {
+  const Config& config = options.config;
   std::vector<std::string> named =
       absl::StrSplit(config.fixed_opponents, ',', absl::SkipWhitespace());
   for (std::string& typed : named) {
@@ -87,9 +91,24 @@ absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Config&
     members.push_back(
         {MemberName(typed), true, start.checkpoint ? start.checkpoint->counters.frames : 0});
   }
+  const int64_t left =
+      config.total_environment_frames - (start.checkpoint ? start.checkpoint->counters.frames : 0);
+  const int64_t snapshots = left / options.learner.league.value_or(LeagueOptions()).snapshot_frames;
+  if (std::ssize(members) + snapshots > kMostMembers) {
+    return BadInput("a league can have had ", kMostMembers, " members, and this one would take ",
+                    snapshots, " more snapshots; raise --league_snapshot_frames");
+  }
   const auto stays = [](const LeagueMember& member) { return member.fixed && member.in_pool; };
   if (config.league_size > 0 || std::ranges::any_of(members, stays)) return league;
   return BadInput("--league_size=0 leaves nobody to play against; add --fixed_opponents");
+}
+
+std::string FixedOpponentsOf(const LeagueState& league) {
+  std::vector<std::string> names;
+  for (const LeagueMember& member : league.table.members) {
+    if (member.fixed && member.in_pool) names.push_back(member.name);
+  }
+  return absl::StrJoin(names, ",");
 }
 
 absl::Status CheckFixedOpponents(const LeagueState& league, const Spec& spec,

@@ -7,7 +7,9 @@ namespace springbok {
 
 // A fixed opponent that the league has already is taken from the run's own copy. If the flag names
 // any, those that it does not name leave the pool.
-absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Config& config);
+absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Options& options);
+// A value for --fixed_opponents that names those in the pool.
+std::string FixedOpponentsOf(const LeagueState& league);
 
 // Whether each fixed opponent can play games of this spec.
 absl::Status CheckFixedOpponents(const LeagueState& league, const Spec& spec,

@@ -143,7 +143,8 @@ class LearnerRole {
       SB_RETURN_IF_ERROR(Adopt(&plan.spec));
     }
     if (options_.learner.league) {
-      SB_ASSIGN_OR_RETURN(setup_.league, OpenLeague(start, options_.config));
+      SB_ASSIGN_OR_RETURN(setup_.league, OpenLeague(start, options_));
+      given_.fixed_opponents = options_.config.fixed_opponents = FixedOpponentsOf(setup_.league);
       if (setup_.spec) {
         SB_RETURN_IF_ERROR(CheckFixedOpponents(setup_.league, *setup_.spec, given_));
       } else {

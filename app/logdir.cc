@@ -14,9 +14,14 @@ namespace {
 
 constexpr const char* kNewest = "newest";
 
-// `which` is best, or a number of frames.
+// `which` is best, or a number of frames. A league's snapshot stands in for a missing checkpoint.
 fs::path CheckpointIn(const fs::path& logdir, const std::string& which) {
-  return logdir / (which == "best" ? kBestCheckpoint : "checkpoints/" + which + ".safetensors");
+  if (which == "best") return logdir / kBestCheckpoint;
+  const std::string name = which + ".safetensors";
+  std::error_code ignored;
+  const bool in_league = !fs::exists(logdir / "checkpoints" / name, ignored) &&
+                         fs::exists(logdir / "league" / name, ignored);
+  return logdir / (in_league ? "league" : "checkpoints") / name;
 }
 
 // Either may be gone by now.
@@ -60,7 +65,11 @@ absl::StatusOr<ChosenCheckpoint> ChooseCheckpoint(const Settings& given, std::st
   ChosenCheckpoint chosen;
   if (NamesFile(which) && !given.logdir) {
     chosen.logdir = (fs::path(".") / which).parent_path();
-    if (chosen.logdir.filename() == "checkpoints") chosen.logdir = chosen.logdir.parent_path();
+    std::error_code ignored;
+    const bool in_league = chosen.logdir.filename() == "league" &&
+                           fs::exists(chosen.logdir.parent_path() / "config.flags", ignored);
+    if (chosen.logdir.filename() == "checkpoints" || in_league)
+      chosen.logdir = chosen.logdir.parent_path();
   } else {
     SB_ASSIGN_OR_RETURN(chosen.logdir, FindRun(given, command));
   }

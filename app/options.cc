@@ -190,8 +190,10 @@ std::optional<InferenceOptions> ReadInference(const Config& config) {
 
 std::optional<LeagueOptions> ReadLeague(const Config& config) {
   if (config.opponents != OpponentChoice::kLeague) return std::nullopt;
-  return LeagueOptions{config.league_size, config.league_snapshot_frames, config.league_self_share,
-                       config.league_focus};
+  const int64_t period = config.league_snapshot_frames > 0
+                             ? config.league_snapshot_frames
+                             : std::max<int64_t>(config.total_environment_frames / 64, 1);
+  return LeagueOptions{config.league_size, period, config.league_self_share, config.league_focus};
 }
 
 // What a deterministic run forgets must not depend on its machine.

@@ -12,10 +12,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import springbok
 import torch
 from selfplay_judges import lost_lines, nash_conv, points_against_search
-
-import springbok
 from springbok import program
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,7 +38,9 @@ def poker(folder: Path, game: str, **flags: Any) -> None:
 
 
 def tic_tac_toe(folder: Path) -> None:
-    run = train("openspiel:tic_tac_toe", folder / "tic_tac_toe", "selfplay", total_environment_frames=1e7)
+    run = train(
+        "openspiel:tic_tac_toe", folder / "tic_tac_toe", "selfplay", total_environment_frames=1e7
+    )
     show("Tic-tac-toe, lines lost to perfect and to any play", str(lost_lines(run.policy())), run)
 
 
@@ -63,7 +64,7 @@ def exploiters(folder: Path) -> None:
             "--test_num_episodes=1e4",
             "--json",
         ]
-        match = json.loads(subprocess.check_output(words))
+        match = json.loads(subprocess.check_output(list(map(str, words))))
         wins = f"{match['wins'] / match['games']:.1%} of the games"
         show(f"An exploiter of `--opponents={opponents}` wins", wins, run)
 

@@ -1,4 +1,4 @@
-"""Judges of an exported policy that owe nothing to Springbok: OpenSpiel's solvers and its search."""
+"""Independent judges of an exported policy: OpenSpiel's solvers and its search."""
 
 import functools
 import random
@@ -7,7 +7,6 @@ from typing import Any
 import pyspiel
 import torch
 from open_spiel.python.algorithms import exploitability, minimax
-
 from springbok import OpenSpielPolicy, Policy
 
 
@@ -17,7 +16,7 @@ def nash_conv(policy: Policy, name: str) -> float:
 
 
 def lost_lines(policy: Policy) -> tuple[int, int]:
-    """Of all games of tic-tac-toe that the greedy policy can play, from either seat, those it loses.
+    """How many different games of tic-tac-toe the greedy policy can lose, from either seat.
 
     First against an opponent that makes any of the perfect moves, and then any move at all.
     """

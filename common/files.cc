@@ -46,7 +46,8 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
     return BadInput(path.string(), " is longer than ", max_bytes, " bytes");
   };
   struct stat facts = {};
-  if (fstat(file.get(), &facts) == 0 && std::cmp_greater(facts.st_size, max_bytes))
+  if (file.get() >= 0 && fstat(file.get(), &facts) == 0 &&
+      std::cmp_greater(facts.st_size, max_bytes))
     return too_long();
   std::string contents;
   std::array<char, 65536> block;

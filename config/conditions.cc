@@ -253,10 +253,6 @@ int DefaultMinibatches(RunFacts& facts) {
       std::clamp<int64_t>(wanted, 1, facts.Get(&Settings::use_lstm) ? unrolls : 1'000'000));
 }
 
-int64_t DefaultSnapshotFrames(RunFacts& facts) {
-  return std::max<int64_t>(facts.Get(&Settings::total_environment_frames) / 64, 1);
-}
-
 int CatchWidth(RunFacts& facts) { return UsesMlp(facts) ? 5 : 40; }
 
 int CatchHeight(RunFacts& facts) { return UsesMlp(facts) ? 10 : 40; }

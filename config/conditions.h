@@ -88,7 +88,6 @@ Condition NumLearnersGiven();
 double DeviationForManyValues(RunFacts& facts);
 double RateForManyValues(RunFacts& facts);
 int DefaultMinibatches(RunFacts& facts);
-int64_t DefaultSnapshotFrames(RunFacts& facts);
 int CatchWidth(RunFacts& facts);
 int CatchHeight(RunFacts& facts);
 

@@ -159,14 +159,13 @@ SB_SETTING(TestOpponent, test_opponent, .value = TestOpponent::kSelf,
 SB_SETTING(int, league_size, .value = 16, .range = {0, 1024}, .scope = kStored,
            .needs = WithLeague(),
            .help = "The most snapshots of the policy that are played against.")
-SB_SETTING(int64_t, league_snapshot_frames, .value = 1'000'000,
-           .defaults = {{.compute = DefaultSnapshotFrames,
-                         .words = "a 64th of --total_environment_frames"}},
-           .range = {1, 1e15}, .scope = kStored, .needs = WithLeague(),
-           .help = "Frames from one snapshot, and one rating, to the next.")
+SB_SETTING(int64_t, league_snapshot_frames, .value = 0, .range = {0, 1e15}, .scope = kStored,
+           .needs = WithLeague(),
+           .help = "Frames from one snapshot, and one rating, to the next; 0 is a 64th of "
+                   "--total_environment_frames.")
 SB_SETTING(double, league_self_share, .value = 0.35,
            .defaults = {{When(&Settings::league_size, 0, "a --league_size of 0"), 0}},
-           .range = {0, 1}, .scope = kStored, .needs = WithLeague(),
+           .range = {0, 0.99}, .scope = kStored, .needs = WithLeague(),
            .help = "The share of a league's games in which the policy has every seat.")
 SB_SETTING(double, league_focus, .value = 2, .range = {0, 10}, .scope = kStored,
            .needs = WithLeague(),

@@ -209,7 +209,7 @@ absl::StatusOr<Level> FindLevel(const std::string& name) {
   if (nearest.empty()) nearest = Nearest(name.substr(0, name.rfind("-v")), known);
   return BadInput("--level_name=", Printable(name), " is not a known level; ",
                   nearest.empty()
-                      ? "use catch, cartpole, tmaze, an Atari game such as pong or "
+                      ? "use catch, cartpole, tmaze, connect_four, an Atari game such as pong or "
                         "ALE/Breakout-v5, atari57, dmlab30, dmlab:NAME, sc2:MAP, smac:MAP, gym:ID, "
                         "envpool:ID, pettingzoo:MODULE, openspiel:GAME or plugin:PATH."
                       : "did you mean " + nearest + "?",

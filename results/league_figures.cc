@@ -72,7 +72,7 @@ std::string PayoffsSvg(const Payoffs& payoffs, const std::string& title) {
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" role="img" fill="currentColor")"
       R"( font-family="system-ui, sans-serif" font-size="10"><title>%s</title>)"
       R"(<text y="16" font-size="14" font-weight="600">%s</text>)"
-      R"(<text y="33">The row's percentage of the points against the column</text>)",
+      R"(<text y="33">The row's percentage of the points, if it has played. Snapshots go by their frames.</text>)",
       std::max(kLeft + bottom - kTop + 4, kLeastWidth), bottom + kBelow, EscapeHtml(title),
       EscapeHtml(title));
   for (int middle = kCell / 2; const std::string& label : payoffs.labels) {

@@ -94,7 +94,9 @@ class Recorder final : public VectorWrapper, private SeatedGames {
     const std::vector<ObservationSpec>& observations = batch.spec().observations;
     const auto image = std::ranges::find_if(observations, &ObservationSpec::is_image);
     if (image == observations.end())
-      return BadInput("--record needs a level that has pictures, and this one has none");
+      return BadInput(
+          "--record needs a level that has pictures, and this one has none; a game in Python needs "
+          "rgb_array among its render_modes");
     return gif_->Add(PictureOf(*image, batch.Frame(image - observations.begin(), t, 0).data()));
   }
 

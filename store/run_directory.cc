@@ -34,7 +34,8 @@ std::map<int64_t, fs::path, std::greater<>> ListCheckpoints(const fs::path& logd
 // ever stronger opponents, so there the newest is taken for the best.
 std::optional<double> ScoreOf(const Checkpoint& checkpoint) {
   constexpr size_t kFewestGames = 10;
-  if (checkpoint.league) return INFINITY;
+  const auto opponents = checkpoint.settings.find("opponents");
+  if (opponents != checkpoint.settings.end() && opponents->second == "league") return INFINITY;
   const Counters& counters = checkpoint.counters;
   const size_t games = counters.recent_returns.size();
   if (games < kFewestGames) return std::nullopt;
@@ -136,6 +137,7 @@ absl::StatusOr<fs::path> RunDirectory::Save(Checkpoint checkpoint, int keep,
   whole_[file] = StampOf(file);
   SB_RETURN_IF_ERROR(CheckHeld());
   Prune(frames, keep);
+  if (best_return_ == INFINITY) best_return_.reset();  // Any score replaces that of a league.
   if (best_by_training_ && score && score >= best_return_) {
     SB_RETURN_IF_ERROR(MakeBest(bytes, frames));
     best_return_ = score;

@@ -56,6 +56,22 @@ TEST(LeagueTest, ThePoolKeepsItsFixedOpponentsItsNewestAndAnEvenSpread) {
   EXPECT_EQ(league.pool.size(), 1);
 }
 
+TEST(LeagueTest, TheLargestTableFitsInACheckpoint) {
+  LeagueState league;
+  league.table.members.resize(kMostMembers,
+                              {"1000000000000", false, 1'000'000'000'000, false, -1e3 / 3});
+  for (int id = 1; id < kMostMembers; ++id) {
+    for (int other = std::max(id - 3, 0); other < id; ++other)
+      league.table.members[id].records[other] = {1'000'000, 1'000'000, 1'000'000};
+  }
+  AddSnapshot(1, "weights", league);
+  const Checkpoint checkpoint = {
+      .spec = {{{"vector", ObservationKind::kVector, {1}}}, {{.name = "action", .size = 2}}},
+      .league = league.table};
+  EXPECT_TRUE(league.table.members[10].records.empty());
+  EXPECT_TRUE(Must(DecodeCheckpoint(Must(EncodeCheckpoint(checkpoint)), "it")).league);
+}
+
 TEST(LeagueTest, HardOpponentsAreDrawnMore) {
   LeagueState league;
   for (const int64_t frames : {0, 10, 20}) AddSnapshot(frames, "weights", league);

@@ -34,6 +34,10 @@ def games_in(records):
     return sum(sum(record.values()) for _, record in records)
 
 
+def played_in(row):
+    return [rival for rival in row["opponents"] if rival["wins"] + rival["draws"] + rival["losses"]]
+
+
 def counted_games(logdir):
     table = table_of(logdir)
     return games_in(table["records"]) + sum(games_in(m["records"]) for m in table["members"])
@@ -44,6 +48,7 @@ def likeliest_ratings(members):
         (own, other, r["wins"] + r["draws"] / 2 + 0.5, r["losses"] + r["draws"] / 2 + 0.5)
         for own, member in enumerate(members)
         for other, r in member["records"]
+        if any(r.values())
     ]
     own, other, won, lost = map(np.array, zip(*pairs, strict=True))
 
@@ -67,6 +72,7 @@ def test_ratings_are_the_likeliest_and_the_report_draws_them(springbok):
     assert pool[:2] == ["random", odd.name] and pool[-1] == "65536" and len(pool) == 6
     assert read_checkpoint(springbok.logdir / "best.safetensors")[1]["frames"] == 65536
     springbok.run("match", "run/league/4096.safetensors", "run/league/fixed1.safetensors")
+    springbok.run("export", "run", "--checkpoint=4096")
 
     springbok.run("report", springbok.logdir)
     figures = springbok.logdir / "report_figures"
@@ -74,21 +80,22 @@ def test_ratings_are_the_likeliest_and_the_report_draws_them(springbok):
     assert ET.parse(figures / "payoffs.svg").findall("{*}rect")
     payoffs = list(csv.DictReader((figures / "payoffs.csv").read_text().splitlines()))
     last = [int(row["wins"]) for row in payoffs if row["player"] == "65.54k"]
-    assert last == [rival["wins"] for rival in log[-1]["opponents"]]
+    assert last == [rival["wins"] for rival in played_in(log[-1])]
     curve = list(csv.reader((figures / "elo_rating.csv").read_text().splitlines()))
     assert float(curve[-1][2]) == pytest.approx(log[-1]["rating"])
 
 
 def test_the_pool_the_payoffs_and_the_ratings_survive_a_kill(springbok):
     springbok.run(*GAME, frames(1), "--logdir=other")
-    job = springbok.train(*LEAGUE, frames(1e9), "--fixed_opponents=other", "--checkpoint_secs=0.2")
+    job = springbok.train(*LEAGUE, frames(5e7), "--fixed_opponents=other", "--checkpoint_secs=0.2")
     wait_for(lambda: springbok.saved() > 30000, "a checkpoint")
     job.process.kill()
     job.process.wait()
     shutil.rmtree(springbok.folder / "other")
     before, saved = table_of(springbok.logdir), springbok.saved()
 
-    springbok.train(f"--stop_at_frames={saved + 1}", "--league_snapshot_frames=1e9").wait()
+    job = springbok.train(f"--stop_at_frames={saved + 1}", "--league_snapshot_frames=1e9").wait()
+    assert "--fixed_opponents" not in job.out
     assert table_of(springbok.logdir)["members"] == before["members"]
     assert games_in(table_of(springbok.logdir)["records"]) >= games_in(before["records"])
     springbok.train(f"--stop_at_frames={saved + 1000}", "--opponents=self").wait()
@@ -100,10 +107,17 @@ def test_the_pool_the_payoffs_and_the_ratings_survive_a_kill(springbok):
     assert "leaves the league" in job.err and lost not in pool_of(springbok.logdir)
     members, log = table_of(springbok.logdir)["members"], rows(springbok.logdir / "ratings.jsonl")
     assert [row["frames"] for row in log] == [m["frames"] for m in members if m["records"]]
-    assert "other" in {rival["name"] for row in log[-3:] for rival in row["opponents"]}
+    assert "other" in {rival["name"] for row in log[-3:] for rival in played_in(row)}
 
     (springbok.logdir / "league/fixed0.safetensors").unlink()
-    assert "give --fixed_opponents again" in springbok.train().wait(2).err
+    error = springbok.train().wait(2).err
+    assert "No such file" in error and "give --fixed_opponents again" in error
+
+
+def test_a_longer_resume_spreads_its_snapshots_out(springbok):
+    for total in [512, 64 * 1024]:
+        springbok.train(*GAME, "--opponents=league", frames(total)).wait()
+    assert len(table_of(springbok.logdir)["members"]) == 3 + 64
 
 
 def test_two_learners_count_all_their_actors_games_in_one_league(springbok):
@@ -117,7 +131,7 @@ def test_two_learners_count_all_their_actors_games_in_one_league(springbok):
 
 
 def test_an_actor_that_is_started_apart_and_late_gets_the_whole_pool(springbok, address):
-    learner = springbok.train(*LEAGUE, *LEARNER, address, frames(1e9), "--num_actors=2")
+    learner = springbok.train(*LEAGUE, *LEARNER, address, frames(5e7), "--num_actors=2")
     first = springbok.start(ACTOR, address)
     wait_for(lambda: len(rows(springbok.logdir / "ratings.jsonl")) > 6, "a full pool")
     first.process.kill()
@@ -125,7 +139,7 @@ def test_an_actor_that_is_started_apart_and_late_gets_the_whole_pool(springbok, 
     wait_for(lambda: springbok.episodes()[-1]["actor"] == 1, "the new actor's games")
     seen = len(rows(springbok.logdir / "ratings.jsonl"))
     later = wait_for(lambda: rows(springbok.logdir / "ratings.jsonl")[seen + 5 :], "its ratings")
-    assert max(len(row["opponents"]) for row in later[:1]) >= 2 and learner.process.poll() is None
+    assert len(played_in(later[0])) >= 2 and learner.process.poll() is None
 
 
 @pytest.mark.parametrize("learners", [1, 2])
@@ -160,6 +174,7 @@ def test_opponents_that_cannot_play_are_refused_before_the_run_begins(springbok)
         (["--fixed_opponents=nobody"], "there is no 'nobody'"),
         (["--fixed_opponents=blind,./blind/"], "twice"),
         (["--fixed_opponents=random", "--opponents=self"], "needs --opponents=league"),
+        (["--opponents=league", "--league_snapshot_frames=10"], "raise --league_snapshot_frames"),
         (["--opponents=league", "--league_size=0"], "nobody to play against"),
     ]:
         assert words in springbok.train(*GAME, *flags).wait(2).err

@@ -1,6 +1,7 @@
 """Games of several players: PettingZoo's, OpenSpiel's and our own, self-play and matches."""
 
 import json
+import re
 import subprocess
 import sys
 from statistics import fmean
@@ -13,6 +14,7 @@ from scipy.stats import binomtest
 sys.path[:0] = [str(ROOT / folder) for folder in ["python", "bench", "examples", "tests/support"]]
 RELAY = "--level_name=pettingzoo:seated_games"
 SPLIT = RELAY + ":split"
+AT_RANDOM = ["match", "random", "random"]
 NIM = {"PYTHONPATH": str(ROOT / "examples")}
 QUICK = ["--batch_size=16", "--unroll_length=16", "--learning_rate=0.003"]
 
@@ -50,7 +52,6 @@ def test_a_reward_on_anothers_turn_reaches_the_action_that_earned_it(springbok, 
 
 def test_a_team_splits_up_only_if_it_sees_its_seats(springbok):
     from seated_games import Split
-
     from springbok import Agent
 
     springbok.train(SPLIT, *QUICK, frames(15000), env=OWN_ENVS).wait()
@@ -122,7 +123,9 @@ def test_random_connect_four_has_the_known_odds_and_can_be_filmed(springbok, lev
 
 
 def test_a_match_has_wilsons_interval_and_each_sides_own_model(springbok):
-    springbok.train("--level_name=connect_four", frames(1e5), "--use_last_action_reward", *QUICK).wait()
+    springbok.train(
+        "--level_name=connect_four", frames(1e5), "--use_last_action_reward", *QUICK
+    ).wait()
     springbok.run("--level_name=connect_four", frames(1), "--logdir=raw", "--use_lstm")
     ahead, behind = match(springbok, "run", "raw/"), match(springbok, "raw", "run")
     assert ahead["interval"][0] > 0.55 and behind["interval"][1] < 0.45
@@ -153,6 +156,13 @@ def test_openspiels_games_take_parameters_chance_and_moves_at_once(
     assert springbok.episodes() and springbok.metrics()[-1]["refused"] == 0
 
 
+def test_a_game_that_draws_its_own_deals_follows_the_seed(springbok):
+    flags = ["--level_name=openspiel:negotiation", *QUICK, frames(1), "--num_actors=1"]
+    job = springbok.train(*flags).wait()
+    other = springbok.run("--mode=test", "--logdir=run", "--test_num_episodes=1")
+    assert len({re.search(r"rng_seed=(\d+)", one.out)[1] for one in [job, other]}) == 2
+
+
 def test_a_function_may_make_the_game(in_python):
     import springbok
 
@@ -178,6 +188,10 @@ def test_bench_measures_a_game_with_seats(springbok):
             "action space of 0 is Discrete(4) and that of 2 is",
         ),
         (["--level_name=pettingzoo:mpe2.simple_tag_v4"], "observation space of adversary_0 is"),
+        (["--level_name=pettingzoo:tictactoe_v3"], "PettingZoo's own are named in full"),
+        ([*AT_RANDOM, SPLIT, "--env_options=fault=misspelt"], "not in possible_agents"),
+        ([*AT_RANDOM, SPLIT, "--env_options=fault=old_step"], "must return 5 dicts"),
+        ([*AT_RANDOM, SPLIT, "--env_options=fault=no_move"], "turn of 0, but its action_mask"),
         (["--level_name=pettingzoo:counting_env"], "has no function parallel_env or env"),
         (["--level_name=pettingzoo:examples/nim.py"], "as `import` does, not a file"),
         ([RELAY, "--num_action_repeats=2"], "takes no --num_action_repeats"),

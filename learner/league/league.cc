@@ -31,6 +31,10 @@ void AddRecords(const MatchRecords& records, LeagueTable& table) {
 
 void AddSnapshot(int64_t frames, std::string checkpoint, LeagueState& league) {
   LeagueTable& table = league.table;
+  // So the logs show the whole pool, even those that no game was against.
+  if (!table.records.empty()) {
+    for (const int id : std::views::keys(league.pool)) table.records.try_emplace(id);
+  }
   league.pool[static_cast<int>(table.members.size())] =
       std::make_shared<const std::string>(std::move(checkpoint));
   table.members.push_back({.name = std::to_string(frames),
@@ -38,6 +42,11 @@ void AddSnapshot(int64_t frames, std::string checkpoint, LeagueState& league) {
                            .rating = LatestSnapshot(table).rating,
                            .records = std::exchange(table.records, {})});
   FitRatings(table.members);
+  int64_t records = 0;
+  for (LeagueMember& member : table.members | std::views::reverse) {
+    records += std::ssize(member.records);
+    if (records > kMostRecords) member.records.clear();
+  }
 }
 
 void ThinPool(int size, LeagueState& league) {

@@ -38,6 +38,7 @@ void FitRatings(std::vector<LeagueMember>& members) {
   std::vector<double> strengths;
   for (int id = 0; const LeagueMember& member : members) {
     for (const auto& [other, record] : member.records) {
+      if (record.games() == 0) continue;
       const double games = static_cast<double>(record.games()) + 1;
       const double points = record.points() + 0.5;
       pairings[id].push_back({other, games, points});

@@ -74,18 +74,18 @@ class Frames:
         self.bytes = memory
         self.arrays = self._lay_out([(spec["kind"], spec["shape"]) for spec in self.specs])
         tensors = [(part.kind, part.shape) for part in self.parts]
-        *outs, self._mask = self._lay_out([*tensors, (MASK, [self._mask_size])])
+        *outs, self.mask = self._lay_out([*tensors, (MASK, [self._mask_size])])
         for part, out in zip(self.parts, outs, strict=True):
             part.out = out
 
     def write(self, observation: Any, info: Any, ended: bool = False) -> None:
         self._write(observation)
         if self.masks.used or MASK_KEY in info or type(observation) is not np.ndarray:
-            self.masks.write(self._mask, observation, info, ended)
+            self.masks.write(self.mask, observation, info, ended)
 
     def write_all(self, observations: Any, infos: Any, ended: Any) -> None:
         self._write_all(observations)
-        self.masks.write_all(self._mask, observations, infos, ended)
+        self.masks.write_all(self.mask, observations, infos, ended)
 
     def _writers(self, space: Space[Any], path: Path) -> list[Writer]:
         """For one game's observation, and for a vector's."""

@@ -1,6 +1,7 @@
 """The memory that this process shares with its actor, which gives it as descriptor 4.
 
-Each game has a slot, in the order of the columns, or one for each of its seats. A slot holds, with nothing in between:
+Each game has a slot, in the order of the columns, or one for each of its seats. A slot
+holds, with nothing in between:
 
     float32          the last step's reward
     int32            its outcome

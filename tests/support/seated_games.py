@@ -66,9 +66,9 @@ class Split(ParallelEnv):
     leaves after that. Place 3 is never allowed. Best play averages (5 + 7 + 5) / 3.
     """
 
-    def __init__(self, odd_one=False, steps=3):
+    def __init__(self, odd_one=False, steps=3, fault=None):
         self.metadata, self.possible_agents = {"name": "split"}, [0, 1, 2]
-        self.odd_one, self.last_step = odd_one, steps
+        self.odd_one, self.last_step, self.fault = odd_one, steps, fault
 
     def observation_space(self, agent):
         return spaces.Box(0, 1, (2,), np.float32)
@@ -81,7 +81,7 @@ class Split(ParallelEnv):
         return self.views(self.agents)
 
     def views(self, agents):
-        mask = {"action_mask": np.array([1, 1, 1, 0], np.int8)}
+        mask = {"action_mask": np.array([1, 1, 1, 0], np.int8) * (self.fault != "no_move")}
         return {a: np.ones(2, np.float32) for a in agents}, dict.fromkeys(agents, mask)
 
     def step(self, actions):
@@ -93,6 +93,10 @@ class Split(ParallelEnv):
         truncations = dict.fromkeys(shown, self.steps == self.last_step)
         self.agents = [a for a in shown if not (terminations[a] or truncations[a])]
         observations, infos = self.views(shown)
+        if self.fault == "old_step":
+            return observations, rewards, terminations, infos
+        if self.fault == "misspelt":
+            rewards["0"] = rewards.pop(0)
         return observations, rewards, terminations, truncations, infos
 
 

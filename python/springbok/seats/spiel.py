@@ -35,6 +35,9 @@ def load_game(order: Order) -> Any:
         if twice := parameters.keys() & order.options.keys():
             raise BadInput(f"{order.level} and --env_options both give {min(twice)}")
         kinds = next(g for g in pyspiel.registered_games() if g.short_name == name)
+        # Some games draw their own deals, and would all draw the same.
+        if "rng_seed" in kinds.parameter_specification:
+            parameters.setdefault("rng_seed", order.seed % 2**30)
         for key, value in (parameters | order.values()).items():
             # OpenSpiel refuses 1 where it expects 1.0.
             wants_float = type(kinds.parameter_specification.get(key)) is float
@@ -123,7 +126,12 @@ class Table:
     def picture(self, _column: int) -> bytes:
         from springbok.seats.text_picture import draw_text
 
-        return encode_picture(draw_text(str(self._state)))
+        return encode_picture(draw_text(str(self._state), self._board()))
+
+    def _board(self) -> str | None:
+        """The game's text at its start, if that is a board which keeps its size."""
+        start = self._game.new_initial_state()
+        return None if start.is_chance_node() or str(start).count("\n") < 2 else str(start)
 
     def _ask(self) -> None:
         state = self._state

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pyspiel
 import torch
 from open_spiel.python import policy as openspiel
 
@@ -13,6 +14,9 @@ class OpenSpielPolicy(openspiel.Policy):  # type: ignore[misc]
     """`policy` is from an openspiel: level of this game, and has no memory of earlier steps."""
 
     def __init__(self, policy: Policy, game: Any, greedy: bool = False):
+        if not isinstance(policy, Policy):
+            raise TypeError("policy must be from Run.policy() or springbok.load_policy")
+        game = pyspiel.load_game(game) if isinstance(game, str) else game
         super().__init__(game, list(range(game.num_players())))
         if policy.start(1):
             raise ValueError("a policy with an LSTM, or that sees its last action, needs an Agent")

@@ -4,6 +4,7 @@ import importlib
 import struct
 import types
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from springbok.infos import Infos
 from springbok.making import Order
 from springbok.observations import Frames, Reading
 from springbok.slots import Slots
-from springbok.wire import ACTS, IS_CUT_OFF, LEAVES, WAITS, BadInput
+from springbok.wire import ACTS, IS_CUT_OFF, LEAVES, WAITS, WHICH_PYTHON, BadInput
 
 MAKERS = ["parallel_env", "env"]  # The first takes one call for a step of all agents.
 
@@ -23,7 +24,15 @@ def make_env(order: Order) -> Any:
     path, _, chosen = order.id.partition(":")
     if path.endswith(".py") or "/" in path:
         raise BadInput(f"{order.level} must name a module as `import` does, not a file")
-    module = importlib.import_module(path)
+    try:
+        module = importlib.import_module(path)
+    except ModuleNotFoundError as error:
+        if error.name != path:
+            raise
+        raise BadInput(
+            f"there is no module {path}; PettingZoo's own are named in full, as in "
+            f"pettingzoo:pettingzoo.classic.tictactoe_v3 ({WHICH_PYTHON})"
+        ) from None
     names = [chosen] if chosen else MAKERS
     makers = [maker for name in names if callable(maker := getattr(module, name, None))]
     if not makers:
@@ -139,6 +148,8 @@ class Table(ABC):
         seat = self._seat_of(agent)
         if state in (ACTS, IS_CUT_OFF):
             seat.frames.write(observation, info, ended=state != ACTS)
+            if seat.frames.masks.used and not seat.frames.mask.any():
+                raise BadInput(f"it is the turn of {agent}, but its action_mask allows nothing")
         write_result(seat.slot, 0, number_of(reward), state)
 
 
@@ -183,12 +194,22 @@ class TurnBased(Table):
 class Parallel(Table):
     def step(self) -> None:
         actions = {agent: self._seats[agent].action() for agent in self._acting}
-        self._ask(*self.env.step(actions))
+        self._ask(*self._dicts("step", self.env.step(actions), 5))
 
     def _reset(self, seed: int | None) -> tuple[Any, Any]:
-        observations, infos = self._first = self.env.reset(seed=seed)
+        observations, infos = self._first = self._dicts("reset", self.env.reset(seed=seed), 2)
         agent = self.env.agents[0]
         return observations[agent], infos.get(agent, {})
+
+    def _dicts(self, call: str, result: Any, count: int) -> Any:
+        parts = result if isinstance(result, tuple | list) else []
+        if len(parts) != count or not all(isinstance(part, Mapping) for part in parts):
+            wanted = "rewards, terminations, truncations and " if count == 5 else "and "
+            raise BadInput(
+                f"the {call} of {self._order.level} must return {count} dicts by agent: "
+                f"observations, {wanted}infos"
+            )
+        return result
 
     def _ask_first(self) -> None:
         observations, infos = self._first
@@ -213,7 +234,7 @@ class Parallel(Table):
             if agent in infos:
                 self._info = info
             self._tell(agent, rewards.get(agent, 0), state, observations.get(agent), info)
-        for agent in live - self._seats.keys():
+        for agent in live.union(rewards, terminations, truncations) - self._seats.keys():
             self._seat_of(agent)
 
 
