@@ -198,10 +198,9 @@ std::optional<LeagueOptions> ReadLeague(const Config& config) {
 
 // What a deterministic run forgets must not depend on its machine.
 ReplayOptions ReadReplay(const Config& config, int sharers) {
-  const double usual = config.deterministic ? 2e9 : UsableMemoryBytes() / sharers / 4;
+  const int64_t usual = config.deterministic ? 2'000'000'000 : UsableMemoryBytes() / sharers / 4;
   return {config.replay_fraction, config.replay_capacity,
-          config.replay_bytes > 0 ? config.replay_bytes : static_cast<int64_t>(usual),
-          config.replay_refill};
+          config.replay_bytes > 0 ? config.replay_bytes : usual, config.replay_refill};
 }
 
 LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family family, int cores,

@@ -121,8 +121,8 @@ class Tester {
   // Makes a level's result once its last share is in.
   void Gather(const Share& finished) {
     const std::scoped_lock lock(mutex_);
-    if ((games_of_level_[finished.level] += finished.games) < options_.config.test_num_episodes)
-      return;
+    games_of_level_[finished.level] += finished.games;
+    if (games_of_level_[finished.level] < options_.config.test_num_episodes) return;
     LevelResult& result = results_[finished.level];
     for (const Share& share : shares_) {
       if (share.level != finished.level) continue;

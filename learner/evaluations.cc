@@ -52,7 +52,7 @@ absl::Status Evaluations::Poll() {
     absl::StatusOr<std::optional<std::vector<LevelScore>>> result = evaluator_->Poll();
     if (result.ok() && !*result) return absl::OkStatus();
     Evaluation evaluation = *std::exchange(playing_, {});
-    if (result.ok()) evaluation.levels = **std::move(result);
+    if (result.ok()) evaluation.levels = std::move(**result);
     SB_RETURN_IF_ERROR(result.ok() ? Record(evaluation, playing_file_)
                                    : CountFailure(result.status()));
   }

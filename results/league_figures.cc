@@ -66,27 +66,27 @@ Payoffs PayoffsOf(std::span<const RatedSnapshot> snapshots) {
 }
 
 std::string PayoffsSvg(const Payoffs& payoffs, const std::string& title) {
-  constexpr int kCell = 24, kLeft = 100, kTop = 44, kBelow = 100, kLeastWidth = 420;
-  const int bottom = kTop + kCell * static_cast<int>(payoffs.labels.size());
+  constexpr int kCell = 24, kIndent = 100, kAbove = 44, kBelow = 100, kLeastWidth = 420;
+  const int bottom = kAbove + kCell * static_cast<int>(payoffs.labels.size());
   std::string svg = absl::StrFormat(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" role="img" fill="currentColor")"
       R"( font-family="system-ui, sans-serif" font-size="10"><title>%s</title>)"
       R"(<text y="16" font-size="14" font-weight="600">%s</text>)"
       R"(<text y="33">The row's percentage of the points, if it has played. Snapshots go by their frames.</text>)",
-      std::max(kLeft + bottom - kTop + 4, kLeastWidth), bottom + kBelow, EscapeHtml(title),
+      std::max(kIndent + bottom - kAbove + 4, kLeastWidth), bottom + kBelow, EscapeHtml(title),
       EscapeHtml(title));
   for (int middle = kCell / 2; const std::string& label : payoffs.labels) {
     const std::string text = EscapeHtml(ShortLabel(label));
-    absl::StrAppendFormat(&svg, R"(<text x="%d" y="%d" text-anchor="end">%s</text>)", kLeft - 5,
-                          kTop + middle + 4, text);
+    absl::StrAppendFormat(&svg, R"(<text x="%d" y="%d" text-anchor="end">%s</text>)", kIndent - 5,
+                          kAbove + middle + 4, text);
     absl::StrAppendFormat(
         &svg, R"svg(<text transform="translate(%d %d) rotate(-90)" text-anchor="end">%s</text>)svg",
-        kLeft + middle + 4, bottom + 5, text);
+        kIndent + middle + 4, bottom + 5, text);
     middle += kCell;
   }
   for (const auto& [place, record] : payoffs.records) {
     const double share = record.points() / static_cast<double>(record.games());
-    const size_t x = kLeft + kCell * place.second, y = kTop + kCell * place.first;
+    const size_t x = kIndent + kCell * place.second, y = kAbove + kCell * place.first;
     absl::StrAppendFormat(&svg,
                           R"(<rect x="%d" y="%d" width="%d" height="%d" fill="%s" opacity="%.2f"/>)"
                           R"(<text x="%d" y="%d" text-anchor="middle">%.0f</text>)",

@@ -269,7 +269,7 @@ def test_bad_messages_are_refused_and_counted_and_none_is_learnt_from(springbok,
     with MockActor(address) as mock:
         mock.socket.send(b"\xff\xff")
         mock.send(protocol_version=2, hello={})
-        assert b"protocol 2, not 3" in mock.receive().refused
+        assert b"protocol 2, not 4" in mock.receive().refused
         mock.send(run_id=5, rollout={"block": block()})
         assert mock.receive().HasField("rejoin")
         mock.join().deliver(block(frames=[{"data": bytes(5_000_000)}]))

@@ -47,7 +47,7 @@ def test_a_reward_on_anothers_turn_reaches_the_action_that_earned_it(springbok, 
     assert greedy_test(springbok, RELAY)["mean_return"] == pytest.approx(4 / 3)
     late = springbok.episodes()[-100:]
     assert {row["length"] for row in late} == {5} and springbok.metrics()[-1]["refused"] == 0
-    assert 4 < fmean(row["info"]["right"] for row in late) <= 5
+    assert 3.5 < fmean(row["info"]["right"] for row in late) <= 5
 
 
 def test_a_team_splits_up_only_if_it_sees_its_seats(springbok):

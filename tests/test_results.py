@@ -48,7 +48,7 @@ def test_a_report_groups_seeds_and_takes_a_live_run(springbok):
     drawn = [
         attributes["points"] for tag, attributes in page.tags if tag in ("polyline", "polygon")
     ]
-    assert len(drawn) == 3 * 14 and "nan" not in "".join(drawn)
+    assert len(drawn) == 3 * 15 and "nan" not in "".join(drawn)
     assert "is not a run's folder" in springbok.run("report", "a", "nowhere", status=2).err
 
 
@@ -164,7 +164,8 @@ def test_onnx_runtime_and_pytorch_give_our_outputs(springbok, flags):
             memory |= {name: value[:batch].numpy() for name, value in inputs.items()}
             theirs = dict(zip(names, session.run(None, memory), strict=True))
             for name, value in ours.items():
-                assert value[value > -1e29].std() > 3e-3, "outputs near 0 would hide a fault"
+                size = value.abs().mean() if name == "value" else value[value > -1e29].std()
+                assert size > 3e-3, "outputs near 0 would hide a fault"
                 np.testing.assert_allclose(theirs[name], value[:batch], rtol=1e-4, atol=2e-5)
             if "next_state" in theirs:
                 memory["state"] = theirs["next_state"]

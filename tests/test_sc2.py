@@ -164,7 +164,7 @@ def test_the_bots_flags_reach_the_game_and_replays_are_saved(springbok):
     level = ["--level_name=sc2:Simple64", "--total_environment_frames=2000"]
     springbok.train(*level, *flags, env=env).wait()
     saving = [f"--sc2_replay_dir={replays}", f"--sc2_path={STAND_IN}", "--sc2_replay_every=1000"]
-    springbok.train("--mode=test", *saving, env=env).wait()
+    springbok.train("--mode=test", "--test_threads=1", *saving, env=env).wait()
     lines = set(log.read_text().splitlines()) - {"disconnected"}
     assert lines == {"create Simple64 Zerg Hard", "join Protoss"}
     assert [path.read_bytes()[:3] for path in replays.glob("Simple64-*.SC2Replay")] == [b"MPQ"]
