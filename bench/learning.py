@@ -1,5 +1,6 @@
 """Trains on Gymnasium's tasks with the defaults, and prints the tables of docs/learning.md.
 
+The tables of docs/atari.md take hours each, and are made only if --tables names them.
 Other flags go to each of Springbok's training runs, for an ablation.
 """
 
@@ -11,6 +12,7 @@ from math import inf
 from pathlib import Path
 from statistics import fmean, median
 
+import learning_atari as atari
 from learning_runs import (
     Run,
     Task,
@@ -42,6 +44,7 @@ TABLES = {
     "ppo": [*MUJOCO, LANDER, *SMALL],
     "vtrace": [*MUJOCO, LANDER],
     "race": [MUJOCO[1], LANDER],
+    **dict.fromkeys(atari.RECIPES, atari.TASKS),
 }
 RACE_SEEDS = 3
 CURVE_POINTS = 40
@@ -101,6 +104,21 @@ def print_scores(loss: str, runs: RunsByTask) -> None:
         print(f"\nMuJoCo averages {fmean(shares):.0%} of the published scores.")
 
 
+def play_atari(args: argparse.Namespace, table: str, flags: list[str]) -> None:
+    runs = plan(args, table, table, [*atari.flags_of(table), *flags])
+    measure_on_a_core_each(every_run(runs), atari.late_return)
+    rows, medians = [], {}
+    for task, seeds in runs.items():
+        scores, game = [run.result()["score"] for run in seeds], atari.GAMES[task.name]
+        medians[task.name] = median(scores)
+        gain = game.gain_over_rainbows(medians[task.name])
+        share = f"{gain:.0%}" if game.rainbow > game.random else ""
+        rows.append([task.name, with_seeds(scores), number(game.rainbow), share])
+    print_table([table, "Median (seeds)", "Rainbow", "Of its gain over random play"], rows)
+    if medians.keys() == atari.GAMES.keys():
+        print(f"\nAtari-5 is {atari.atari5(medians):.0f}.")
+
+
 def race(args: argparse.Namespace, flags: list[str]) -> None:
     ours, theirs = plan(args, "race", "race", flags), plan(args, "race", "race-peer", [])
     measure_on_all_cores(every_run(ours), our_time)
@@ -141,8 +159,10 @@ def plot(losses: dict[str, RunsByTask], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/learning", description=__doc__, allow_abbrev=False)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--tasks", nargs="+", choices=[task.name for task in TABLES["ppo"]])
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=["ppo", "vtrace", "race"])
+    parser.add_argument(
+        "--tasks", nargs="+", choices=[task.name for task in TABLES["ppo"] + atari.TASKS]
+    )
     parser.add_argument("--seeds", type=int, choices=range(1, 100), metavar="N")
     parser.add_argument("--frames", type=int, help="of each run, in place of its task's")
     parser.add_argument(
@@ -170,6 +190,9 @@ def main() -> None:
         plot(losses, args.logdir / "curves.png")
     if "race" in args.tables:
         race(args, flags)
+    for table in atari.RECIPES:
+        if table in args.tables:
+            play_atari(args, table, flags)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class Task:
     published: float | None = None
     goal: float | None = None
     window: int = 100  # The goal is for the mean of this many games in a row.
+    prefix: str = "gym:"
 
     @property
     def name(self) -> str:
@@ -81,8 +82,9 @@ class Run:
             sys.exit(f"a run failed; see {self.folder}/log")
 
     def training_command(self) -> list[str]:
-        flags = [f"--level_name=gym:{self.task.level}", f"--seed={self.seed}", "--logdir=run"]
-        return [*SPRINGBOK, *flags, f"--total_environment_frames={self.task.frames}", *self.flags]
+        own = [f"--level_name={self.task.prefix}{self.task.level}", f"--seed={self.seed}"]
+        own += ["--logdir=run", f"--total_environment_frames={self.task.frames}"]
+        return [*SPRINGBOK, *self.flags, *own]
 
 
 # Takes a run and the words that hold a command to its cores.
