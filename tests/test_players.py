@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from statistics import fmean
@@ -85,6 +86,8 @@ def test_the_example_game_follows_pettingzoos_interface():
 def test_nim_is_solved(springbok, language):
     level = "--level_name=pettingzoo:nim"
     if language == "c":
+        if not shutil.which("cc"):
+            pytest.skip("there is no C compiler")
         source = [ROOT / "examples/plugin/nim.c", f"-I{ROOT}/envs", "-o", "nim.so"]
         subprocess.run(["cc", "-shared", "-fPIC", *source], cwd=springbok.folder, check=True)
         level = "--level_name=plugin:nim.so"
