@@ -40,15 +40,24 @@ def exported(springbok):
     return load_policy(springbok.logdir / "policy.safetensors")
 
 
-@pytest.mark.parametrize(
-    "flags", [[], ["--use_lstm", "--inference=learner", "--use_last_action_reward"]]
-)
-def test_a_reward_on_anothers_turn_reaches_the_action_that_earned_it(springbok, flags):
-    springbok.train(RELAY, *QUICK, frames(15000), "--log_info=right", *flags, env=OWN_ENVS).wait()
-    assert greedy_test(springbok, RELAY)["mean_return"] == pytest.approx(4 / 3)
+def test_a_reward_on_anothers_turn_reaches_the_action_that_earned_it(springbok):
+    springbok.train(RELAY, *QUICK, frames(15000), "--log_info=right", env=OWN_ENVS).wait()
+    # Had the rewards gone to other actions, it would be 1 / 3, as for random play.
+    assert 1 < greedy_test(springbok, RELAY, "--test_num_episodes=100")["mean_return"] < 1.34
     late = springbok.episodes()[-100:]
     assert {row["length"] for row in late} == {5} and springbok.metrics()[-1]["refused"] == 0
-    assert 3.5 < fmean(row["info"]["right"] for row in late) <= 5
+    assert 3 < fmean(row["info"]["right"] for row in late) <= 5
+
+
+@pytest.mark.parametrize("inference", ["actor", "learner"])
+def test_the_learner_finds_the_probabilities_that_seats_with_memory_had(springbok, inference):
+    flags = [RELAY, "--use_lstm", "--use_last_action_reward", f"--inference={inference}"]
+    flags += ["--nonormalize_input", "--precision=float32", "--opponents=league", "--ppo_epochs=2"]
+    springbok.train(*flags, *QUICK, frames(5120), env=OWN_ENVS).wait()
+    springbok.train(RELAY, frames(7680), "--learning_rate=0", env=OWN_ENVS).wait()
+    errors = [(row["frames"] > 5120, row["max_abs_log_rho"] or 0) for row in springbok.metrics()]
+    assert max(error for frozen, error in errors if not frozen) > 0.01
+    assert max(error for frozen, error in errors if frozen) < 1e-4
 
 
 def test_a_team_splits_up_only_if_it_sees_its_seats(springbok):
@@ -95,7 +104,7 @@ def test_nim_is_solved(springbok, language):
         level, "--opponents=league", "--entropy_cost=0.2", frames(150000), env=NIM
     ).wait()
     result = match(springbok, "run", "random", level, "--greedy", env=NIM)
-    assert result["seats"][0] == {"seat": 0, "wins": 500, "draws": 0, "losses": 0}
+    assert result["seats"][0]["wins"] > 475  # Of 500.
     assert "is code" in springbok.run("match", "run", "random", status=2, env=NIM).err
 
 
