@@ -100,12 +100,8 @@ absl::Status JoinAndPlay(const ActorOptions& options, Link& link) {
   const LeftOutLevels left_out = players.left_out;
   const int seats = players.seats;
   Opponents opponents;
-  const std::unique_ptr<RolloutBase> rollout = MakeRollout(std::move(players),
-                                                           {acting.unroll_length,
-                                                            plan.state_size(),
-                                                            {plan.options.log_deviation_below()},
-                                                            acting.sends_logits},
-                                                           opponents);
+  const std::unique_ptr<RolloutBase> rollout =
+      MakeRollout(std::move(players), RolloutOptionsOf(acting, plan), opponents);
   std::optional<LocalPolicy> policy;
   if (acting.inference == Inference::kActor) policy.emplace(plan, compute);
 

@@ -28,6 +28,13 @@ struct ActingOptions {
   std::function<absl::StatusOr<Contender>(std::string_view, const Spec&)> load_opponent;
 };
 
+inline RolloutOptions RolloutOptionsOf(const ActingOptions& acting, const Plan& plan) {
+  return {acting.unroll_length,
+          plan.state_size(),
+          {plan.options.log_deviation_below()},
+          acting.sends_logits};
+}
+
 struct ActorOptions {
   int actor_id = 0;  // -1: the learner picks one.
   std::string learner_address;

@@ -158,12 +158,8 @@ absl::StatusOr<Stages> MeasureStages(const Options& options, const Plan& plan,
   const double rollout_steps =
       static_cast<double>(environments) * std::max(players.seats, 1) * update.unroll_length;
   const Opponents none;
-  const std::unique_ptr<RolloutBase> rollout = MakeRollout(std::move(players),
-                                                           {update.unroll_length,
-                                                            plan.state_size(),
-                                                            {plan.options.log_deviation_below()},
-                                                            options.acting.sends_logits},
-                                                           none);
+  const std::unique_ptr<RolloutBase> rollout =
+      MakeRollout(std::move(players), RolloutOptionsOf(options.acting, plan), none);
 
   SB_ASSIGN_OR_RETURN(const double playing,
                       Time(0.4 * seconds, [&] { return rollout->Run(timed); }));

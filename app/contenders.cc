@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/text.h"
+#include "config/compare.h"
 #include "config/stored.h"
 
 namespace springbok {
@@ -15,10 +16,7 @@ absl::StatusOr<std::optional<ChosenCheckpoint>> FindContender(const std::string&
     return BadInput(asker, " takes a run's folder, a checkpoint or random, and there is no '",
                     Printable(name), "'");
   }
-  Settings choice;
-  (fs::is_directory(name, ignored) ? choice.logdir : choice.checkpoint) =
-      (fs::path(".") / name).string();
-  return ChooseCheckpoint(choice, asker);
+  return ChooseCheckpoint(ChoiceOf(name), asker);
 }
 
 absl::StatusOr<Contender> LoadContender(const Checkpoint& checkpoint, const Spec& spec,
@@ -28,9 +26,8 @@ absl::StatusOr<Contender> LoadContender(const Checkpoint& checkpoint, const Spec
                     Describe(spec), "]; its level, --env_options or --observe_seat differ");
   }
   SB_ASSIGN_OR_RETURN(const Settings stored, ReadStoredSettings(checkpoint.settings));
-  const auto is_code = [](const Settings& some) { return some.model && !some.model->file.empty(); };
   Settings named = {.precision = given.precision};
-  if (is_code(stored) && is_code(given)) named.model = given.model;
+  if (HasModelFile(stored) && HasModelFile(given)) named.model = given.model;
   SB_ASSIGN_OR_RETURN(const Options options, MakeOptions(named, stored));
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(spec, options.acting.model));
   SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan));

@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "app/contenders.h"
 #include "common/text.h"
 #include "store/league_files.h"
@@ -33,8 +31,7 @@ absl::StatusOr<std::string> ReadFixedOpponent(const std::string& typed) {
                       FindContender(typed, "--fixed_opponents"));
   if (!chosen) return "";
   Checkpoint& checkpoint = chosen->checkpoint;
-  std::erase_if(checkpoint.tensors,
-                [](const auto& tensor) { return !tensor.first.starts_with("weights/"); });
+  checkpoint.DropOptimizerState();
   checkpoint.league.reset();
   return EncodeCheckpoint(std::move(checkpoint));
 }
@@ -71,10 +68,8 @@ absl::Status ReadPool(const fs::path& logdir, std::vector<std::string>& named,
 
 absl::StatusOr<LeagueState> OpenLeague(const StartingPoint& start, const Options& options) {
   const Config& config = options.config;
-  std::vector<std::string> named =
-      absl::StrSplit(config.fixed_opponents, ',', absl::SkipWhitespace());
+  std::vector<std::string> named = SplitList(config.fixed_opponents);
   for (std::string& typed : named) {
-    absl::StripAsciiWhitespace(&typed);
     if (std::ranges::count(named.data(), &typed, MemberName(typed), MemberName) > 0)
       return BadInput("--fixed_opponents has ", Printable(typed), " twice");
   }

@@ -60,6 +60,15 @@ bool NamesCheckpoint(const Settings& given) {
   return given.checkpoint.value_or(kNewest) != kNewest;
 }
 
+// With a folder before it, even a file called "best" is taken for a file.
+Settings ChoiceOf(const std::string& path) {
+  std::error_code ignored;
+  Settings choice;
+  (fs::is_directory(path, ignored) ? choice.logdir : choice.checkpoint) =
+      (fs::path(".") / path).string();
+  return choice;
+}
+
 absl::StatusOr<ChosenCheckpoint> ChooseCheckpoint(const Settings& given, std::string_view command) {
   const std::string which = given.checkpoint.value_or(kNewest);
   ChosenCheckpoint chosen;

@@ -25,6 +25,9 @@ struct ChosenCheckpoint {
 // Whether --checkpoint asks for one other than the newest.
 bool NamesCheckpoint(const Settings& given);
 
+// The --logdir or the --checkpoint that names this run's folder or file.
+Settings ChoiceOf(const std::string& path);
+
 // By --logdir and --checkpoint.
 absl::StatusOr<ChosenCheckpoint> ChooseCheckpoint(const Settings& given, std::string_view command);
 

@@ -2,7 +2,6 @@
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "common/machine.h"
 #include "common/text.h"
 #include "config/arguments.h"
@@ -42,12 +41,6 @@ double CallTimeout(const Config& config) {
   return IsChild() ? 0 : std::max(timeout, config.peer_timeout_secs);
 }
 
-std::vector<std::string> InfoKeys(const Config& config) {
-  std::vector<std::string> keys = absl::StrSplit(config.log_info, ',', absl::SkipWhitespace());
-  for (std::string& key : keys) absl::StripAsciiWhitespace(&key);
-  return keys;
-}
-
 EnvironmentOptions ReadEnvironment(const Config& config) {
   return {.level_name = config.level_name,
           .num_action_repeats = config.num_action_repeats,
@@ -71,7 +64,7 @@ EnvironmentOptions ReadEnvironment(const Config& config) {
           .sc2 = ReadSc2(config),
           .python = config.python,
           .pickle = config.env_pickle,
-          .info_keys = InfoKeys(config),
+          .info_keys = SplitList(config.log_info),
           .image_layout = config.image_layout,
           .text_tokens = config.text_tokens,
           .action_mask = config.action_mask,
@@ -232,7 +225,7 @@ LearnerOptions ReadLearner(const Config& config, const Suite& suite, Family fami
       .checkpoint_every_frames = config.checkpoint_every_frames,
       .eval_every_frames = config.eval_every_frames,
       .keep_checkpoints = config.keep_checkpoints,
-      .info_keys = InfoKeys(config),
+      .info_keys = SplitList(config.log_info),
       .log_episodes_every = config.log_episodes_every,
       .timeout_seconds = config.peer_timeout_secs,
       .max_policy_lag = config.max_policy_lag,

@@ -26,14 +26,11 @@ absl::Status CheckDeviations(const Settings& given, const Settings& stored) {
 
 // Takes only the weights of --init_from. Its settings become defaults.
 absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
-  std::error_code ignored;
   const std::string& from = *given.init_from;
-  const bool is_run = fs::is_directory(from, ignored);
-  Settings choice;
-  (is_run ? choice.logdir : choice.checkpoint) = (fs::path(".") / from).string();
+  Settings choice = ChoiceOf(from);
   if (NamesCheckpoint(given)) {
     const std::string& which = *given.checkpoint;
-    if (!is_run || NamesFile(which)) {
+    if (!choice.logdir || NamesFile(which)) {
       return BadInput("--init_from=", from, " with --checkpoint=", which,
                       " must be a run's folder with best or a number of frames; or give "
                       "--init_from the file alone");
@@ -43,10 +40,9 @@ absl::Status TakeWeights(const Settings& given, StartingPoint& start) {
   SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(choice, "--init_from"));
   if (chosen.checkpoint.spec.action_values() > 0)
     SB_RETURN_IF_ERROR(CheckDeviations(given, chosen.settings));
-  Checkpoint& weights = start.checkpoint.emplace(Checkpoint{.spec = chosen.checkpoint.spec});
-  for (auto& [name, tensor] : chosen.checkpoint.tensors) {
-    if (name.starts_with("weights/")) weights.tensors[name] = std::move(tensor);
-  }
+  chosen.checkpoint.DropOptimizerState();
+  start.checkpoint = {.spec = chosen.checkpoint.spec,
+                      .tensors = std::move(chosen.checkpoint.tensors)};
   SB_ASSIGN_OR_RETURN(start.inherited, Inherit(given, chosen.settings));
   start.inherited.model_checksum.reset();
   start.inherited.normalize_frames = 0;  // New statistics would not fit the weights.
@@ -62,11 +58,7 @@ absl::Status CopyWeights(const Settings& given, StartingPoint& start) {
   if (!start.checkpoint)
     return BadInput(
         "--copy_from needs a run to resume; --init_from starts a new one from a checkpoint");
-  std::error_code ignored;
-  Settings choice;
-  (fs::is_directory(from, ignored) ? choice.logdir : choice.checkpoint) =
-      (fs::path(".") / from).string();
-  SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(choice, "--copy_from"));
+  SB_ASSIGN_OR_RETURN(ChosenCheckpoint chosen, ChooseCheckpoint(ChoiceOf(from), "--copy_from"));
   SB_RETURN_IF_ERROR(
       CheckSame(start.inherited, chosen.settings, kUnchanging, "--copy_from=" + from));
   if (chosen.checkpoint.spec != start.checkpoint->spec)

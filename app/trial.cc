@@ -27,8 +27,8 @@ absl::StatusOr<Plan> PlanFor(const Options& options, std::vector<std::string>* n
 // A game takes one client.
 absl::Status CheckEnoughGames(const Options& options, int actors) {
   SB_ASSIGN_OR_RETURN(const std::vector<int> ports, sc2::ParsePorts(options.environment.sc2.ports));
-  const int agents =
-      options.environment.sc2.two_agents && !options.config.level_name.starts_with("smac:") ? 2 : 1;
+  SB_ASSIGN_OR_RETURN(const Level level, FindLevel(options.acting.levels[0].name));
+  const int agents = options.environment.sc2.two_agents && !level.is_smac() ? 2 : 1;
   const int64_t needed = int64_t{actors} * options.acting.environments * agents;
   if (options.family != Family::kSc2 || ports.empty() || needed <= std::ssize(ports)) {
     return absl::OkStatus();

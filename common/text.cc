@@ -74,6 +74,12 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
   return nearest;
 }
 
+std::vector<std::string> SplitList(std::string_view list) {
+  std::vector<std::string> items = absl::StrSplit(list, ',', absl::SkipWhitespace());
+  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  return items;
+}
+
 std::string ValidUtf8(std::string_view bytes) {
   using Json = nlohmann::json;
   return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));

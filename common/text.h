@@ -6,11 +6,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace springbok {
 
 // The candidate that `word` most likely misspells, or "" if none is close.
 std::string Nearest(std::string_view word, std::span<const std::string> candidates);
+
+// The items between the commas, without the spaces around them. Empty ones are left out.
+std::vector<std::string> SplitList(std::string_view list);
 
 // With U+FFFD in place of bytes that are not UTF-8.
 std::string ValidUtf8(std::string_view bytes);

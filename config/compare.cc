@@ -19,11 +19,11 @@ std::vector<SettingChange> Differences(const Settings& before, const Settings& n
   return changes;
 }
 
+}  // namespace
+
 bool HasModelFile(const Settings& settings) {
   return settings.model && !settings.model->file.empty();
 }
-
-}  // namespace
 
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner) {

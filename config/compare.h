@@ -10,6 +10,9 @@
 
 namespace springbok {
 
+// Whether their --model is a user's code.
+bool HasModelFile(const Settings& settings);
+
 // Refuses a given setting with the bit `scope` whose value is not the one that `owner` has.
 absl::Status CheckSame(const Settings& given, const Settings& theirs, unsigned scope,
                        std::string_view owner);

@@ -91,6 +91,10 @@ absl::StatusOr<TrainingState> Checkpoint::StateFor(const Plan& plan) const {
   return state;
 }
 
+void Checkpoint::DropOptimizerState() {
+  std::erase_if(tensors, [](const auto& tensor) { return !tensor.first.starts_with("weights/"); });
+}
+
 absl::StatusOr<std::string> EncodeCheckpoint(Checkpoint checkpoint) {
   if (const std::string* name = FirstNotFinite(checkpoint)) {
     return Failure(*name, " is not finite, so no checkpoint was written");

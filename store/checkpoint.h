@@ -27,6 +27,8 @@ struct Checkpoint {
   void Store(const Plan& plan, const TrainingState& state);
   // The reverse of Store. Refuses tensors whose names or shapes are not the plan's.
   absl::StatusOr<TrainingState> StateFor(const Plan& plan) const;
+  // Leaves the weights as its only tensors.
+  void DropOptimizerState();
 };
 
 // Refuses a value that is not finite.

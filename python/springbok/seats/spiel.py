@@ -1,5 +1,7 @@
 """One game of OpenSpiel's, as an actor needs it."""
 
+import difflib
+import functools
 import importlib
 import random
 import struct
@@ -27,7 +29,7 @@ def load_game(order: Order) -> Any:
         importlib.import_module("open_spiel.python.games")
     name = order.id.partition("(")[0]
     if name not in (names := pyspiel.registered_names()):
-        nearest = importlib.import_module("difflib").get_close_matches(name, names, 1)
+        nearest = difflib.get_close_matches(name, names, 1)
         advice = f"did you mean {nearest[0]}?" if nearest else "see pyspiel.registered_names()"
         raise BadInput(f"OpenSpiel has no game {name}; {advice}")
     try:
@@ -116,7 +118,7 @@ class Table:
 
     def step(self) -> None:
         if self._player == SIMULTANEOUS:
-            # One that has no move is given 0, as in OpenSpiel's own examples.
+            # One that has no move is given 0, as OpenSpiel's reference for apply_actions asks.
             choices = [read_choice(slot)[0] for slot in self._slots]
             self._state.apply_actions([c * (i in self._acting) for i, c in enumerate(choices)])
         else:
@@ -126,8 +128,9 @@ class Table:
     def picture(self, _column: int) -> bytes:
         from springbok.seats.text_picture import draw_text
 
-        return encode_picture(draw_text(str(self._state), self._board()))
+        return encode_picture(draw_text(str(self._state), self._board))
 
+    @functools.cached_property
     def _board(self) -> str | None:
         """The game's text at its start, if that is a board which keeps its size."""
         start = self._game.new_initial_state()
