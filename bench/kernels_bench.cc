@@ -77,7 +77,7 @@ Tensor TorchRmsProp(const OptimizerArgs& args, const Tensor& scaled, const Tenso
   scaled.copy_(gradients).mul_(scale);
   square.mul_(args.options.decay).addcmul_(scaled, scaled, 1 - args.options.decay);
   divisor.copy_(square).add_(args.options.epsilon).sqrt_();
-  return Borrow(args.weights, {args.size}).addcdiv_(scaled, divisor, -args.learning_rate);
+  return Borrow(args.weights, {args.size}).addcdiv_(scaled, divisor, -*args.learning_rate);
 }
 
 Tensor TorchInput(const InputArgs& args) {

@@ -189,7 +189,7 @@ OptimizerArgs MakeOptimizerArgs(Optimizer kind, int64_t size, const Allocate& al
   Arrays arrays(allocate);
   const bool momentum = kind == Optimizer::kAdam || kind == Optimizer::kRmsPropCentered;
   return {.options = {kind, 0.99F, momentum ? 0.9F : 0, 0.01F, 40},
-          .learning_rate = 0.1F,
+          .learning_rate = arrays.Make(1, 0.1, 0.1),
           .size = size,
           .gradients = arrays.Make(size, -1, 1),
           .weights = arrays.Make(size, -1, 1),

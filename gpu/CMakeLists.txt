@@ -2,8 +2,11 @@ if(NOT SPRINGBOK_HAS_NVCC)
   return()
 endif()
 
-add_library(springbok_gpu MODULE module.cc)
-target_link_libraries(springbok_gpu PRIVATE springbok_cuda)
+add_library(springbok_gpu MODULE module.cc recorder.cc)
+# The symbols of LibTorch's CUDA library stay undefined, as the program loads that first. So this
+# builds beside a LibTorch without CUDA too, which lacks only one header of settings.
+target_link_libraries(springbok_gpu PRIVATE springbok_cuda libtorch)
+target_compile_definitions(springbok_gpu PRIVATE C10_CUDA_NO_CMAKE_CONFIGURE_FILE)
 # LibTorch has a CUDA runtime of its own, which ours must neither hide nor be replaced by.
 target_link_options(springbok_gpu PRIVATE -Wl,--exclude-libs,ALL)
 

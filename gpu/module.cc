@@ -46,6 +46,7 @@ const springbok::gpu::Module* springbok_gpu_module(void* (*current_stream)()) {
   using springbok::gpu::Module;
   springbok::kernels::cuda::stream_source = current_stream;
   static const Module kModule = {&springbok::kernels::CudaBackend(), springbok::gpu::Problem,
-                                 springbok::gpu::DescribeGpu, springbok::gpu::kMakeReducer};
+                                 springbok::gpu::DescribeGpu, springbok::gpu::MakeRecorder,
+                                 springbok::gpu::kMakeReducer};
   return &kModule;
 }

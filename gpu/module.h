@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "gpu/recorder.h"
 #include "gpu/reducer.h"
 #include "kernels/backend.h"
 
@@ -16,6 +17,7 @@ struct Module {
   std::string (*problem)();
   // For example "NVIDIA H100, compute capability 9.0, 79 GiB, driver for CUDA 13.0".
   std::string (*describe)(int gpu);
+  std::unique_ptr<Recorder> (*make_recorder)();
   // Null in a build without NCCL.
   std::unique_ptr<Reducer> (*make_reducer)(int gpu);
 };

@@ -8,6 +8,7 @@
 #include "kernels/loss.h"
 #include "kernels/lstm.h"
 #include "kernels/optimizer.h"
+#include "kernels/residual.h"
 #include "kernels/surrogate.h"
 
 namespace springbok::kernels {
@@ -24,6 +25,7 @@ struct Backend {
   void (*lstm_backward)(const LstmBackwardArgs&);
   void (*embedding_forward)(const EmbeddingForwardArgs&);
   void (*embedding_backward)(const EmbeddingBackwardArgs&);
+  const ResidualKernels* residual = nullptr;  // A processor has convolution.h instead.
 };
 
 const Backend& SimdBackend();

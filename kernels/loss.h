@@ -64,6 +64,7 @@ struct LossArgs {
   // [B], or null for 1. For PopArt: advantages and value errors are divided by these scales, and
   // `d_values` is the gradient of the scaled values.
   const float* value_scales = nullptr;
+  const float* entropy_scale = nullptr;  // One factor of the entropy cost, or null for 1.
 
   // The last logits are this many means, then as many deviations as common/step.h has them. A
   // Gaussian head has a size of 0 and no choice.

@@ -34,7 +34,7 @@ inline constexpr int kOptimizerScratchDoubles = 512;
 // Arrays have `size` elements.
 struct OptimizerArgs {
   OptimizerOptions options;
-  float learning_rate = 0;
+  const float* learning_rate = nullptr;
   int64_t size = 0;
   const float* gradients = nullptr;
   float* weights = nullptr;

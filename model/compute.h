@@ -21,7 +21,8 @@ struct Compute {
   // Always so with CUDA; tests also take this path on the CPU.
   bool device_path = false;
   const kernels::Backend* kernels = &kernels::SimdBackend();
-  int gpu = 0;  // Among those that the process can see.
+  int gpu = 0;              // Among those that the process can see.
+  bool uses_graphs = true;  // See GraphCache. Tests compare with and without.
 };
 
 // Call once, first in main: libraries read these settings when they are first used.

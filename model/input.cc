@@ -38,7 +38,8 @@ Input::Input(const Plan& plan, const TorsoPlan& torso, const Compute& compute,
 
 kernels::InputArgs Input::Args(const BatchView& batch) {
   const bool normalized = torso_.mean >= 0;
-  if (normalized && scale_version_ != parameters_.version()) {
+  // A recorded pass is repeated whatever the version.
+  if (normalized && (compute_.device_path || scale_version_ != parameters_.version())) {
     scale_.copy_(parameters_.Weight(torso_.variance).view({-1}))
         .add_(VarianceFloor(spec_))
         .rsqrt_();

@@ -40,6 +40,8 @@ at::Tensor Tape::Record(const at::Tensor& tensor, int index) {
 std::vector<at::Tensor> Tape::Backward(std::vector<at::Tensor> outputs,
                                        const std::vector<at::Tensor>& d_outputs) {
   const at::AutoGradMode grad_mode(true);
+  // Or a GPU's operations would be handed to another thread.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = outputs[i].narrow(0, 0, d_outputs[i].size(0));
   }

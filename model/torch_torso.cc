@@ -6,8 +6,10 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 
+#include <span>
 #include <vector>
 
+#include "model/residual_stacks.h"
 #include "model/tape.h"
 #include "model/torso.h"
 
@@ -17,13 +19,16 @@ namespace {
 class TorchTorso final : public Torso {
  public:
   TorchTorso(const TorsoPlan& plan, const Compute& compute, Parameters& parameters)
-      : plan_(plan), compute_(compute), tape_(parameters) {}
+      : plan_(plan), compute_(compute), stacks_(plan, compute, parameters), tape_(parameters) {}
 
   at::Tensor Forward(const kernels::InputArgs& input, bool training) override {
     const at::AutoGradMode grad_mode(training);
     tape_.Begin(training);
-    std::vector<at::Tensor> tensors = {Expand(input)};
-    for (const Layer& layer : plan_.layers) {
+    at::Tensor first = Expand(input);
+    if (stacks_.layers() > 0) first = tape_.Watch(stacks_.Forward(first, training));
+    std::vector<at::Tensor> tensors(stacks_.layers());
+    tensors.push_back(first.permute({0, 3, 1, 2}));
+    for (const Layer& layer : std::span(plan_.layers).subspan(stacks_.layers())) {
       at::Tensor out = Apply(layer, tensors.back());
       if (layer.skip >= 0) out.add_(tensors[layer.skip]);
       if (layer.norm_weight >= 0) out = Normalize(layer, out);
@@ -38,19 +43,20 @@ class TorchTorso final : public Torso {
   }
 
   void Backward(const at::Tensor& d_features) override {
-    tape_.Backward({std::exchange(features_, {})}, {d_features});
+    const std::vector<at::Tensor> d_watched =
+        tape_.Backward({std::exchange(features_, {})}, {d_features});
+    if (stacks_.layers() > 0) stacks_.Backward(d_watched[0].narrow(0, 0, d_features.size(0)));
   }
 
  private:
-  // Expands the frames into the first layer's input, which is [rows, channels, height, width] with
-  // channels-last strides.
+  // Expands the frames into the first layer's input, which is [rows, height, width, channels].
   at::Tensor Expand(kernels::InputArgs input) const {
     const Extent& extent = plan_.layers[0].in;
     const at::Tensor out = at::empty({input.rows, extent.height, extent.width, extent.channels},
                                      TorsoNumbers(compute_));
     input.out = out.data_ptr();
     compute_.kernels->expand_input(input);
-    return out.permute({0, 3, 1, 2});
+    return out;
   }
 
   at::Tensor Apply(const Layer& layer, const at::Tensor& in) {
@@ -76,6 +82,7 @@ class TorchTorso final : public Torso {
 
   const TorsoPlan& plan_;
   Compute compute_;
+  ResidualStacks stacks_;
   Tape tape_;
   at::Tensor features_;  // The output of the last training pass.
 };

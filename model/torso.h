@@ -20,7 +20,7 @@ class Torso {
   virtual void Backward(const at::Tensor& d_features) = 0;
 };
 
-// LibTorch operations and autograd, on any device.
+// LibTorch operations and autograd, on any device, after those layers that ResidualStacks takes.
 std::unique_ptr<Torso> MakeTorchTorso(const TorsoPlan& plan, const Compute& compute,
                                       Parameters& parameters);
 // oneDNN primitives on the CPU, a few rows at a time so that they stay in the cache. The plan must

@@ -4,15 +4,17 @@ find_package(GTest CONFIG REQUIRED)
 add_compile_options(-O0)
 
 # Every kernel back end that this build can run.
-add_library(test_backends STATIC support/backends.cc support/cuda_shim.cc support/shim_kernels.cc)
+add_library(test_backends STATIC support/backends.cc support/cuda_shim.cc support/shim_kernels.cc
+                                 support/tensor_core_shim.cc)
 target_link_libraries(test_backends PUBLIC springbok_kernels GTest::gtest)
-set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc
-                            PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(support/cuda_shim.cc support/shim_kernels.cc support/tensor_core_shim.cc
+                            PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")
 if(SPRINGBOK_HAS_NVCC)
   target_link_libraries(test_backends PRIVATE springbok_cuda)
 endif()
 
-add_library(test_pipeline STATIC support/pipeline.cc support/scripted_environment.cc)
+add_library(test_pipeline STATIC support/pipeline.cc support/reference_residual.cc
+                                 support/scripted_environment.cc)
 target_link_libraries(test_pipeline PUBLIC springbok_actors springbok_learner test_backends)
 
 function(springbok_test name)
@@ -34,8 +36,8 @@ springbok_test(envs_test SOURCES atari_game_test.cc dmlab_test.cc environment_te
                LIBRARIES springbok_levels springbok_atari_game)
 springbok_test(model_test SOURCES alignment_test.cc check_test.cc collectives_test.cc entity_test.cc
                                   fused_network_test.cc gaussian_test.cc gradient_test.cc
-                                  group_test.cc inference_test.cc model_test.cc
-                                  ppo_test.cc script_test.cc support/activations.cc
+                                  graph_test.cc group_test.cc inference_test.cc model_test.cc
+                                  ppo_test.cc residual_test.cc script_test.cc support/activations.cc
                                   support/reference_agent.cc
                LIBRARIES test_pipeline springbok_check)
 springbok_test(actor_test SOURCES gym_rollout_test.cc sampler_test.cc seat_rollout_test.cc

@@ -10,7 +10,7 @@ class OptimizerTest : public BackendTest {
  protected:
   void Step(OptimizerArgs& args, const std::vector<float>& gradients, float learning_rate) {
     args.gradients = Copy(gradients);
-    args.learning_rate = learning_rate;
+    args.learning_rate = Array(1, learning_rate);
     Run(&Backend::optimizer_step, args);
   }
 };

@@ -135,7 +135,7 @@ TEST_P(ReferenceTest, Optimizer) {
       ASSERT_EQ(std::ssize(gradients[step]), args.size);
       ASSERT_EQ(std::ssize(weights[step]), args.size);
       args.gradients = Copy(gradients[step]);
-      args.learning_rate = rates[step];
+      args.learning_rate = Array(1, rates[step]);
       Run(&Backend::optimizer_step, args);
       EXPECT_TRUE(AllClose(args.weights, weights[step], 1e-5)) << "after step " << step;
     }

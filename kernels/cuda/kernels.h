@@ -18,6 +18,10 @@ void LstmForward(const LstmForwardArgs& args);
 void LstmBackward(const LstmBackwardArgs& args);
 void EmbeddingForward(const EmbeddingForwardArgs& args);
 void EmbeddingBackward(const EmbeddingBackwardArgs& args);
+void Convolve(const Conv3x3Args& args);
+void ConvolutionGradients(const Conv3x3GradientArgs& args);
+void PoolForward(const MaxPoolArgs& args);
+void PoolBackward(const MaxPoolArgs& args);
 
 #undef SB_MATH
 #define SB_MATH __device__ inline

@@ -28,7 +28,7 @@ __global__ void NormKernel(NormArgs args) {
   sum = BlockSum(sum);
   if (threadIdx.x != 0) return;
   BeginStep(sum, args.step);
-  const StepFactors factors = Factors(args.step.options, *args.step.progress);
+  const StepFactors factors = Factors(args.step);
   args.step.scratch[0] = factors.gradient_scale;
   args.step.scratch[1] = factors.mean_correction;
   args.step.scratch[2] = factors.square_correction;
@@ -36,7 +36,7 @@ __global__ void NormKernel(NormArgs args) {
 
 __global__ void UpdateKernel(OptimizerArgs args) {
   if (!TakesStep(args)) return;
-  const StepFactors factors = {static_cast<float>(args.scratch[0]),
+  const StepFactors factors = {*args.learning_rate, static_cast<float>(args.scratch[0]),
                                static_cast<float>(args.scratch[1]),
                                static_cast<float>(args.scratch[2])};
   for (int64_t i = FirstItem(); i < args.size; i += GridStride()) {

@@ -93,6 +93,8 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
 template <typename Row>
 SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Softmax& first_head,
                                  F advantage, F trust) {
+  const F entropy_cost =
+      Splat(args.options.entropy_cost * (args.entropy_scale == nullptr ? 1 : *args.entropy_scale));
   for (int head = 0, first = 0; head < args.heads; first += args.head_sizes[head++]) {
     const int size = args.head_sizes[head];
     const F choice = row.Choice(head);
@@ -102,14 +104,13 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
       const F prob = Exponential(log_prob);
       const F policy = advantage * (prob - Select(choice == Splat(i), Splat(1), Splat(0)));
       const F entropy = prob * (log_prob - softmax.negative_entropy);
-      row.StoreGradient(first + i,
-                        Select(choice < Splat(0), Splat(0),
-                               trust * (policy + Splat(args.options.entropy_cost) * entropy)));
+      row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0),
+                                          trust * (policy + entropy_cost * entropy)));
     }
   }
   for (int i = 0; i < args.gaussians; ++i) {
     const Gaussian value = GaussianOf(args, row, i);
-    const F spread = advantage * (Splat(1) - value.z * value.z) - Splat(args.options.entropy_cost);
+    const F spread = advantage * (Splat(1) - value.z * value.z) - entropy_cost;
     row.StoreGradient(args.width - 2 * args.gaussians + i,
                       trust * (Splat(args.options.bound_cost) * value.excess -
                                advantage * value.z * value.deviation.inverse));

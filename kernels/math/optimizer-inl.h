@@ -5,6 +5,7 @@
 
 // What a step needs besides its arguments.
 struct StepFactors {
+  float learning_rate;
   float gradient_scale;
   float mean_correction;    // Adam's 1 / (1 - beta1^t).
   float square_correction;  // Adam's 1 / sqrt(1 - beta2^t).
@@ -21,10 +22,12 @@ SB_MATH void BeginStep(double sum_of_squares, const OptimizerArgs& args) {
   if (TakesStep(args)) ++args.progress->steps;
 }
 
-SB_MATH StepFactors Factors(const OptimizerOptions& options, const OptimizerProgress& progress) {
+SB_MATH StepFactors Factors(const OptimizerArgs& args) {
+  const OptimizerOptions& options = args.options;
+  const OptimizerProgress& progress = *args.progress;
   const bool clip = options.max_grad_norm > 0 && progress.grad_norm > options.max_grad_norm;
   const auto steps = static_cast<double>(progress.steps);
-  return {clip ? options.max_grad_norm / progress.grad_norm : 1,
+  return {*args.learning_rate, clip ? options.max_grad_norm / progress.grad_norm : 1,
           static_cast<float>(1 / (1 - pow(static_cast<double>(options.momentum), steps))),
           static_cast<float>(1 / sqrt(1 - pow(static_cast<double>(options.decay), steps)))};
 }
@@ -44,7 +47,7 @@ SB_MATH void UpdateWeight(const OptimizerArgs& args, const StepFactors& factors,
                           const Element& element) {
   const OptimizerOptions& options = args.options;
   const F epsilon = Splat(options.epsilon);
-  const F rate = Splat(args.learning_rate);
+  const F rate = Splat(factors.learning_rate);
   const F g = element.Load(args.gradients) * Splat(factors.gradient_scale);
   const F forget = Splat(1 - options.decay);
   F square = Accumulate(element, args.mean_square, options.decay, forget * g * g);

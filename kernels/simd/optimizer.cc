@@ -39,7 +39,7 @@ void RunOptimizerStep(const OptimizerArgs& shared_args) {
   const OptimizerArgs args = shared_args;  // A local copy cannot alias the arrays.
   BeginStep(SumOfSquares(args.gradients, args.size), args);
   if (!TakesStep(args)) return;
-  const StepFactors factors = Factors(args.options, *args.progress);
+  const StepFactors factors = Factors(args);
   ForEachVector(args.size, [&](auto element) HWY_ATTR { UpdateWeight(args, factors, element); });
 }
 

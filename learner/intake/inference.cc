@@ -1,9 +1,12 @@
 #include "learner/intake/inference.h"
 
+#include <ATen/ops/cat.h>
+
 #include <map>
 #include <thread>
 #include <utility>
 
+#include "model/graph_cache.h"
 #include "model/network.h"
 #include "model/staging.h"
 #include "proto/block_codec.h"
@@ -14,7 +17,7 @@ namespace {
 class Responder {
  public:
   Responder(const Plan& plan, const Compute& compute)
-      : compute_(compute), network_(plan, compute) {}
+      : compute_(compute), network_(plan, compute), graphs_(plan, compute) {}
 
   // Returns whether there are weights to act with. If the latest are being overwritten, those
   // that were copied before stay in use.
@@ -28,29 +31,29 @@ class Responder {
   void WarmUp(int most_rows) {
     network_.parameters().master().zero_();
     network_.parameters().Commit();
-    for (int rows = 1; rows <= most_rows; rows = PaddedRows(compute_, rows) + 1)
-      network_.Act(BatchOf(rows).Upload());
-    AwaitQueuedWork(compute_);
+    for (int rows = 1; rows <= most_rows; rows = PaddedRows(compute_, rows) + 1) Act(RoundOf(rows));
   }
 
   std::vector<Answer> Respond(const std::vector<Query>& queries) {
     int rows = 0;
     for (const Query& query : queries) rows += query.rows();
-    StagedBatch& batch = BatchOf(rows);
+    Round& round = RoundOf(rows);
     std::vector<Answer> answers;
     for (int first = 0; const Query& query : queries) {
-      answers.push_back(Decode(query, first, batch.host()));
+      answers.push_back(Decode(query, first, round.batch.host()));
       first += query.rows();
     }
-    const Network::Outputs outputs = network_.Act(batch.Upload());
-    const at::Tensor logits = outputs.logits.cpu();
-    const at::Tensor state = outputs.hidden.defined() ? outputs.State().cpu() : at::Tensor();
+    const at::Tensor results = Act(round);
+    const int width = network_.plan().spec.policy_width();
     for (int64_t i = 0, first = 0; Answer& answer : answers) {
       const int count = queries[i++].rows();
       if (!answer.message.has_refused()) {
         wire::LearnerMessage::Answer& out = *answer.message.mutable_answer();
-        CopyRows(logits, first, count, *out.mutable_logits());
-        if (state.defined()) CopyRows(state, first, count, *out.mutable_state());
+        for (int64_t row = first; row < first + count; ++row) {
+          const float* begin = results.data_ptr<float>() + row * results.size(1);
+          out.mutable_logits()->Add(begin, begin + width);
+          out.mutable_state()->Add(begin + width, begin + results.size(1));
+        }
       }
       first += count;
     }
@@ -58,15 +61,37 @@ class Responder {
   }
 
  private:
+  // The memory for one size of batch. Results are each row's logits and then its state.
+  struct Round {
+    StagedBatch batch;
+    at::Tensor results;
+    at::Tensor host_results;
+  };
+
   // Rows beyond the observations keep what they held.
-  StagedBatch& BatchOf(int observations) {
+  Round& RoundOf(int observations) {
     const int rows = PaddedRows(compute_, observations);
-    if (const auto found = batches_.find(rows); found != batches_.end()) return found->second;
+    if (const auto found = rounds_.find(rows); found != rounds_.end()) return found->second;
     const Plan& plan = network_.plan();
     Batch host(plan.spec, {0, rows, plan.state_size(), plan.options.levels},
                StagedBatch::Allocator(compute_));
-    return batches_.try_emplace(rows, std::move(host), compute_, /*own_stream=*/false)
-        .first->second;
+    const at::Tensor on_host =
+        HostTensor(compute_, {rows, plan.spec.policy_width() + plan.state_size()}, at::kFloat);
+    Round round = {
+        {std::move(host), compute_, /*own_stream=*/false}, on_host.to(DeviceOf(compute_)), on_host};
+    return rounds_.emplace(rows, std::move(round)).first->second;
+  }
+
+  // Returns the results on the host.
+  const at::Tensor& Act(Round& round) {
+    const BatchView& batch = round.batch.Upload();
+    graphs_.Run({batch.columns}, /*repeatable=*/true, [&] {
+      const Network::Outputs outputs = network_.Act(batch);
+      std::vector<at::Tensor> parts = {outputs.logits};
+      if (outputs.hidden.defined()) parts.insert(parts.end(), {outputs.hidden, outputs.cell});
+      at::cat_out(round.results, parts, 1);
+    });
+    return round.host_results.copy_(round.results);
   }
 
   // Rows do not mix in the network, so a refused query's cannot spoil the others.
@@ -77,16 +102,11 @@ class Responder {
     return answer;
   }
 
-  static void CopyRows(const at::Tensor& matrix, int64_t first, int64_t count,
-                       google::protobuf::RepeatedField<float>& out) {
-    const float* begin = matrix.data_ptr<float>() + first * matrix.size(1);
-    out.Assign(begin, begin + count * matrix.size(1));
-  }
-
   Compute compute_;
   Network network_;
   int64_t version_ = -1;
-  std::map<int, StagedBatch> batches_;
+  std::map<int, Round> rounds_;
+  GraphCache graphs_;
 };
 
 // Only an actor with credit may ask, and credit comes after the first weights.

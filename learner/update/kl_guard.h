@@ -4,8 +4,6 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
-#include <utility>
-
 #include "learner/update/surrogate.h"
 
 namespace springbok {
@@ -17,21 +15,25 @@ namespace springbok {
 class KlGuard {
  public:
   // A `max_kl` of 0 never halts.
-  KlGuard(const Compute& compute, double max_kl, Peers peers)
-      : stops_(!compute.device_path || peers.count > 1),
+  KlGuard(const Compute& compute, double max_kl)
+      : device_path_(compute.device_path),
         max_kl_(max_kl),
-        peers_(std::move(peers)),
         halted_(at::zeros({1}, Floats(compute).dtype(at::kBool))),
         one_(at::ones({1}, Floats(compute))),
         totals_(at::zeros({Surrogate::kSums + 2}, Floats(compute))) {}
 
-  // Takes a minibatch's sums before its step. Returns false if no more need be computed. The first
-  // step is always taken: its divergence is only rounding.
-  bool Check(const at::Tensor& sums, int rows) {
-    if (std::exchange(first_, false) || max_kl_ == 0) return true;
-    const at::Tensor kl = peers_.Sum(sums.narrow(0, Surrogate::kKl, 1).clone());
-    halted_.logical_or_(kl.gt(max_kl_ * rows * peers_.count));
-    return !stops_ || !halted_.item<bool>();
+  // Starts a batch.
+  void Reset() const {
+    halted_.zero_();
+    totals_.zero_();
+  }
+
+  // Takes a minibatch's sums before its step. Returns false if no more need be computed.
+  bool Check(const at::Tensor& sums, int rows, const Peers& peers) const {
+    if (max_kl_ == 0) return true;
+    const at::Tensor kl = peers.Sum(sums.narrow(0, Surrogate::kKl, 1).clone());
+    halted_.logical_or_(kl.gt(max_kl_ * rows * peers.count));
+    return (device_path_ && peers.count == 1) || !halted_.item<bool>();
   }
 
   const bool* halted() const { return halted_.data_ptr<bool>(); }
@@ -45,10 +47,8 @@ class KlGuard {
   at::Tensor steps() const { return totals_.slice(0, -1); }
 
  private:
-  bool stops_;
+  bool device_path_;
   double max_kl_;
-  Peers peers_;
-  bool first_ = true;
   at::Tensor halted_;
   at::Tensor one_;
   at::Tensor totals_;

@@ -13,8 +13,10 @@ namespace springbok {
 // The loss kernel's arguments and the device memory behind its results.
 class Loss {
  public:
-  Loss(const Plan& plan, const Compute& compute, const UpdateOptions& options)
-      : compute_(compute), entropy_cost_(options.loss.entropy_cost) {
+  // `entropy_scale` lies on the device.
+  Loss(const Plan& plan, const Compute& compute, const UpdateOptions& options,
+       const float* entropy_scale)
+      : compute_(compute) {
     const Spec& spec = plan.spec;
     const int64_t rows = int64_t{options.unroll_length} * options.batch_size;
     std::vector<int32_t> sizes;
@@ -27,6 +29,7 @@ class Loss {
     d_logits_ = at::empty({rows, spec.policy_width()}, Floats(compute));
     per_step_ = at::zeros({kArrays, rows}, Floats(compute));
     column_sums_ = at::empty({options.batch_size, 3}, Floats(compute));
+    value_scales_ = at::empty({options.batch_size}, Floats(compute));
     const auto array = [&](Array which) { return per_step_.data_ptr<float>() + which * rows; };
     args_ = {.options = options.loss,
              .steps = options.unroll_length,
@@ -35,6 +38,8 @@ class Loss {
              .width = spec.policy_width(),
              .head_sizes = head_sizes_.data_ptr<int32_t>(),
              .final_values = array(kFinalValues),
+             .value_scales = plan.options.popart ? value_scales_.data_ptr<float>() : nullptr,
+             .entropy_scale = entropy_scale,
              .gaussians = spec.action_values(),
              .action_bounds = bounds_.data_ptr<float>(),
              .log_deviation_below = plan.options.log_deviation_below(),
@@ -48,25 +53,27 @@ class Loss {
              .divergences = array(kDivergences)};
   }
 
-  void ScaleEntropyCost(float scale) { args_.options.entropy_cost = entropy_cost_ * scale; }
   // Takes ValueHead::Scales.
-  void SetValueScales(const at::Tensor& scales) {
-    value_scales_ = scales;
-    args_.value_scales = scales.defined() ? scales.data_ptr<float>() : nullptr;
+  void SetValueScales(const at::Tensor& scales) const {
+    if (scales.defined()) value_scales_.copy_(scales);
   }
 
   // Row t + 1 of a batch holds what followed the action at observation t.
-  void Run(kernels::LossPass pass, const BatchView& batch, const Network::Outputs& outputs) {
-    args_.pass = pass;
-    args_.logits = outputs.logits.data_ptr<float>();
-    args_.values = outputs.values.data_ptr<float>();
+  void SetBatch(const BatchView& batch) {
     args_.choices = batch.choices + batch.row(1, 0) * args_.heads;
     args_.action_values = batch.values + batch.row(1, 0) * args_.gaussians;
     args_.behaviour_log_probs = batch.log_probs;
     args_.behaviour_logits = batch.logits;
     args_.rewards = batch.rewards + batch.row(1, 0);
     args_.outcomes = batch.outcomes + batch.row(1, 0);
-    compute_.kernels->loss(args_);
+  }
+
+  void Run(kernels::LossPass pass, const Network::Outputs& outputs) const {
+    kernels::LossArgs args = args_;
+    args.pass = pass;
+    args.logits = outputs.logits.data_ptr<float>();
+    args.values = outputs.values.data_ptr<float>();
+    compute_.kernels->loss(args);
   }
 
   const kernels::LossArgs& args() const { return args_; }
@@ -108,7 +115,6 @@ class Loss {
   };
 
   Compute compute_;
-  float entropy_cost_;
   kernels::LossArgs args_;
   at::Tensor head_sizes_;
   at::Tensor bounds_;

@@ -25,8 +25,8 @@ class Optimizer {
         scratch_(
             at::empty({kernels::kOptimizerScratchDoubles}, Floats(compute).dtype(at::kDouble))) {}
 
-  // `halted` is null, or lies on the device.
-  void Step(Parameters& parameters, float learning_rate, const bool* halted = nullptr) {
+  // Both pointers are to the device's memory.
+  void Step(Parameters& parameters, const float* learning_rate, const bool* halted = nullptr) {
     compute_.kernels->optimizer_step({.options = options_,
                                       .learning_rate = learning_rate,
                                       .size = mean_square_.numel(),

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
 #include <vector>
 
 #include "learner/batching/epoch.h"
@@ -8,14 +11,39 @@
 
 namespace springbok {
 
+// An epoch's rows and columns on the device. All epochs use the same memory there.
+class EpochOrder {
+ public:
+  explicit EpochOrder(const Compute& compute) : compute_(compute) {}
+
+  void Upload(const Epoch& epoch) {
+    Upload(epoch.rows, rows_);
+    Upload(epoch.columns, columns_);
+  }
+
+  const at::Tensor& rows() const { return rows_; }
+  const at::Tensor& columns() const { return columns_; }
+
+ private:
+  void Upload(const std::vector<int32_t>& indices, at::Tensor& out) const {
+    const at::Tensor host = HostTensor(compute_, {std::ssize(indices)}, at::kInt);
+    std::ranges::copy(indices, host.data_ptr<int32_t>());
+    if (!out.defined()) out = at::empty(host.sizes(), Floats(compute_).dtype(at::kInt));
+    out.copy_(host, /*non_blocking=*/true);
+  }
+
+  Compute compute_;
+  at::Tensor rows_;
+  at::Tensor columns_;
+};
+
 // A batch in the order of an epoch, on its device. The frames are not copied, so the batch must
 // outlive this, as must the plan.
 class ShuffledBatch {
  public:
   ShuffledBatch(const Plan& plan, const Compute& compute, const BatchView& batch,
-                const Epoch& epoch)
-      : plan_(plan), device_(DeviceOf(compute)), view_(batch), rows_(Upload(compute, epoch.rows)) {
-    const at::Tensor columns = Upload(compute, epoch.columns);
+                const EpochOrder& order)
+      : plan_(plan), device_(DeviceOf(compute)), view_(batch), rows_(order.rows()) {
     const Spec& spec = plan.spec;
     for (int i = 0; FramePool& pool : view_.observations)
       Gather(pool.stacks, batch.rows(), spec.observations[i++].stack, rows_);
@@ -25,8 +53,8 @@ class ShuffledBatch {
     auto* outcomes = reinterpret_cast<int32_t*>(view_.outcomes);
     Gather(outcomes, batch.rows(), 1, rows_);
     view_.outcomes = reinterpret_cast<Outcome*>(outcomes);
-    Gather(view_.state, batch.columns, plan.state_size(), columns);
-    Gather(view_.levels, batch.columns, 1, columns);
+    Gather(view_.state, batch.columns, plan.state_size(), order.columns());
+    Gather(view_.levels, batch.columns, 1, order.columns());
     view_.log_probs = view_.logits = nullptr;
   }
 
@@ -53,12 +81,6 @@ class ShuffledBatch {
   }
 
  private:
-  static at::Tensor Upload(const Compute& compute, const std::vector<int32_t>& indices) {
-    return HostTensor(compute, {std::ssize(indices)}, at::kInt)
-        .copy_(Borrow(indices.data(), {std::ssize(indices)}))
-        .to(Floats(compute).dtype(at::kInt), /*non_blocking=*/true);
-  }
-
   // Points `array`, which is [rows][width], at a copy of the rows that `order` names.
   template <typename T>
   void Gather(T*& array, int64_t rows, int64_t width, const at::Tensor& order) {

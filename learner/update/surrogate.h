@@ -78,7 +78,7 @@ class Surrogate {
   }
 
   void Standardize(const at::Tensor& mean, const at::Tensor& variance) {
-    normalization_ = at::stack({mean, variance.sqrt().add_(kLeastDeviation).reciprocal_()});
+    at::stack_out(normalization_, {mean, variance.sqrt().add_(kLeastDeviation).reciprocal_()});
   }
 
   const Loss& loss_;

@@ -1,6 +1,6 @@
 #include "learner/update/updater.h"
 
-#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros.h>
 
 #include <deque>
 #include <new>
@@ -8,30 +8,39 @@
 #include <utility>
 
 #include "learner/sync/group.h"
+#include "learner/update/final_observations.h"
 #include "learner/update/kl_guard.h"
 #include "learner/update/loss.h"
 #include "learner/update/optimizer.h"
 #include "learner/update/shuffled_batch.h"
 #include "learner/update/surrogate.h"
+#include "model/graph_cache.h"
 #include "model/network.h"
 #include "model/staging.h"
 
 namespace springbok {
 
-// What an update reports, in this order. A loss that lacks one lacks those after it too.
+// What an update reports, in this order. Those that its loss lacks stay 0.
 enum Figure {
   kPolicyLoss,
   kBaselineLoss,
   kEntropyLoss,
-  kMaxAbsLogRho,
-  kGradNorm,
-  kExplainedVariance,
   kKlSum,
   kClippedRows,
+  kGradNorm,
   kOptimizerSteps,
-  kTrustedShare,  // Any loss may have this one.
+  kMaxAbsLogRho,
+  kExplainedVariance,
+  kTrustedShare,
   kFigures
 };
+
+// What changes from one update to the next, besides the batch.
+enum Scalar { kLearningRate, kEntropyScale, kScalars };
+
+// The parts of an update that a GPU repeats as graphs. They pass results on only in tensors that
+// outlast them.
+enum Phase { kGradients, kOptimizerStep, kEstimates, kNewValues, kFirstEpoch, kLaterEpoch };
 
 // OpenMP's threads wait for one another after each operation, and so for any actor that has one of
 // their cores. Below this many operations a pass, that costs more than they save. The network then
@@ -49,15 +58,14 @@ struct UpdateSlot {
       : batch(Batch(plan.spec, options.ShapeFor(plan, options.batch_size),
                     StagedBatch::Allocator(compute)),
               compute, /*own_stream=*/true),
+        finals(compute),
+        scalars(HostTensor(compute, {kScalars}, at::kFloat)),
         figures(HostTensor(compute, {kFigures}, at::kFloat).zero_()),
         done(compute) {}
 
   StagedBatch batch;
-  // The last observations of truncated episodes, and the batch's row before each.
-  std::optional<StagedBatch> finals;
-  BatchView uploaded_finals;
-  at::Tensor rows_before_finals;
-  kernels::LossOptions costs;
+  FinalObservations finals;
+  at::Tensor scalars;
   at::Tensor figures;
   std::shared_ptr<PublishedWeights> weights;
   Fence done;
@@ -70,10 +78,15 @@ class Updater::Implementation {
       : compute_(compute),
         options_(options),
         openmp_threads_(OpenMpThreadsFor(plan, compute, options)),
+        scalars_(at::zeros({kScalars}, Floats(compute))),
+        figures_(at::zeros({kFigures}, Floats(compute))),
         network_(plan, compute),
-        loss_(plan, compute, options),
+        loss_(plan, compute, options, scalars_.data_ptr<float>() + kEntropyScale),
         surrogate_(loss_, compute, options),
-        optimizer_(plan.trained_size, compute, options.optimizer) {
+        optimizer_(plan.trained_size, compute, options.optimizer),
+        guard_(compute, options.ppo.value_or(PpoOptions()).max_kl),
+        order_(compute),
+        graphs_(plan, compute) {
     if (group != nullptr)
       peers_ = {group->size(), [group](const at::Tensor& own) { group->Sum(own); }};
     for (int i = 0; i < capacity() + spare_buffers; ++i)
@@ -95,8 +108,10 @@ class Updater::Implementation {
     const float* figures = slot.figures.data_ptr<float>();
     const kernels::LossSums losses = {figures[kPolicyLoss], figures[kBaselineLoss],
                                       figures[kEntropyLoss]};
+    kernels::LossOptions costs = options_.loss;
+    costs.entropy_cost *= slot.scalars.data_ptr<float>()[kEntropyScale];
     return {losses,
-            losses.Total(slot.costs),
+            losses.Total(costs),
             figures[kMaxAbsLogRho],
             figures[kGradNorm],
             DiagnosticsIn(figures),
@@ -128,110 +143,144 @@ class Updater::Implementation {
     return step.use == GradientUse::kSumAndStep ? peers_ : Peers();
   }
 
-  void Learn(UpdateSlot& slot, const UpdateStep& step) {
-    const BatchView& batch = slot.batch.Upload();
-    UploadFinalObservations(slot);
-    loss_.ScaleEntropyCost(step.entropy_scale);
-    slot.costs = loss_.args().options;
-    const at::Tensor figures = options_.ppo ? LearnInEpochs(slot, batch, step, *options_.ppo)
-                                            : LearnOnce(slot, batch, step);
-    slot.figures.narrow(0, 0, figures.numel()).copy_(figures, /*non_blocking=*/true);
-    if (loss_.has_trust_region())
-      slot.figures[kTrustedShare].copy_(loss_.Trusted().mean(), /*non_blocking=*/true);
+  const float* learning_rate() const { return scalars_.data_ptr<float>() + kLearningRate; }
+
+  // Sets the figures from `first` on.
+  void Report(Figure first, const at::Tensor& values) const {
+    figures_.narrow(0, first, values.numel()).copy_(values);
   }
 
-  // Returns the figures.
-  at::Tensor LearnOnce(const UpdateSlot& slot, const BatchView& batch, const UpdateStep& step) {
+  // Queues a phase of the update that is being started. See GraphCache for what `work` may do.
+  void RunPhase(Phase phase, bool repeatable, const std::function<void()>& work) {
+    const bool values_finals = phase == kGradients || phase == kEstimates || phase == kNewValues;
+    graphs_.Run({phase, static_cast<int>(started_ % slots_.size()),
+                 values_finals ? SlotOf(started_).finals.padded_count() : 0},
+                repeatable, work);
+  }
+
+  void Learn(UpdateSlot& slot, const UpdateStep& step) {
+    const BatchView& batch = slot.batch.Upload();
+    slot.finals.Upload(slot.batch.host());
+    slot.scalars.data_ptr<float>()[kLearningRate] = step.learning_rate;
+    slot.scalars.data_ptr<float>()[kEntropyScale] = step.entropy_scale;
+    scalars_.copy_(slot.scalars, /*non_blocking=*/true);
+    loss_.SetBatch(batch);
+    if (step.statistics_share > 0) network_.ObserveInput(batch);
+    if (options_.ppo) {
+      LearnInEpochs(slot, batch, step, *options_.ppo);
+    } else {
+      LearnOnce(slot, batch, step);
+    }
+    if (step.use != GradientUse::kKeep) CommitWeights(step);
+    slot.figures.copy_(figures_, /*non_blocking=*/true);
+  }
+
+  void LearnOnce(const UpdateSlot& slot, const BatchView& batch, const UpdateStep& step) {
+    const Peers peers = PeersOf(step);
+    RunPhase(kGradients, peers.count == 1 || !options_.normalize_advantages,
+             [&] { FindGradients(slot, batch, peers); });
+    const bool keeps = step.use == GradientUse::kKeep;
+    RunPhase(kOptimizerStep, peers.count == 1 && !keeps && !kept_.defined(), [&] {
+      if (network_.plan().options.popart) network_.value_head().Observe(batch, loss_.targets());
+      if (keeps) return KeepGradients();
+      if (step.use == GradientUse::kSumAndStep) SumGradients();
+      optimizer_.Step(WritableParameters(), learning_rate());
+      Report(kGradNorm, optimizer_.grad_norm());
+      UpdateValueStatistics(peers, optimizer_.grad_norm());
+    });
+    if (!keeps) UpdateInputStatistics(step, batch);
+  }
+
+  void FindGradients(const UpdateSlot& slot, const BatchView& batch, const Peers& peers) {
     const Network::Outputs outputs = network_.Forward(batch, /*training=*/true);
-    at::Tensor sums;
     if (options_.normalize_advantages) {
       RunLoss(kernels::LossPass::kEstimates, slot, batch, outputs);
-      surrogate_.NormalizeAdvantages(PeersOf(step));
+      surrogate_.NormalizeAdvantages(peers);
       const Surrogate::Result result = surrogate_.RunOnWholeBatch(outputs);
       network_.Backward(result.d_logits, result.d_values);
-      sums = result.sums.slice(0, 0, kMaxAbsLogRho);
+      Report(kPolicyLoss, result.sums);
+      Report(kExplainedVariance, loss_.ExplainedVariance(outputs.values));
     } else {
       RunLoss(kernels::LossPass::kGradients, slot, batch, outputs);
       network_.Backward(loss_.d_logits(), loss_.d_values());
-      sums = loss_.Sums();
+      Report(kPolicyLoss, loss_.Sums());
     }
-    if (step.use == GradientUse::kKeep) KeepGradients();
-    if (step.use == GradientUse::kSumAndStep) SumGradients();
-    if (step.statistics_share > 0) network_.ObserveInput(batch);
-    if (network_.plan().options.popart) network_.value_head().Observe(batch, loss_.targets());
-    if (step.use != GradientUse::kKeep) {
-      optimizer_.Step(WritableParameters(), step.learning_rate);
-      UpdateInputStatistics(step, batch);
-      UpdateValueStatistics(step, optimizer_.grad_norm());
-      CommitWeights(step);
-    }
-    std::vector<at::Tensor> figures = {sums, loss_.MaxAbsLogRho(), optimizer_.grad_norm()};
-    if (options_.normalize_advantages) figures.push_back(loss_.ExplainedVariance(outputs.values));
-    return at::cat(figures);
   }
 
   // The statistics change first, so that the policy which is published is the one that was trained.
-  at::Tensor LearnInEpochs(const UpdateSlot& slot, const BatchView& batch, const UpdateStep& step,
-                           const PpoOptions& ppo) {
-    if (step.statistics_share > 0) network_.ObserveInput(batch);
+  void LearnInEpochs(const UpdateSlot& slot, const BatchView& batch, const UpdateStep& step,
+                     const PpoOptions& ppo) {
+    const Peers peers = PeersOf(step);
+    const bool alone = peers.count == 1;
     UpdateInputStatistics(step, batch);
     WritableParameters().Commit();
-    const at::Tensor values = Estimate(kernels::LossPass::kEstimates, slot, batch, step);
-    const at::Tensor explained_variance = loss_.ExplainedVariance(values);
-    if (network_.plan().options.popart) {
-      network_.value_head().Observe(batch, loss_.targets());
-      UpdateValueStatistics(step, loss_.targets().sum());
-      WritableParameters().Commit();
-      loss_.SetValueScales(network_.value_head().Scales(batch));
-    }
-    KlGuard guard(compute_, ppo.max_kl, PeersOf(step));
+    RunPhase(kEstimates, alone, [&] { BeginEpochs(slot, batch, peers); });
     const EpochShape shape = {batch.steps, batch.columns, ppo.minibatches,
                               network_.plan().options.use_lstm};
     Random random(step.shuffle_seed);
-    for (int epoch = 0; epoch < ppo.epochs; ++epoch) {
-      if (epoch > 0 && ppo.renews_advantages)
-        Estimate(kernels::LossPass::kNewValues, slot, batch, step);
-      if (!RunEpoch(DrawEpoch(shape, random), batch, step, guard)) break;
+    bool goes_on = true;
+    for (int number = 0; number < ppo.epochs && goes_on; ++number) {
+      if (number > 0 && ppo.renews_advantages) {
+        RunPhase(kNewValues, alone,
+                 [&] { Estimate(kernels::LossPass::kNewValues, slot, batch, peers); });
+      }
+      const Epoch epoch = DrawEpoch(shape, random);
+      order_.Upload(epoch);
+      RunPhase(number == 0 ? kFirstEpoch : kLaterEpoch, alone,
+               [&] { goes_on = RunEpoch(epoch, number == 0, batch, peers); });
     }
-    CommitWeights(step);
-    const at::Tensor means = guard.Means();
-    return at::cat({means.slice(0, 0, Surrogate::kKl), loss_.MaxAbsLogRho(), means.slice(0, -1),
-                    explained_variance, means.slice(0, Surrogate::kKl, -1), guard.steps()});
+    Report(kPolicyLoss, guard_.Means());
+    Report(kOptimizerSteps, guard_.steps());
+  }
+
+  void BeginEpochs(const UpdateSlot& slot, const BatchView& batch, const Peers& peers) {
+    const at::Tensor values = Estimate(kernels::LossPass::kEstimates, slot, batch, peers);
+    Report(kExplainedVariance, loss_.ExplainedVariance(values));
+    guard_.Reset();
+    if (!network_.plan().options.popart) return;
+    network_.value_head().Observe(batch, loss_.targets());
+    UpdateValueStatistics(peers, loss_.targets().sum());
+    WritableParameters().Commit();
+    loss_.SetValueScales(network_.value_head().Scales(batch));
   }
 
   // Finds the whole batch's targets and advantages, and returns its values.
   at::Tensor Estimate(kernels::LossPass pass, const UpdateSlot& slot, const BatchView& batch,
-                      const UpdateStep& step) {
+                      const Peers& peers) {
     const Network::Outputs outputs = network_.Forward(batch, /*training=*/false);
     RunLoss(pass, slot, batch, outputs);
-    if (options_.normalize_advantages) surrogate_.NormalizeAdvantages(PeersOf(step));
+    if (options_.normalize_advantages) surrogate_.NormalizeAdvantages(peers);
     return outputs.values;
   }
 
-  // Returns false if the guard has ended it.
-  bool RunEpoch(const Epoch& epoch, const BatchView& batch, const UpdateStep& step,
-                KlGuard& guard) {
-    const ShuffledBatch shuffled(network_.plan(), compute_, batch, epoch);
+  // Returns false if the guard has ended it. A batch's first step is always taken: its divergence
+  // is only rounding.
+  bool RunEpoch(const Epoch& epoch, bool first, const BatchView& batch, const Peers& peers) {
+    const ShuffledBatch shuffled(network_.plan(), compute_, batch, order_);
     for (const MinibatchPlace& place : epoch.minibatches) {
       const Surrogate::Result result =
           surrogate_.Run(network_.Forward(shuffled.View(place), /*training=*/true),
                          shuffled.Rows(place), place.learnt_rows());
-      if (!guard.Check(result.sums, place.learnt_rows())) return false;
+      if (!std::exchange(first, false) && !guard_.Check(result.sums, place.learnt_rows(), peers))
+        return false;
       network_.Backward(result.d_logits, result.d_values);
-      if (step.use == GradientUse::kSumAndStep) SumGradients();
       Parameters& parameters = WritableParameters();
-      optimizer_.Step(parameters, step.learning_rate, guard.halted());
+      peers.Sum(parameters.gradients());
+      optimizer_.Step(parameters, learning_rate(), guard_.halted());
       parameters.Commit();
-      guard.Count(result.sums, optimizer_.grad_norm());
+      guard_.Count(result.sums, optimizer_.grad_norm());
     }
     return true;
   }
 
   void RunLoss(kernels::LossPass pass, const UpdateSlot& slot, const BatchView& batch,
                const Network::Outputs& outputs) {
-    if (slot.finals) ValueFinalObservations(slot, outputs);
+    slot.finals.Value(network_, outputs, loss_.final_values());
     loss_.SetValueScales(network_.value_head().Scales(batch));
-    loss_.Run(pass, batch, outputs);
+    loss_.Run(pass, outputs);
+    if (pass == kernels::LossPass::kNewValues) return;
+    Report(kMaxAbsLogRho, loss_.MaxAbsLogRho());
+    if (loss_.has_trust_region()) Report(kTrustedShare, loss_.Trusted().mean());
   }
 
   void KeepGradients() {
@@ -254,9 +303,9 @@ class Updater::Implementation {
     if (step.widens_input) network_.WidenInput(batch, PeersOf(step));
   }
 
-  void UpdateValueStatistics(const UpdateStep& step, const at::Tensor& guard) {
+  void UpdateValueStatistics(const Peers& peers, const at::Tensor& guard) {
     if (network_.plan().options.popart)
-      network_.value_head().UpdateStatistics(options_.popart_rate, guard, PeersOf(step));
+      network_.value_head().UpdateStatistics(options_.popart_rate, guard, peers);
   }
 
   void CommitWeights(const UpdateStep& step) {
@@ -264,37 +313,6 @@ class Updater::Implementation {
     if (step.use == GradientUse::kStepAndAverage && peers_.count > 1)
       parameters.master().copy_(peers_.Mean(parameters.master().clone()));
     parameters.Commit();
-  }
-
-  void UploadFinalObservations(UpdateSlot& slot) const {
-    const Batch& host = slot.batch.host();
-    slot.finals.reset();
-    if (host.finals().empty()) return;
-    const int padded = PaddedRows(compute_, static_cast<int>(host.finals().size()));
-    const at::Tensor rows = HostTensor(compute_, {padded}, at::kLong).zero_();
-    for (int64_t* row = rows.data_ptr<int64_t>(); const FinalObservation& last : host.finals())
-      *row++ = host.view().row(last.step, last.column);
-    slot.rows_before_finals = rows.to(Floats(compute_).dtype(at::kLong), /*non_blocking=*/true);
-    slot.uploaded_finals =
-        slot.finals
-            .emplace(host.GatherFinals(StagedBatch::Allocator(compute_), padded), compute_,
-                     /*own_stream=*/false)
-            .Upload();
-  }
-
-  // A truncated episode bootstraps from its own last observation: one more step of the network,
-  // from the state that the step before left.
-  void ValueFinalObservations(const UpdateSlot& slot, const Network::Outputs& outputs) {
-    const at::Tensor& rows = slot.rows_before_finals;
-    BatchView finals = slot.uploaded_finals;
-    at::Tensor state;
-    if (outputs.hidden.defined()) {
-      state = outputs.State().index_select(0, rows);
-      finals.state = state.data_ptr<float>();
-    }
-    const at::Tensor values = network_.Forward(finals, /*training=*/false).values;
-    const int64_t count = std::ssize(slot.batch.host().finals());
-    loss_.final_values().index_copy_(0, rows.narrow(0, 0, count), values.narrow(0, 0, count));
   }
 
   UpdateDiagnostics DiagnosticsIn(const float* figures) const {
@@ -315,12 +333,17 @@ class Updater::Implementation {
   UpdateOptions options_;
   int openmp_threads_;
   Peers peers_;
-  at::Tensor kept_;  // The sum of the gradients since the last optimizer step.
+  at::Tensor kept_;     // The sum of the gradients since the last optimizer step.
+  at::Tensor scalars_;  // These two are the device's side of a slot's.
+  at::Tensor figures_;
   Network network_;
   Loss loss_;
   Surrogate surrogate_;
   Optimizer optimizer_;
+  KlGuard guard_;
+  EpochOrder order_;
   std::deque<UpdateSlot> slots_;
+  GraphCache graphs_;
   std::shared_ptr<PublishedWeights> published_;  // The present weights, once asked for.
   int64_t started_ = 0;
   int64_t finished_ = 0;

@@ -11,6 +11,7 @@
 #define __global__
 #define __device__
 #define __shared__ static
+#define __launch_bounds__(...)
 
 struct ShimIndex {
   unsigned x;
@@ -19,7 +20,17 @@ inline ShimIndex threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
 inline uint32_t __float_as_uint(float x) { return std::bit_cast<uint32_t>(x); }
+inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
 // NOLINTEND(bugprone-reserved-identifier)
+
+#define SB_UNROLL
+
+// Those of kernels/cuda/tensor_cores.h. Here a warp's instructions are barriers of the whole block.
+uint32_t MakePair(float first, float second);
+uint32_t ReluOfPair(uint32_t pair);
+template <bool kTransposed>
+void LoadMatrices(const void* row, uint32_t* pairs);
+void MultiplyAdd(const uint32_t* a, const uint32_t* b, float* sums);
 
 // Throws std::logic_error for a grid that CUDA would refuse, or a barrier that not all threads of
 // a block reach.

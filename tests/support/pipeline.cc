@@ -6,6 +6,7 @@
 #include "model/gpu_loader.h"
 #include "proto/block_codec.h"
 #include "tests/support/backends.h"
+#include "tests/support/reference_residual.h"
 
 namespace springbok {
 namespace {
@@ -41,9 +42,11 @@ std::optional<Compute> ComputeFor(Path path) {
   if (!compute.ok()) return std::nullopt;
   if (name.starts_with("DeviceOnCpu")) {
     compute->device_path = true;
-    // A whole model's optimizer step takes too long under the shim, and has tests of its own.
+    // A whole model's optimizer step and convolutions take too long under the shim, and have tests
+    // of their own.
     static kernels::Backend mixed = kernels::ShimBackend();
     mixed.optimizer_step = kernels::SimdBackend().optimizer_step;
+    mixed.residual = &ReferenceResidualKernels();
     compute->kernels = &mixed;
   }
   return *compute;

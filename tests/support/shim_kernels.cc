@@ -5,9 +5,11 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "kernels/cuda/backend.cu"
+#include "kernels/cuda/conv3x3.cu"
 #include "kernels/cuda/embedding.cu"
 #include "kernels/cuda/input.cu"
 #include "kernels/cuda/loss.cu"
 #include "kernels/cuda/lstm.cu"
 #include "kernels/cuda/optimizer.cu"
+#include "kernels/cuda/pool.cu"
 // NOLINTEND(bugprone-suspicious-include)
