@@ -69,6 +69,16 @@ class ModelPair {
         tried_(plan, tried, kCheckedUpdate),
         reference_(plan, reference_compute_, kCheckedUpdate) {}
 
+  // Makes a GPU record its graphs, so that the draws test their replay, with other weights and
+  // unrolls. That takes two updates for each buffer.
+  absl::Status Rehearse() {
+    const TrainingState start = RandomState(0);
+    SB_ASSIGN_OR_RETURN(const wire::ActorMessage::Rollout rollout, Play(start.weights, 0));
+    for (size_t i = 0; i < 2 * tried_.buffers().size(); ++i)
+      SB_RETURN_IF_ERROR(Learn(tried_, start, rollout).status());
+    return absl::OkStatus();
+  }
+
   absl::Status Draw(uint64_t seed) {
     const TrainingState start = RandomState(seed);
     SB_ASSIGN_OR_RETURN(const wire::ActorMessage::Rollout rollout, Play(start.weights, seed));
@@ -149,6 +159,7 @@ absl::StatusOr<std::string> CompareModel(const ModelCase& model, const Compute& 
   SB_ASSIGN_OR_RETURN(const Plan plan, MakePlan(model.spec, model.options));
   const Gaps allowed = compute.bfloat16 ? kBfloat16Gaps : kFloat32Gaps;
   ModelPair pair(plan, compute);
+  if (compute.cuda) SB_RETURN_IF_ERROR(pair.Rehearse());
   for (uint64_t seed = 1; seed <= kDraws; ++seed) {
     SB_RETURN_IF_ERROR(pair.Draw(seed));
     if (pair.gaps().gradient <= allowed.gradient) break;

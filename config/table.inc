@@ -631,6 +631,9 @@ SB_SETTING(int, actor_niceness, .value = 0, .range = {0, 19}, .scope = kSuggeste
 SB_SETTING(DeviceChoice, device, .value = DeviceChoice::kAuto, .choices = "auto|cpu|cuda",
            .scope = kLocal, .used_by = kLearning | kCheck,
            .help = "Where the learner computes. Actors never use a GPU.")
+SB_SETTING(bool, cuda_graphs, .value = true, .scope = kLocal,
+           .help = "A GPU records its work as CUDA graphs and replays them. Without this it is "
+                   "given one kernel at a time, which is slower but easier to debug.")
 SB_SETTING(PrecisionChoice, precision, .value = PrecisionChoice::kAuto,
            .choices = "auto|float32|bfloat16", .scope = kSuggested, .used_by = kRunning,
            .help = "Of the torso; auto is bfloat16 where the hardware has it.")

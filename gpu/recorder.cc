@@ -3,6 +3,7 @@
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/StreamGuard.h>
 
+#include <exception>
 #include <list>
 
 #include "kernels/cuda/runtime.h"
@@ -32,7 +33,14 @@ class GraphRecorder final : public Recorder {
     try {
       work();
     } catch (...) {
-      graph.capture_end();  // Or this thread could not even save the run.
+      // Unless the recording ends, this thread cannot even save the run. If `work` has spoilt it,
+      // ending it fails too, with a message that says less.
+      const std::exception_ptr cause = std::current_exception();
+      try {
+        graph.capture_end();
+      } catch (const c10::Error&) {
+        std::rethrow_exception(cause);
+      }
       throw;
     }
     graph.capture_end();

@@ -42,6 +42,7 @@ absl::StatusOr<Compute> ComputeOf(const Config& config, const Place& place) {
   SB_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(config.device, config.precision));
   if (!compute.cuda) return compute;
   SB_ASSIGN_OR_RETURN(compute.gpu, ChooseGpu(place, CountGpus()));
+  compute.uses_graphs = config.cuda_graphs;
   if (config.deterministic) AskForRepeatableGpu();
   UseDevice(compute);
   return compute;

@@ -22,7 +22,7 @@ struct Compute {
   bool device_path = false;
   const kernels::Backend* kernels = &kernels::SimdBackend();
   int gpu = 0;              // Among those that the process can see.
-  bool uses_graphs = true;  // See GraphCache. Tests compare with and without.
+  bool uses_graphs = true;  // See GraphCache.
 };
 
 // Call once, first in main: libraries read these settings when they are first used.

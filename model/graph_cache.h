@@ -19,6 +19,7 @@ class GraphCache {
   using Key = std::array<int, 3>;
 
   GraphCache(const Plan& plan, const Compute& compute);
+  ~GraphCache();
 
   // Queues the operations of `work`. They must be the same whenever the key is, on the same memory
   // and with the same scalars, and it may not be called again: what it changes on the host, and any

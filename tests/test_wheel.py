@@ -121,4 +121,4 @@ def test_the_gpu_trial_needs_only_its_file_and_torch(venv, tmp_path):
     verdicts = re.findall(
         r"^\| .*? \| (\w+) \| \d+ \|", (tmp_path / "gpu-trial.md").read_text(), re.M
     )
-    assert verdicts == ["passed"] * 6 + ["skipped"] + ["passed"] * 4
+    assert verdicts == ["passed"] * 6 + ["skipped"] * 2 + ["passed"] * 5
