@@ -1,6 +1,6 @@
 """Trains on Gymnasium's tasks with the defaults, and prints the tables of docs/learning.md.
 
-The tables of docs/atari.md take hours each, and are made only if --tables names them.
+The tables of docs/atari.md and docs/dmlab.md take hours, and are made only if --tables names them.
 Other flags go to each of Springbok's training runs, for an ablation.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 import learning_atari as atari
+import learning_dmlab as dmlab
 from learning_runs import (
     Run,
     Task,
@@ -45,6 +46,7 @@ TABLES = {
     "vtrace": [*MUJOCO, LANDER],
     "race": [MUJOCO[1], LANDER],
     **dict.fromkeys(atari.RECIPES, atari.TASKS),
+    **{table: [task] for table, task in dmlab.TASKS.items()},
 }
 RACE_SEEDS = 3
 CURVE_POINTS = 40
@@ -117,6 +119,17 @@ def play_atari(args: argparse.Namespace, table: str, flags: list[str]) -> None:
     print_table([table, "Median (seeds)", "Rainbow", "Of its gain over random play"], rows)
     if medians.keys() == atari.GAMES.keys():
         print(f"\nAtari-5 is {atari.atari5(medians):.0f}.")
+
+
+def play_dmlab(args: argparse.Namespace, table: str, flags: list[str]) -> None:
+    runs = every_run(plan(args, table, table, [*dmlab.FLAGS[table], *flags]))
+    measure_on_all_cores(runs, dmlab.before_and_after)
+    rows = [
+        [level, str(run.seed), *map(dmlab.with_interval, [test, run.result()["untrained"][level]])]
+        for run in runs
+        for level, test in run.result()["trained"].items()
+    ]
+    print_table([table, "Seed", "Trained (95% interval)", "Untrained"], rows)
 
 
 def race(args: argparse.Namespace, flags: list[str]) -> None:
@@ -193,6 +206,9 @@ def main() -> None:
     for table in atari.RECIPES:
         if table in args.tables:
             play_atari(args, table, flags)
+    for table in dmlab.TASKS:
+        if table in args.tables:
+            play_dmlab(args, table, flags)
 
 
 if __name__ == "__main__":
