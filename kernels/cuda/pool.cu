@@ -29,7 +29,7 @@ struct Window {
   __device__ int64_t Index(const MaxPoolArgs& args, int64_t image, int row, int column, int height,
                            int width) const {
     if (row < 0 || row >= height || column < 0 || column >= width) return -1;
-    return (image * height * width + row * width + column) * args.channels + channel;
+    return ((image * height + row) * width + column) * args.channels + channel;
   }
 
   int channel;
