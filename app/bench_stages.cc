@@ -118,6 +118,8 @@ absl::StatusOr<Floor> MeasureFloor(const Options& options, bool bfloat16, int co
   // the cost of each call.
   const bool emulated = options.family == Family::kAtari || IsHeavy(options.family);
   const int games = emulated ? 1 : options.acting.environments;
+  // In one process, DeepMind Lab's games would only wait for one another.
+  if (options.family == Family::kDmlab) cores = 1;
   std::vector<Players> players(cores);
   for (int core = 0; core < cores; ++core) {
     SB_ASSIGN_OR_RETURN(players[core], MakePlayers(std::span(options.acting.levels).first(1), core,

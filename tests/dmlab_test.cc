@@ -95,6 +95,14 @@ TEST_P(DmlabTest, InstancesOfOneProcessAreApart) {
   first.Play(2);
 }
 
+TEST_P(DmlabTest, GamesOnSeveralThreadsSeeWhatEachWouldAlone) {
+  const auto play = [&] { return Driver(Level(kShortLevel), 1).Play(600); };
+  const std::string alone = play();
+  std::array<std::future<std::string>, 3> others;
+  for (auto& other : others) other = std::async(std::launch::async, play);
+  for (auto& other : others) EXPECT_TRUE(other.get() == alone);
+}
+
 TEST_P(DmlabTest, ALanguageLevelGivesWordsAtAnySize) {
   EnvironmentOptions options = Level("language_select_described_object");
   options.width = 48;

@@ -58,6 +58,7 @@ absl::StatusOr<std::unique_ptr<Library>> Library::Load(const fs::path& runfiles,
 }
 
 Library::~Library() {
+  const std::scoped_lock lock(turn_);
   if (context_ != nullptr) api_.release_context(context_);
   if (handle_ == nullptr) return;
   dlclose(handle_);

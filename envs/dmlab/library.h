@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "common/files.h"
@@ -9,6 +10,8 @@
 namespace springbok::dmlab {
 
 // One engine. The library keeps its state in globals, so each loads a private copy of the file.
+// All still share OSMesa, which crashes when several threads use it at once, and in older versions
+// gives contexts of one size the same buffer. So a process's engines take turns.
 class Library {
  public:
   // Whatever `cache` points to must outlive the library.
@@ -20,6 +23,7 @@ class Library {
 
   template <typename Function, typename... Arguments>
   auto Call(Function Api::* function, Arguments... arguments) const {
+    const std::scoped_lock lock(turn_);
     return (api_.*function)(context_, arguments...);
   }
   // DMLab's own words for the call that has just failed.
@@ -31,6 +35,8 @@ class Library {
   Library() = default;
   absl::Status Open(const fs::path& file);
   absl::Status Connect(const fs::path& runfiles, const LevelCacheParams& cache);
+
+  static inline std::mutex turn_;
 
   Descriptor copy_;
   std::string name_;

@@ -5,6 +5,8 @@
 // Every level pays 1 for strafing to the side that the episode's seed picks. The picture shows
 // which, but on language levels only the instruction does. Its first seven bytes are the last
 // action + 100.
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -126,10 +128,16 @@ class Engine {
       return;
     }
     if (kObservations.at(index) != std::string("RGB_INTERLEAVED")) Abort("another observation");
+    // A process's engines share OSMesa, which is not safe for several threads. Copies of this
+    // library share no variable, so a lock on a file of the process stands for it.
+    const int screen = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (flock(screen, LOCK_EX | LOCK_NB) != 0) Abort("two engines of one process drew at once");
     shape_ = {std::stoi(settings_["height"]), std::stoi(settings_["width"]), 3};
     buffer_.assign(size_t{3} * shape_[0] * shape_[1], language || left_ ? 40 : 120);
     for (size_t i = 0; i < action_.size(); ++i) buffer_[i] = static_cast<char>(action_[i] + 100);
     for (size_t i = 8; i < 16; ++i) buffer_[i] = static_cast<char>(random_());
+    flock(screen, LOCK_UN);
+    close(screen);
     *out = {1, 3, shape_.data(), buffer_.data()};
   }
 
