@@ -14,6 +14,7 @@
 #include "common/console.h"
 #include "common/machine.h"
 #include "config/table.h"
+#include "launch/placement.h"
 
 namespace springbok {
 namespace {
@@ -42,9 +43,7 @@ absl::StatusOr<Json> Measure(const Settings& given) {
     return BadInput("bench runs everything on this machine, so it takes no --task or --mode");
   }
   if (options.acting.levels.size() > 1) return BadInput("bench takes one level as --level_name");
-  SB_ASSIGN_OR_RETURN(Compute learner,
-                      ChooseCompute(options.config.device, options.acting.precision));
-  learner.uses_graphs = options.config.cuda_graphs;
+  SB_ASSIGN_OR_RETURN(const Compute learner, ComputeOf(options.config, Place()));
   const Compute actor = ActingCompute(options.acting.precision);
   SB_ASSIGN_OR_RETURN(const Plan plan, TryLocally(options, learner));
   SB_ASSIGN_OR_RETURN(options, MakeOptions(given, {}, /*sharers=*/1, &plan.spec));

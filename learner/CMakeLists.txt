@@ -9,6 +9,7 @@ add_library(springbok_learner STATIC
             intake/weight_store.cc intake/http.cc
             league/keeper.cc league/league.cc league/ratings.cc
             sync/coordinator.cc sync/meeting.cc sync/rendezvous.cc sync/ring.cc
-            intake/inference.cc sync/group.cc sync/torchrun_store.cc update/updater.cc)
+            intake/inference.cc sync/group.cc sync/torchrun_store.cc
+            update/device_update.cc update/ppo_epochs.cc update/updater.cc)
 target_link_libraries(springbok_learner PUBLIC springbok_proto springbok_store
                       PRIVATE Boost::headers nlohmann_json::nlohmann_json)

@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "common/batch.h"
 #include "model/tensors.h"
@@ -16,6 +17,14 @@ namespace springbok {
 
 // Host memory that the device can copy to and from by itself.
 at::Tensor HostTensor(const Compute& compute, at::IntArrayRef shape, at::ScalarType type);
+
+// Queues a copy of numbers into as many on the device. They may change as soon as this returns.
+template <typename T>
+void UploadNumbers(const Compute& compute, const std::vector<T>& numbers, const at::Tensor& out) {
+  at::Tensor host = Borrow(numbers.data(), out.sizes());
+  if (compute.cuda) host = HostTensor(compute, out.sizes(), out.scalar_type()).copy_(host);
+  out.copy_(host, /*non_blocking=*/true);
+}
 
 // How many rows to give the network for that many observations. cuDNN stalls to choose its
 // algorithms for each shape that it has not seen, so a GPU gets only a few.

@@ -42,16 +42,9 @@ std::vector<GraphCase> GraphCases() {
           {"PPO with an LSTM", model(kMlp, true), update(true, ppo)}};
 }
 
-class GraphTest : public testing::TestWithParam<Path> {
+class GraphTest : public PathTest {
  protected:
-  void SetUp() override {
-    const std::optional<Compute> compute = ComputeFor(GetParam());
-    if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
-    compute_ = *compute;
-    AskForRepeatableGpu();
-  }
-
-  Compute compute_;
+  GraphTest() { AskForRepeatableGpu(); }
 };
 
 TEST_P(GraphTest, WorkIsCalledTwiceAndThenOnlyReplayed) {

@@ -77,14 +77,8 @@ float Diagnostic(const UpdateResult& result, std::string_view name) {
   return NAN;
 }
 
-class PpoTest : public testing::TestWithParam<Path> {
+class PpoTest : public PathTest {
  protected:
-  void SetUp() override {
-    const std::optional<Compute> compute = ComputeFor(GetParam());
-    if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
-    compute_ = *compute;
-  }
-
   // The state after one batch, at a rate that moves the policy far.
   std::pair<TrainingState, UpdateResult> LearnWith(const PpoOptions& ppo) const {
     PipelineOptions options = SurrogateOptions(SurrogateCases()[2], compute_);
@@ -95,8 +89,6 @@ class PpoTest : public testing::TestWithParam<Path> {
     result.weights.reset();
     return {pipeline.updater().Snapshot(), result};
   }
-
-  Compute compute_;
 };
 
 // At a rate of 0, the gradients of an epoch's minibatches add up to the whole batch's. The batch is

@@ -35,14 +35,13 @@ class FinalObservations {
     Staged& staged = staged_.at(padded_);
     view_ = staged.batch.Upload();
     // The padding repeats the last one.
-    const at::Tensor indices = HostTensor(compute_, {2, padded_}, at::kLong);
-    auto* values = indices.data_ptr<int64_t>();
+    std::vector<int64_t> values(staged.indices.numel());
     for (int i = 0; i < padded_; ++i) {
       const int own = std::min(i, count - 1);
       values[i] = batch.view().row(finals[own].step, finals[own].column);
       values[padded_ + i] = own;
     }
-    staged.indices.copy_(indices, /*non_blocking=*/true);
+    UploadNumbers(compute_, values, staged.indices);
   }
 
   int padded_count() const { return padded_; }

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "learner/batching/epoch.h"
@@ -26,10 +25,8 @@ class EpochOrder {
 
  private:
   void Upload(const std::vector<int32_t>& indices, at::Tensor& out) const {
-    const at::Tensor host = HostTensor(compute_, {std::ssize(indices)}, at::kInt);
-    std::ranges::copy(indices, host.data_ptr<int32_t>());
-    if (!out.defined()) out = at::empty(host.sizes(), Floats(compute_).dtype(at::kInt));
-    out.copy_(host, /*non_blocking=*/true);
+    if (!out.defined()) out = at::empty({std::ssize(indices)}, Floats(compute_).dtype(at::kInt));
+    UploadNumbers(compute_, indices, out);
   }
 
   Compute compute_;

@@ -96,7 +96,7 @@ class Updater {
   UpdateResult Finish();
 
  private:
-  class Implementation;
+  struct Implementation;
   std::unique_ptr<Implementation> implementation_;
 };
 

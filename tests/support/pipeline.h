@@ -33,6 +33,17 @@ enum class Path {
 // Nothing if this machine lacks the hardware. Sets the calling thread's thread count.
 std::optional<Compute> ComputeFor(Path path);
 
+class PathTest : public testing::TestWithParam<Path> {
+ protected:
+  void SetUp() override {
+    const std::optional<Compute> compute = ComputeFor(GetParam());
+    if (!compute) GTEST_SKIP() << "this machine lacks the hardware";
+    compute_ = *compute;
+  }
+
+  Compute compute_;
+};
+
 std::string PathName(const testing::TestParamInfo<Path>& test);
 
 // Each model, with an LSTM or without, on each path.
