@@ -103,7 +103,7 @@ def speed(folder: Path) -> None:
 
 
 ROWS = {
-    "kuhn": lambda folder: poker(folder, "kuhn_poker", total_environment_frames=4e7),
+    "kuhn": lambda folder: poker(folder, "kuhn_poker", total_environment_frames=2e7),
     "leduc": lambda folder: poker(folder, "leduc_poker"),
     "tic_tac_toe": tic_tac_toe,
     "connect_four": connect_four,
