@@ -42,7 +42,8 @@ absl::Status ChangeOpponents(const Link::Reply& reply, const ActingOptions& acti
   const Opponents before = std::exchange(opponents, {});
   auto frame = reply.more.begin();
   for (const wire::LearnerMessage::Opponent& named : reply.message.credit().opponents()) {
-    Opponent& opponent = opponents[named.id()] = {named.chance()};
+    Opponent& opponent = opponents[named.id()] = {.chance = named.chance(),
+                                                  .exploring_share = named.exploring_share()};
     if (const auto known = before.find(named.id()); known != before.end()) {
       opponent.contender = known->second.contender;
     } else if (frame != reply.more.end()) {

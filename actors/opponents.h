@@ -23,6 +23,7 @@ struct Opponent {
   double chance = 0;  // That a game is against it.
   // A game that has begun keeps its opponent, even one that has left the Opponents.
   std::shared_ptr<Contender> contender;
+  double exploring_share = 0;  // Of its games. Those are no Contest.
 };
 
 // By id. What their chances leave of 1 goes to games in which the policy has every seat.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace springbok {
 namespace {
@@ -11,6 +12,18 @@ namespace {
 int PaddedRows(int rows, int most) {
   const int grain = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(rows)) / 4), 1);
   return std::min((rows + grain - 1) / grain * grain, most);
+}
+
+// The mean of the exponential logits. Of seven choices, the favourite then has two thirds of the
+// probability on average.
+constexpr double kMeanTaste = 2;
+
+void FollowTastes(uint64_t seed, std::span<float> logits) {
+  Random tastes(seed);
+  for (float& logit : logits) {
+    const auto taste = static_cast<float>(-kMeanTaste * std::log(1 - tastes.Uniform()));
+    if (logit > kMaskedLogit) logit = taste;
+  }
 }
 
 }  // namespace
@@ -34,6 +47,12 @@ absl::Status SeatActing::Act(Policy& policy, const Sampling& sampling, const Bat
   state_.resize(padded * state_size);
   logits_.resize(padded * width);
   SB_RETURN_IF_ERROR(policy.Evaluate(gathered_, 0, {0, padded}, state_, logits_));
+  const size_t choices = width - 2 * seats.spec().action_values();
+  for (int row = 0; row < rows; ++row) {
+    const Exploration& exploration = memories[columns[row]].exploration;
+    if (exploration.rate > 0 && streams_[row].Uniform() < exploration.rate)
+      FollowTastes(exploration.tastes, std::span(logits_).subspan(row * width, choices));
+  }
   sampler_.set_sampling(sampling);
   SB_RETURN_IF_ERROR(sampler_.Draw(
       std::span(logits_).first(rows * width), streams_,

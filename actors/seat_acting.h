@@ -8,10 +8,18 @@
 
 namespace springbok {
 
+// How an opponent strays from its policy in one game. It has the same tastes all through it, since
+// moves that are each drawn evenly seldom add up to a plan, such as to fill one column.
+struct Exploration {
+  double rate = 0;      // The chance that a turn's choices follow those tastes.
+  uint64_t tastes = 0;  // Seeds a random logit for each choice.
+};
+
 // What a seat carries from one of its actions to the next.
 struct SeatMemory {
   Random stream{0};          // That its actions are drawn from.
   std::vector<float> state;  // Recurrent, of the policy that has the seat.
+  Exploration exploration;
 };
 
 // Runs a policy for any of the seats of a batch that is laid out as SeatedGames has it.

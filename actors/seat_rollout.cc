@@ -138,12 +138,15 @@ void SeatRollout::ChooseOpponent(int game) {
   const int64_t count = players_.columns[game].number + next.begun++ * std::ssize(games_);
   next.steps = 0;
   next.opponent = nullptr;
+  next.exploration = {};
   double left = next.random.Uniform();
   for (const auto& [id, opponent] : opponents_) {
     left -= opponent.chance;
     if (left >= 0) continue;
     next.opponent = opponent.contender;
     next.contest = {id, static_cast<int>(count % players_.seats)};
+    if (opponent.exploring_share > 0 && next.random.Uniform() < opponent.exploring_share)
+      next.exploration = {1 - next.random.Uniform(), next.random.Next()};
     return;
   }
 }
@@ -187,8 +190,10 @@ void SeatRollout::BeginEpisode(int column) {
   std::ranges::fill(now_.Choices(1, column), kUnused);
   Seat& seat = seats_[column];
   seat.playing = true;
+  const Game& game = games_[column / players_.seats];
+  memories_[column].exploration = IsOwn(column) ? Exploration() : game.exploration;
   if (!IsOwn(column)) {
-    memories_[column].state.assign(games_[column / players_.seats].opponent->state_size, 0);
+    memories_[column].state.assign(game.opponent->state_size, 0);
     return;
   }
   memories_[column].state.assign(options_.state_size, 0);
@@ -229,6 +234,7 @@ Episode SeatRollout::Score(int game) const {
     return episode;
   }
   episode.score = seats[ended.contest.seat].score;
+  if (ended.exploration.rate > 0) return episode;
   double lead = 0;
   for (const Seat& seat : seats) lead += episode.score - seat.score;
   episode.contest = {ended.contest.opponent, ended.contest.seat, (lead > 0) - (lead < 0)};

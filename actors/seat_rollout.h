@@ -40,6 +40,7 @@ class SeatRollout final : public RolloutBase {
     int64_t steps = 0;
     std::shared_ptr<Contender> opponent;  // Null if the policy has every seat.
     Contest contest;
+    Exploration exploration;  // The opponent's.
   };
 
   Columns SeatsOf(int game) const { return {game * players_.seats, players_.seats}; }

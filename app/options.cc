@@ -186,7 +186,8 @@ std::optional<LeagueOptions> ReadLeague(const Config& config) {
   const int64_t period = config.league_snapshot_frames > 0
                              ? config.league_snapshot_frames
                              : std::max<int64_t>(config.total_environment_frames / 64, 1);
-  return LeagueOptions{config.league_size, period, config.league_self_share, config.league_focus};
+  return LeagueOptions{config.league_size, period, config.league_self_share, config.league_focus,
+                       config.league_exploring_share};
 }
 
 // What a deterministic run forgets must not depend on its machine.

@@ -171,6 +171,10 @@ SB_SETTING(double, league_focus, .value = 2, .range = {0, 10}, .scope = kStored,
            .needs = WithLeague(),
            .help = "An opponent is drawn by the share of the points that it takes, to this power. "
                    "0 draws all alike.")
+SB_SETTING(double, league_exploring_share, .value = 0, .range = {0, 0.95}, .scope = kStored,
+           .needs = WithLeague(),
+           .help = "The share of a snapshot's games in which it makes some of its choices at "
+                   "random. Those games are not rated.")
 SB_SETTING(std::string, fixed_opponents, .scope = kLocal,
            .help = "Runs, checkpoints or random, with commas between them, that stay in the league. "
                    "The run keeps copies, so a resume need not name them.")

@@ -91,6 +91,15 @@ TEST(LeagueTest, HardOpponentsAreDrawnMore) {
   EXPECT_LT(later[0].chance, later[1].chance);
 }
 
+TEST(LeagueTest, OnlySnapshotsExplore) {
+  LeagueState league;
+  for (const int64_t frames : {0, 10}) AddSnapshot(frames, "weights", league);
+  league.table.members[0].fixed = true;
+  const Roster roster = MakeRoster(league, {.exploring_share = 0.75});
+  EXPECT_EQ(roster[0].exploring_share, 0);
+  EXPECT_EQ(roster[1].exploring_share, 0.75);
+}
+
 TEST(LeagueTest, GamesCountWithTheUnrollsThatTheyCameWith) {
   RunStatistics statistics;
   for (const int lead : {1, 0, -1}) {

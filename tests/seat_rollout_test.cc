@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <set>
 
 #include "actors/actor.h"
@@ -130,6 +131,17 @@ class MarkedPolicy final : public Policy {
   int state_size_;
 };
 
+// Allows the last two choices, and is sure of the first of them.
+class SurePolicy final : public Policy {
+ public:
+  absl::Status Evaluate(const Batch& /*batch*/, int /*t*/, Columns /*columns*/,
+                        std::span<float> /*state*/, std::span<float> logits) override {
+    constexpr std::array<float, kChaosChoices> kRow = {kMaskedLogit, kMaskedLogit, 50, 0};
+    for (size_t i = 0; i < logits.size(); ++i) logits[i] = kRow[i % kChaosChoices];
+    return absl::OkStatus();
+  }
+};
+
 class SeatRolloutTest : public testing::Test {
  protected:
   static constexpr int kGames = 5;
@@ -245,6 +257,28 @@ TEST_F(SeatRolloutTest, AnOpponentsSeatsMakeNoUnrolls) {
   EXPECT_NEAR(opponents[4], 0.5, 0.05);
   EXPECT_NEAR(opponents[9], 0.25, 0.05);
   for (int seat = 0; seat < kChaosSeats; ++seat) EXPECT_NEAR(seats[seat], 0.25, 0.05);
+}
+
+TEST_F(SeatRolloutTest, AnExploringOpponentKeepsToItsTastesAndTheMasksInUnratedGames) {
+  opponents_[0] = {1, std::make_shared<Contender>(std::make_unique<SurePolicy>()), 0.5};
+  Start();
+  CheckRollouts(400);
+  EXPECT_LE(UnlearntActions(), 2 * kGames * kChaosSeats * kSteps);
+  const auto rated = std::ranges::count_if(
+      episodes_, [](const Episode& game) { return game.contest.has_value(); });
+  EXPECT_NEAR(rated / static_cast<double>(episodes_.size()), 0.5, 0.03);
+  double pairs = 0, once = 0, twice = 0;
+  for (const DiaryEntry& entry : diary_.entries) {
+    const int next = diary_.entries.at(static_cast<size_t>(entry.next)).action;
+    if (entry.action < 2 || next < 2) continue;
+    ++pairs;
+    once += entry.action == 3;
+    twice += entry.action == 3 && next == 3;
+  }
+  // The rate is uniform, and the taste for that choice is the sigmoid of a Laplace variable, whose
+  // mean square is (3 - pi / 2) / 4. With new tastes at each turn it would be 1 / 4.
+  EXPECT_NEAR(once / pairs, 0.5 * 0.5 * 0.5, 0.01);
+  EXPECT_NEAR(twice / pairs, 0.5 / 3 * (3 - std::numbers::pi / 2) / 4, 0.007);
 }
 
 TEST_F(SeatRolloutTest, AnOpponentThatHasLeftIsFreedOnceItsGamesEnd) {

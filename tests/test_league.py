@@ -130,6 +130,13 @@ def test_two_learners_count_all_their_actors_games_in_one_league(springbok):
     assert len(pool_of(springbok.logdir)) == 4
 
 
+def test_games_in_which_a_snapshot_explores_are_not_rated(springbok):
+    flags = ["--league_self_share=0", "--league_exploring_share=0.75"]
+    springbok.train(*LEAGUE, *flags, frames(40960)).wait()
+    rated = counted_games(springbok.logdir) / len(springbok.episodes())
+    assert rated == pytest.approx(0.25, abs=0.04)
+
+
 def test_an_actor_that_is_started_apart_and_late_gets_the_whole_pool(springbok, address):
     learner = springbok.train(*LEAGUE, *LEARNER, address, frames(5e7), "--num_actors=2")
     first = springbok.start(ACTOR, address)
@@ -147,7 +154,7 @@ def test_a_deterministic_league_repeats(springbok, learners):
     results = []
     for name in ["a", "b"]:
         flags = ["--deterministic", f"--num_learners={learners}", f"--logdir={name}"]
-        springbok.run(*LEAGUE, frames(30720), *flags)
+        springbok.run(*LEAGUE, frames(30720), "--league_exploring_share=0.3", *flags)
         weights, _ = read_checkpoint(springbok.folder / name / "checkpoints/30720.safetensors")
         results.append(
             [table_of(springbok.folder / name), {n: w.tobytes() for n, w in weights.items()}]
@@ -158,6 +165,7 @@ def test_a_deterministic_league_repeats(springbok, learners):
 def test_an_exploiter_plays_only_its_target_and_is_evaluated_against_random_play(springbok):
     springbok.run(*GAME, frames(1), "--logdir=target")
     flags = ["--fixed_opponents=target", "--league_size=0", "--eval_every_frames=1e9"]
+    flags += ["--league_exploring_share=0.5"]  # Only snapshots explore.
     springbok.train(
         *GAME, *flags, frames(1e5), "--eval_episodes=400", "--learning_rate=0.003"
     ).wait()

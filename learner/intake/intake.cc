@@ -46,6 +46,7 @@ void AddOpponents(const Roster& roster, std::set<int>& held, wire::LearnerMessag
     wire::LearnerMessage::Opponent& opponent = *credit.add_opponents();
     opponent.set_id(entry.id);
     opponent.set_chance(entry.chance);
+    opponent.set_exploring_share(entry.exploring_share);
     held.insert(entry.id);
     if (!before.contains(entry.id)) payloads.push_back(SharedFrame(entry.checkpoint));
   }

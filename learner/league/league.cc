@@ -76,7 +76,8 @@ Roster MakeRoster(const LeagueState& league, const LeagueOptions& options) {
   for (const auto& [id, checkpoint] : league.pool) {
     // A member that has not been played counts as an equal.
     const double won = (recent[id].points() + 1) / (static_cast<double>(recent[id].games()) + 2);
-    roster.push_back({id, std::pow(1 - won, options.focus), checkpoint});
+    roster.push_back({id, std::pow(1 - won, options.focus), checkpoint,
+                      league.table.members[id].fixed ? 0 : options.exploring_share});
     total += roster.back().chance;
   }
   for (RosterEntry& entry : roster) {

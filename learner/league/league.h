@@ -19,6 +19,7 @@ struct LeagueOptions {
   int64_t snapshot_frames = 1;
   double self_share = 0;
   double focus = 2;
+  double exploring_share = 0;
 };
 
 // Leaves out those that are not against a member.
