@@ -174,7 +174,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/learning", description=__doc__, allow_abbrev=False)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=["ppo", "vtrace", "race"])
     parser.add_argument(
-        "--tasks", nargs="+", choices=dict.fromkeys(task.name for table in TABLES.values() for task in table)
+        "--tasks",
+        nargs="+",
+        choices=dict.fromkeys(task.name for table in TABLES.values() for task in table),
     )
     parser.add_argument("--seeds", type=int, choices=range(1, 100), metavar="N")
     parser.add_argument("--frames", type=int, help="of each run, in place of its task's")
