@@ -131,7 +131,9 @@ def test_a_failure_is_an_exception_with_the_environments_traceback(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_saves_and_returns_and_a_killed_python_leaves_a_saved_run(tmp_path, number):
+    # A shell's background job, which the tests may be, inherits an ignored SIGINT.
     script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import springbok; print(springbok.train('catch', 'run', total_environment_frames=1e12))"
     )
     python = psutil.Popen(
