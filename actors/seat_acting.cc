@@ -47,7 +47,7 @@ absl::Status SeatActing::Act(Policy& policy, const Sampling& sampling, const Bat
   state_.resize(padded * state_size);
   logits_.resize(padded * width);
   SB_RETURN_IF_ERROR(policy.Evaluate(gathered_, 0, {0, padded}, state_, logits_));
-  const size_t choices = width - 2 * seats.spec().action_values();
+  const size_t choices = width - size_t{2} * seats.spec().action_values();
   for (int row = 0; row < rows; ++row) {
     const Exploration& exploration = memories[columns[row]].exploration;
     if (exploration.rate > 0 && streams_[row].Uniform() < exploration.rate)
