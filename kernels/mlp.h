@@ -14,20 +14,25 @@ enum class Activation { kRelu, kTanh, kElu };
 struct MlpShape {
   std::vector<int> sizes;  // Of the input, and then of each layer's output.
   Activation activation = Activation::kRelu;
-  bool bfloat16 = false;   // The input, the layers' weights and their outputs. Sums are float32.
-  int extras = 0;          // Features that the heads read after the last layer's.
-  std::vector<int> heads;  // The outputs of each. A head is linear, and always float32.
+  bool bfloat16 = false;    // The input, the layers' weights and their outputs. Sums are float32.
+  int extras = 0;           // Features that the heads read after the last layer's.
+  std::vector<int> heads;   // The outputs of each. A head is linear, and always float32.
+  bool layer_norm = false;  // In each layer, before its activation.
 };
 
 // Of one layer or head: [outputs][inputs], and [outputs].
 struct DenseWeights {
   const void* weights = nullptr;
   const float* bias = nullptr;
+  const float* norm_weight = nullptr;  // [outputs], of a layer that has a layer norm.
+  const float* norm_bias = nullptr;
 };
 
 struct DenseGradients {
   float* weights = nullptr;
   float* bias = nullptr;
+  float* norm_weight = nullptr;
+  float* norm_bias = nullptr;
 };
 
 // A row's results do not depend on the other rows. Used by one thread at a time.

@@ -22,10 +22,8 @@ int PartsOf(int64_t rows, int64_t share) { return static_cast<int>((rows + share
 bool FusedNetwork::Suits(const Plan& plan, const Compute& compute) {
   if (compute.device_path || (compute.bfloat16 && !kernels::HasFastBfloat16Mlp())) return false;
   if (plan.torsos.size() != 1 || !plan.readers.empty() || !plan.encoders.empty()) return false;
-  const TorsoPlan& torso = plan.torsos[0];
-  return torso.layers[0].kind == LayerKind::kDense && !torso.has_layer_norm() &&
-         !plan.options.use_lstm && plan.matrices_size <= kMostFusedWeights &&
-         plan.spec.policy_width() <= kMostFusedLogits;
+  return plan.torsos[0].layers[0].kind == LayerKind::kDense && !plan.options.use_lstm &&
+         plan.matrices_size <= kMostFusedWeights && plan.spec.policy_width() <= kMostFusedLogits;
 }
 
 FusedNetwork::FusedNetwork(const Plan& plan, const Compute& compute, Parameters& parameters)
@@ -49,14 +47,13 @@ void FusedNetwork::AddBranch(const TorsoPlan& torso, const std::vector<Linear>& 
   Branch branch = {{.sizes = {static_cast<int>(torso.layers[0].in.size())},
                     .activation = plan_.options.mlp.activation,
                     .bfloat16 = compute_.bfloat16,
-                    .extras = extras_}};
-  for (const Layer& layer : torso.layers) {
-    branch.shape.sizes.push_back(layer.out.channels);
-    branch.linears.push_back({layer.weight, layer.bias});
-  }
+                    .extras = extras_,
+                    .layer_norm = torso.has_layer_norm()},
+                   torso.layers};
+  for (const Layer& layer : torso.layers) branch.shape.sizes.push_back(layer.out.channels);
   for (const Linear& head : heads) {
     branch.shape.heads.push_back(static_cast<int>(plan_.parameters[head.bias].size()));
-    branch.linears.push_back(head);
+    branch.layers.push_back({.weight = head.weight, .bias = head.bias});
   }
   branches_.push_back(std::move(branch));
 }
@@ -103,11 +100,14 @@ void FusedNetwork::Backward(int64_t rows, const float* d_logits, const float* d_
   });
   const at::Tensor& all = parameters_.gradients();
   std::fill_n(all.data_ptr<float>(), all.numel(), 0.0F);
+  const auto of = [&](int parameter) {
+    return parameter < 0 ? nullptr : parameters_.Gradient(parameter).data_ptr<float>();
+  };
   for (size_t i = 0; i < branches_.size(); ++i) {
     std::vector<kernels::DenseGradients> gradients;
-    for (const Linear& linear : branches_[i].linears) {
-      gradients.push_back({parameters_.Gradient(linear.weight).data_ptr<float>(),
-                           parameters_.Gradient(linear.bias).data_ptr<float>()});
+    for (const Layer& layer : branches_[i].layers) {
+      gradients.push_back(
+          {of(layer.weight), of(layer.bias), of(layer.norm_weight), of(layer.norm_bias)});
     }
     for (int index = 0; index < parts; ++index) workers_[index].mlps[i]->AddGradientsTo(gradients);
   }
@@ -119,12 +119,15 @@ int64_t FusedNetwork::RowsOfEachWorker(int64_t rows) const {
 
 void FusedNetwork::Refresh(Worker& worker) const {
   if (std::exchange(worker.version, parameters_.version()) == parameters_.version()) return;
+  const auto floats = [&](int parameter) {
+    return parameter < 0 ? nullptr : parameters_.Weight(parameter).const_data_ptr<float>();
+  };
   for (size_t i = 0; i < branches_.size(); ++i) {
     if (i == worker.mlps.size()) worker.mlps.push_back(kernels::MakeMlp(branches_[i].shape));
     std::vector<kernels::DenseWeights> weights;
-    for (const Linear& linear : branches_[i].linears) {
-      weights.push_back({parameters_.Weight(linear.weight).const_data_ptr(),
-                         parameters_.Weight(linear.bias).const_data_ptr<float>()});
+    for (const Layer& layer : branches_[i].layers) {
+      weights.push_back({parameters_.Weight(layer.weight).const_data_ptr(), floats(layer.bias),
+                         floats(layer.norm_weight), floats(layer.norm_bias)});
     }
     worker.mlps[i]->SetWeights(weights);
   }

@@ -29,7 +29,7 @@ class FusedNetwork {
   // A torso and the heads that read it.
   struct Branch {
     kernels::MlpShape shape;
-    std::vector<Linear> linears;
+    std::vector<Layer> layers;  // The heads come last.
   };
   // For one part of the rows, with its own copy of each branch. So no sum depends on which thread
   // takes that part.

@@ -59,9 +59,9 @@ std::map<std::string, at::Tensor> ResultsOf(const Plan& plan, const Compute& com
                {"logits", outputs.logits.masked_fill(masked, 0)},
                {"acted", network.Act(batch.view()).logits.masked_fill(masked, 0)},
                {"values", outputs.values}};
-    // Gradients that follow the outputs do not cancel in the sum over the rows.
-    network.Backward(results["logits"].narrow(0, 0, learnt).sign(),
-                     outputs.values.narrow(0, 0, learnt).sign());
+    // These gradients do not cancel in the sum over the rows, nor jump when an output is rounded.
+    network.Backward(results["logits"].narrow(0, 0, learnt).tanh(),
+                     outputs.values.narrow(0, 0, learnt).sigmoid());
   }
   for (int i = 0; i < std::ssize(plan.parameters); ++i) {
     if (plan.parameters[i].role != Role::kStatistic)
@@ -73,18 +73,22 @@ std::map<std::string, at::Tensor> ResultsOf(const Plan& plan, const Compute& com
 class FusedNetworkTest : public testing::TestWithParam<Path> {};
 
 TEST_P(FusedNetworkTest, GivesTheOutputsAndGradientsOfSeparateLayers) {
-  const std::vector<ModelOptions> models = {{.architecture = Architecture::kMlp},
-                                            {.architecture = Architecture::kMlp,
-                                             .normalize_input = true,
-                                             .popart = true,
-                                             .levels = 3,
-                                             .mlp = {{40, 24}, Activation::kTanh},
-                                             .separate_value = true,
-                                             .state_dependent_deviation = false},
-                                            {.architecture = Architecture::kMlp,
-                                             .use_last_action_reward = false,
-                                             .mlp = {{70}, Activation::kElu},
-                                             .separate_value = true}};
+  const std::vector<ModelOptions> models = {
+      {.architecture = Architecture::kMlp},
+      {.architecture = Architecture::kMlp,
+       .normalize_input = true,
+       .popart = true,
+       .levels = 3,
+       .mlp = {{40, 24}, Activation::kTanh},
+       .separate_value = true,
+       .state_dependent_deviation = false},
+      {.architecture = Architecture::kMlp,
+       .use_last_action_reward = false,
+       .mlp = {{70}, Activation::kElu},
+       .separate_value = true},
+      {.architecture = Architecture::kMlp,
+       .mlp = {{70, 24}, Activation::kTanh, /*layer_norm=*/true},
+       .separate_value = true}};
   for (const ModelOptions& model : models) {
     const Plan plan = Must(MakePlan(CrowdedSpec(), model));
     const std::optional<Compute> compute = ComputeFor(GetParam());
@@ -153,7 +157,7 @@ TEST(FusedChoiceTest, SuitsSmallDenseNetworksOnTheCpuOnly) {
   EXPECT_TRUE(suits({}));
   EXPECT_FALSE(suits({}, {.device_path = true}));
   EXPECT_FALSE(suits({.use_lstm = true}));
-  EXPECT_FALSE(suits({.mlp = {.layer_norm = true}}));
+  EXPECT_TRUE(suits({.mlp = {.layer_norm = true}}));
   EXPECT_FALSE(suits({.mlp = {{1024, 1024}}}));
 }
 

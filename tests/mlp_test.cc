@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "common/random.h"
 #include "tests/support/backends.h"
@@ -60,6 +61,48 @@ struct PlainLinear {
   Numbers d_weights, d_bias;
 };
 
+struct PlainNorm {
+  PlainNorm(int units, Random& random)
+      : weight(units, 1, false, random),
+        bias(units, 0.3, false, random),
+        d_weight(units),
+        d_bias(units) {}
+
+  // Returns the deviation.
+  static double Normalize(Numbers& x) {
+    const auto count = static_cast<double>(x.size());
+    const double mean = std::accumulate(x.begin(), x.end(), 0.0) / count;
+    for (double& number : x) number -= mean;
+    const double deviation =
+        std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / count + 1e-5);
+    for (double& number : x) number /= deviation;
+    return deviation;
+  }
+
+  Numbers Forward(Numbers x) const {
+    Normalize(x);
+    for (size_t i = 0; i < x.size(); ++i) x[i] = x[i] * weight.floats[i] + bias.floats[i];
+    return x;
+  }
+
+  // By the whole Jacobian.
+  Numbers Backward(Numbers x, const Numbers& d_y) {
+    const double deviation = Normalize(x);
+    const auto count = static_cast<double>(x.size());
+    Numbers d_x(x.size());
+    for (size_t j = 0; j < x.size(); ++j) {
+      d_weight[j] += d_y[j] * x[j];
+      d_bias[j] += d_y[j];
+      for (size_t i = 0; i < x.size(); ++i)
+        d_x[i] += d_y[j] * weight.floats[j] * ((i == j) - (1 + x[i] * x[j]) / count) / deviation;
+    }
+    return d_x;
+  }
+
+  Stored weight, bias;
+  Numbers d_weight, d_bias;
+};
+
 Numbers RowOf(const Stored& matrix, int64_t row, int64_t width) {
   return {matrix.floats.begin() + row * width, matrix.floats.begin() + (row + 1) * width};
 }
@@ -74,8 +117,10 @@ struct MlpCase {
         input(rows * shape.sizes[0], 1, shape.bfloat16, random),
         extras(rows * shape.extras, 1, false, random),
         outputs(shape.heads.size()) {
-    for (size_t i = 1; i < shape.sizes.size(); ++i)
+    for (size_t i = 1; i < shape.sizes.size(); ++i) {
       linears.emplace_back(shape.sizes[i - 1], shape.sizes[i], shape.bfloat16, random);
+      if (shape.layer_norm) norms.emplace_back(shape.sizes[i], random);
+    }
     for (const int size : shape.heads) {
       linears.emplace_back(shape.sizes.back() + shape.extras, size, false, random);
       d_outputs.emplace_back(learnt * size, 1, false, random);
@@ -97,7 +142,9 @@ struct MlpCase {
     const size_t layers = shape.sizes.size() - 1;
     std::vector<Numbers> x = {RowOf(input, row, shape.sizes[0])};
     for (size_t i = 0; i < layers; ++i) {
-      for (double& y : x.emplace_back(linears[i].Forward(x[i]))) y = Round(Activate(y));
+      const Numbers sums = linears[i].Forward(x[i]);
+      for (double& y : x.emplace_back(shape.layer_norm ? norms[i].Forward(sums) : sums))
+        y = Round(Activate(y));
     }
     Numbers features = x.back();
     std::ranges::copy(RowOf(extras, row, shape.extras), std::back_inserter(features));
@@ -111,6 +158,8 @@ struct MlpCase {
     for (size_t i = layers; row < learnt && i-- > 0;) {
       d_y.resize(x[i + 1].size());
       for (size_t j = 0; j < d_y.size(); ++j) d_y[j] = Round(d_y[j] * Slope(x[i + 1][j]));
+      if (shape.layer_norm) d_y = norms[i].Backward(linears[i].Forward(x[i]), d_y);
+      for (double& d : d_y) d = Round(d);
       Numbers d_x(x[i].size());
       linears[i].Backward(x[i], d_y, d_x);
       d_y = d_x;
@@ -122,6 +171,7 @@ struct MlpCase {
   Random random;
   Stored input, extras;
   std::vector<PlainLinear> linears;
+  std::vector<PlainNorm> norms;
   std::vector<Stored> d_outputs;
   std::vector<Numbers> outputs;
 };
@@ -147,6 +197,12 @@ void CheckMlp(Mlp& mlp, const MlpCase& want) {
     gradients.push_back({sums.emplace_back(linear.d_weights.size(), 1).data(),
                          sums.emplace_back(linear.d_bias.size(), 1).data()});
   }
+  for (size_t i = 0; const PlainNorm& norm : want.norms) {
+    weights[i].norm_weight = norm.weight.floats.data();
+    weights[i].norm_bias = norm.bias.floats.data();
+    gradients[i].norm_weight = sums.emplace_back(norm.d_weight.size(), 1).data();
+    gradients[i++].norm_bias = sums.emplace_back(norm.d_bias.size(), 1).data();
+  }
   std::vector<std::vector<float>> outputs;
   std::vector<float*> heads;
   std::vector<const float*> d_outputs;
@@ -170,6 +226,10 @@ void CheckMlp(Mlp& mlp, const MlpCase& want) {
     EXPECT_LT(GapBetween(sums[i++], linear.d_weights, 1), tolerance) << "weights " << i / 2;
     EXPECT_LT(GapBetween(sums[i++], linear.d_bias, 1), tolerance) << "bias " << i / 2 - 1;
   }
+  for (size_t i = 2 * want.linears.size(); const PlainNorm& norm : want.norms) {
+    EXPECT_LT(GapBetween(sums[i++], norm.d_weight, 1), tolerance) << "a norm's weight";
+    EXPECT_LT(GapBetween(sums[i++], norm.d_bias, 1), tolerance) << "a norm's bias";
+  }
 }
 
 // Fills all that the kernel keeps with NaNs, as a batch does whose update is skipped.
@@ -183,11 +243,14 @@ void Poison(Mlp& mlp, const MlpCase& large) {
 }
 
 TEST(MlpTest, BothPassesFitTheDefinitionOnEveryTarget) {
-  // Odd sizes, whole and ragged tiles and chunks, one layer and three.
-  const std::vector<MlpShape> shapes = {{{4, 128, 128}, Activation::kRelu, false, 3, {2, 1}},
-                                        {{17, 64, 64}, Activation::kTanh, false, 0, {12}},
-                                        {{1, 7}, Activation::kElu, false, 19, {5, 3}},
-                                        {{67, 33, 81, 16}, Activation::kTanh, false, 1, {1}}};
+  // Odd sizes, whole and ragged tiles and chunks, one layer and three, and layer norm.
+  const std::vector<MlpShape> shapes = {
+      {{4, 128, 128}, Activation::kRelu, false, 3, {2, 1}},
+      {{17, 64, 64}, Activation::kTanh, false, 0, {12}},
+      {{1, 7}, Activation::kElu, false, 19, {5, 3}},
+      {{67, 33, 81, 16}, Activation::kTanh, false, 1, {1}},
+      {{30, 128, 128}, Activation::kRelu, false, 0, {3}, /*layer_norm=*/true},
+      {{9, 81, 5, 33}, Activation::kTanh, false, 7, {4, 1}, /*layer_norm=*/true}};
   for (MlpShape shape : shapes) {
     for (const bool bfloat16 : {false, true}) {
       shape.bfloat16 = bfloat16;

@@ -194,13 +194,12 @@ class DenseLayer {
 
   template <Activation kKind>
   void Forward(int64_t rows, const T* x, int64_t x_stride, T* y) const {
-    const float* bias = bias_[0];
-    const int64_t stride = bias_.stride();
-    Multiply<T>(forward_.Times(x, rows, x_stride),
-                [=](int64_t row, int64_t column, F sums) HWY_ATTR {
-                  StoreNumbers(Activate<kKind, T>(sums + LoadNumbers(bias + column)),
-                               y + row * stride + column);
-                });
+    StoreSums(rows, x, x_stride, y, [](F sums) HWY_ATTR { return Activate<kKind, T>(sums); });
+  }
+
+  // With no activation and no rounding.
+  void Sum(int64_t rows, const T* x, int64_t x_stride, float* y) const {
+    StoreSums(rows, x, x_stride, y, [](F sums) HWY_ATTR { return sums; });
   }
 
   // The gradient of the inputs.
@@ -249,6 +248,17 @@ class DenseLayer {
   }
 
  private:
+  template <typename Out, typename Finish>
+  HWY_INLINE void StoreSums(int64_t rows, const T* x, int64_t x_stride, Out* y,
+                            const Finish finish) const {
+    const float* bias = bias_[0];
+    const int64_t stride = bias_.stride();
+    Multiply<T>(
+        forward_.Times(x, rows, x_stride), [=](int64_t row, int64_t column, F sums) HWY_ATTR {
+          StoreNumbers(finish(sums + LoadNumbers(bias + column)), y + row * stride + column);
+        });
+  }
+
   // The weights' gradient sums over rows, so each word must hold the numbers of two rows.
   static void PairRows(const uint16_t* from, int64_t stride, int64_t rows, int64_t columns,
                        Matrix<uint32_t>& paired) {

@@ -27,6 +27,8 @@ namespace {
 
 #include "kernels/simd/dense-inl.h"
 
+#include "kernels/simd/layer_norm-inl.h"
+
 // All heads as one float32 layer. It has few outputs, so its vectors run along the features.
 class Heads {
  public:
@@ -150,12 +152,17 @@ class FusedMlp final : public Mlp {
       : inputs_(shape.sizes[0]), extras_(shape.extras), heads_(shape) {
     for (size_t i = 0; i < shape.sizes.size(); ++i) {
       scratch_.emplace_back(kChunkRows, shape.sizes[i], i == 0 ? kLanes : kTileColumns);
-      if (i > 0) layers_.emplace_back(shape.sizes[i - 1], shape.sizes[i]);
+      if (i == 0) continue;
+      layers_.emplace_back(shape.sizes[i - 1], shape.sizes[i]);
+      if (!shape.layer_norm) continue;
+      norms_.emplace_back(shape.sizes[i]);
+      scratch_normalized_.emplace_back(shape.sizes[i]);
     }
   }
 
   void SetWeights(std::span<const DenseWeights> weights) override {
     for (size_t i = 0; i < layers_.size(); ++i) layers_[i].SetWeights(weights[i]);
+    for (size_t i = 0; i < norms_.size(); ++i) norms_[i].SetWeights(weights[i]);
     heads_.SetWeights(weights.subspan(layers_.size()));
   }
 
@@ -164,16 +171,25 @@ class FusedMlp final : public Mlp {
     if (training) {
       if (kept_.empty()) kept_ = scratch_;
       for (Matrix<T>& tensor : kept_) tensor.Reserve(rows + kChunkRows);  // For prefetches.
+      if (kept_normalized_.empty()) kept_normalized_ = scratch_normalized_;
+      for (NormalizedRows& normalized : kept_normalized_) normalized.Reserve(rows);
       kept_extras_.assign(extras, extras + rows * extras_);
     }
     std::vector<Matrix<T>>& tensors = training ? kept_ : scratch_;
+    std::vector<NormalizedRows>& normalized = training ? kept_normalized_ : scratch_normalized_;
     for (int64_t first = 0; first < rows; first += kChunkRows) {
       const int64_t count = std::min(kChunkRows, rows - first);
       const int64_t at = training ? first : 0;
       CopyInput(static_cast<const T*>(input) + first * inputs_, count, tensors[0], at);
       for (size_t i = 0; i < layers_.size(); ++i) {
-        layers_[i].template Forward<kKind>(count, tensors[i][at], tensors[i].stride(),
-                                           tensors[i + 1][at]);
+        const T* x = tensors[i][at];
+        T* y = tensors[i + 1][at];
+        if (norms_.empty()) {
+          layers_[i].template Forward<kKind>(count, x, tensors[i].stride(), y);
+        } else {
+          layers_[i].Sum(count, x, tensors[i].stride(), normalized[i].numbers[at]);
+          norms_[i].Forward<kKind>(RoundUp(count, kTileRows), normalized[i], at, y);
+        }
       }
       heads_.SetFeatures(count, tensors.back()[at], tensors.back().stride(),
                          extras + first * extras_);
@@ -184,6 +200,7 @@ class FusedMlp final : public Mlp {
   void Backward(int64_t rows, std::span<const float* const> d_outputs) override {
     heads_.ClearGradients();
     for (DenseLayer<T>& layer : layers_) layer.ClearGradients();
+    for (LayerNorm& norm : norms_) norm.ClearGradients();
     std::vector<Matrix<T>>& gradients = scratch_;
     for (int64_t first = 0; first < rows; first += kChunkRows) {
       const int64_t count = std::min(kChunkRows, rows - first);
@@ -199,6 +216,8 @@ class FusedMlp final : public Mlp {
       PassGradientBack<float, kKind>(heads_.Backward(first, count, d_outputs), units,
                                      gradients.back(), next(last, last - 1));
       for (size_t i = last; i-- > 0;) {
+        if (!norms_.empty())
+          norms_[i].Backward(count, kept_normalized_[i], first, gradients[i + 1][0]);
         const T* x = kept_[i][first];
         layers_[i].AddGradients(RoundUp(count, 2), x, kept_[i].stride(), gradients[i + 1]);
         if (i == 0) break;
@@ -210,6 +229,7 @@ class FusedMlp final : public Mlp {
 
   void AddGradientsTo(std::span<const DenseGradients> gradients) const override {
     for (size_t i = 0; i < layers_.size(); ++i) layers_[i].AddGradientsTo(gradients[i]);
+    for (size_t i = 0; i < norms_.size(); ++i) norms_[i].AddGradientsTo(gradients[i]);
     heads_.AddGradientsTo(gradients.subspan(layers_.size()));
   }
 
@@ -228,11 +248,14 @@ class FusedMlp final : public Mlp {
   int64_t inputs_;
   int64_t extras_;
   std::vector<DenseLayer<T>> layers_;
+  std::vector<LayerNorm> norms_;  // One for each layer, or none.
   Heads heads_;
   // The input and each layer's output: for all rows of the last training pass, and for one chunk.
   // The backward pass has its gradients in the second.
   std::vector<Matrix<T>> kept_;
   std::vector<Matrix<T>> scratch_;
+  std::vector<NormalizedRows> kept_normalized_;
+  std::vector<NormalizedRows> scratch_normalized_;
   std::vector<float> kept_extras_;
 };
 
