@@ -7,7 +7,6 @@ import argparse
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -50,26 +49,21 @@ def connect_four(folder: Path, level: str = "connect_four") -> None:
     show(f"`{level}`, points against MCTS", f"{greedy:.0%} greedy, {drawn:.0%} drawing", run)
 
 
-def exploiters(folder: Path) -> None:
-    def exploit(opponents: str) -> None:
-        logdir = folder / f"connect_four-{opponents}"
-        train("connect_four", logdir, "selfplay", opponents=opponents)
-        alone = {"fixed_opponents": logdir, "league_size": 0, "league_self_share": 0}
-        run = train("connect_four", folder / f"exploiter-{opponents}", "selfplay", **alone)
-        words = [
-            program.find()[0],
-            "match",
-            run.logdir,
-            logdir,
-            "--test_num_episodes=1e4",
-            "--json",
-        ]
-        match = json.loads(subprocess.check_output(list(map(str, words))))
-        wins = f"{match['wins'] / match['games']:.1%} of the games"
-        show(f"An exploiter of `--opponents={opponents}` wins", wins, run)
+def exploit(folder: Path, opponents: str, seed: int) -> None:
+    target = folder / f"target-{opponents}-{seed}"
+    train("connect_four", target, "selfplay", opponents=opponents, seed=seed)
+    alone = {"fixed_opponents": target, "league_size": 0, "league_self_share": 0, "seed": seed}
+    run = train("connect_four", folder / f"exploiter-{opponents}-{seed}", "selfplay", **alone)
+    words = [program.find()[0], "match", run.logdir, target, "--test_num_episodes=1e4", "--json"]
+    match = json.loads(subprocess.check_output(list(map(str, words))))
+    wins = f"{match['wins'] / match['games']:.1%} of the games"
+    show(f"An exploiter of `--opponents={opponents}`, seed {seed}, wins", wins, run)
 
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(exploit, ["league", "self"]))
+
+def exploiters(folder: Path) -> None:
+    for seed in [1, 2, 3]:
+        for opponents in ["league", "self"]:
+            exploit(folder, opponents, seed)
 
 
 def spread(folder: Path) -> None:
