@@ -87,7 +87,10 @@ absl::Status TakeCounts(const WorkersFile& file, Settings& given) {
 }
 
 WorkersPlan PlanWorkers(const WorkersFile& file, Settings given) {
-  given.workers_csv_path = given.remote_program = given.ssh_config = given.key_file = std::nullopt;
+  given.workers_csv_path.reset();
+  given.remote_program.reset();
+  given.ssh_config.reset();
+  given.key_file.reset();
   given.dry_run.reset();
   const Hosts hosts(file);
   // On our own machine a free port is better than the usual one.
