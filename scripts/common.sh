@@ -168,6 +168,10 @@ build_in() {
   shift 3
   schema=$(ensure_sc2_schema "$toolchain")
   set -- "-DSC2_SCHEMA=$schema" "$@"
+  # CI does not use the CUDA toolchain, so a warning that only it gives must not stop a user's build.
+  if [[ $toolchain == */toolchain-cuda-* && -z ${SPRINGBOK_STRICT-} ]]; then
+    set -- -DCMAKE_COMPILE_WARNING_AS_ERROR=OFF "$@"
+  fi
   roms=$(ensure_roms "$toolchain")
   mkdir -p "$folder/share"
   ln -sfn "$roms" "$folder/share/roms"
