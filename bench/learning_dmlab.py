@@ -7,7 +7,7 @@ from learning_runs import ROOT, SPRINGBOK, Row, Run, Task
 TEST_GAMES = 30
 THREE_LEVELS = [
     "rooms_collect_good_objects_train",
-    "rooms_exploit_deferred_effects_train",
+    "explore_goal_locations_small",
     "explore_object_locations_small",
 ]
 RECIPE = f"--flagfile={ROOT / 'configs/dmlab.flags'}"
