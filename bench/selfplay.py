@@ -43,15 +43,19 @@ def tic_tac_toe(folder: Path) -> None:
     show("Tic-tac-toe, lines lost to perfect and to any play", str(lost_lines(run.policy())), run)
 
 
+def player(folder: Path, level: str, opponents: str, seed: int) -> springbok.Run:
+    logdir = folder / f"{level.replace(':', '_')}-{opponents}-{seed}"
+    return train(level, logdir, "selfplay", opponents=opponents, seed=seed)
+
+
 def connect_four(folder: Path, level: str = "connect_four") -> None:
-    run = train(level, folder / f"{level.replace(':', '_')}-league", "selfplay")
+    run = player(folder, level, "league", seed=1)
     greedy, drawn = (points_against_search(run.policy(), TEST_GAMES, g) for g in (True, False))
     show(f"`{level}`, points against MCTS", f"{greedy:.0%} greedy, {drawn:.0%} drawing", run)
 
 
 def exploit(folder: Path, opponents: str, seed: int) -> None:
-    target = folder / f"target-{opponents}-{seed}"
-    train("connect_four", target, "selfplay", opponents=opponents, seed=seed)
+    target = player(folder, "connect_four", opponents, seed).logdir
     alone = {"fixed_opponents": target, "league_size": 0, "league_self_share": 0, "seed": seed}
     run = train("connect_four", folder / f"exploiter-{opponents}-{seed}", "selfplay", **alone)
     words = [program.find()[0], "match", run.logdir, target, "--test_num_episodes=1e4", "--json"]
