@@ -16,6 +16,22 @@
 namespace springbok {
 namespace {
 
+// Tensor cores need many channels, and an image has few. So where it changes nothing, the pixels of
+// one stride along a row are taken as the channels of a single pixel.
+at::Tensor Convolve(const Layer& layer, const at::Tensor& in, const at::Tensor& weight,
+                    const at::Tensor& bias) {
+  const bool divides =
+      layer.padding == 0 && layer.kernel % layer.stride == 0 && layer.in.width % layer.stride == 0;
+  const int64_t folded = divides ? layer.stride : 1;
+  const auto fold = [&](const at::Tensor& images) {
+    return images.reshape({images.size(0), images.size(1), -1, folded * images.size(3)})
+        .permute({0, 3, 1, 2});
+  };
+  const std::array<int64_t, 2> stride = {layer.stride, layer.stride / folded};
+  const std::array<int64_t, 2> padding = {layer.padding, layer.padding};
+  return at::conv2d(fold(in.permute({0, 2, 3, 1})), fold(weight), bias, stride, padding);
+}
+
 class TorchTorso final : public Torso {
  public:
   TorchTorso(const TorsoPlan& plan, const Compute& compute, Parameters& parameters)
@@ -66,11 +82,7 @@ class TorchTorso final : public Torso {
     }
     const at::Tensor weight = tape_.Use(layer.weight, in.scalar_type());
     const at::Tensor bias = tape_.Use(layer.bias, in.scalar_type());
-    if (layer.kind == LayerKind::kConv) {
-      const std::array<int64_t, 2> stride = {layer.stride, layer.stride};
-      const std::array<int64_t, 2> padding = {layer.padding, layer.padding};
-      return at::conv2d(in, weight.permute({0, 3, 1, 2}), bias, stride, padding);
-    }
+    if (layer.kind == LayerKind::kConv) return Convolve(layer, in, weight, bias);
     return at::linear(in.dim() == 4 ? in.permute({0, 2, 3, 1}).flatten(1) : in, weight, bias);
   }
 
