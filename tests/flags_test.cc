@@ -145,6 +145,8 @@ TEST(DefaultsTest, UseEveryCoreWithEnoughEnvironmentsForTheWeights) {
                          {"pong", 2, 2, 16},
                          {"pong", 16, 16, 13},
                          {"minigrid", 16, 16, 1},
+                         {"poker", 1, 2, 32},
+                         {"poker", 64, 2, 32},
                          {"catch", 16, 16, 4},
                          {"catch", 128, 32, 4}}) {
     const Settings given = Must(ParseArguments(
