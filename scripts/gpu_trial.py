@@ -101,8 +101,8 @@ class Trial:
             Step("reference tests", 20, partial(self.tests, "reference_test", variants)),
             Step("model tests", 120, partial(self.tests, "model_test", variants)),
             Step("NCCL with one rank", 40, partial(self.tests, "model_test", "NcclTest.*")),
-            Step("Catch under memcheck", 90, partial(self.sanitize, "memcheck")),
-            Step("Catch under racecheck", 60, partial(self.sanitize, "racecheck")),
+            Step("Catch under memcheck", 90, self.memcheck),
+            Step("kernels under racecheck", 60, self.racecheck),
             *benches,
             Step(
                 "bench nature without graphs", 60, partial(self.bench, ["--nocuda_graphs"], "actor")
@@ -155,23 +155,34 @@ class Trial:
             raise Skipped(counts)
         return counts
 
-    def sanitize(self, kind: str) -> str:
+    def sanitize(self, kind: str, *command: str | Path) -> str:
+        path = os.environ.get("PATH", "") + ":/usr/local/cuda/bin"
+        if not (tool := shutil.which("compute-sanitizer", path=path)):
+            raise Skipped("this machine has no compute-sanitizer")
+        options = [f"--tool={kind}", "--error-exitcode=1", "--report-api-errors=no"]
+        options += ["--target-processes=application-only"]
+        # In LibTorch's large cached blocks, a write past one tensor would go unseen.
+        output = self.call(tool, *options, *command, PYTORCH_NO_CUDA_MEMORY_CACHING="1")
+        return output.splitlines()[-1].strip("= ")
+
+    def memcheck(self) -> str:
         catch: list[str | Path] = [self.bin / "springbok", self.device, "--level_name=catch"]
         catch += ["--model=deep", "--use_lstm", "--num_actors=2", "--batch_size=2"]
         catch += ["--total_environment_frames=80"]
         if not self.on_gpu:
             self.call(*catch)
             raise Skipped("it needs a GPU; the run alone passed")
-        path = os.environ.get("PATH", "") + ":/usr/local/cuda/bin"
-        if not (tool := shutil.which("compute-sanitizer", path=path)):
-            raise Skipped("this machine has no compute-sanitizer")
-        options = [f"--tool={kind}", "--error-exitcode=1", "--report-api-errors=no"]
-        options += ["--target-processes=application-only"]
-        if kind == "racecheck":
-            options += ["--kernel-name", "kns=springbok"]
-        # In LibTorch's large cached blocks, a write past one tensor would go unseen.
-        output = self.call(tool, *options, *catch, PYTORCH_NO_CUDA_MEMORY_CACHING="1")
-        return output.splitlines()[-1].strip("= ")
+        return self.sanitize("memcheck", *catch)
+
+    def racecheck(self) -> str:
+        """Not of a whole run: on Hopper, torch's own bfloat16 product crashes under this tool."""
+        if not self.on_gpu:
+            raise Skipped("it needs a GPU")
+        tests = {"kernels_test": "*/Gpu", "model_test": "ResidualTest.*/Gpu"}
+        return "; ".join(
+            self.sanitize("racecheck", self.bin / program, f"--gtest_filter={pattern}")
+            for program, pattern in tests.items()
+        )
 
     def bench(self, model: list[str], place: str) -> str:
         flags = ["--flagfile=configs/atari_paper.flags", *model, f"--inference={place}"]
