@@ -143,7 +143,10 @@ class Trial:
         return self.call(self.bin / "springbok", "check", self.device).splitlines()[-1]
 
     def tests(self, program: str, pattern: str) -> str:
-        output = self.call(self.bin / program, "--gtest_brief=1", f"--gtest_filter={pattern}")
+        self.call(self.bin / program, "--gtest_brief=1", f"--gtest_filter={pattern}")
+        return self.count_tests(self.output)
+
+    def count_tests(self, output: str) -> str:
         passed, skipped = (
             sum(map(int, re.findall(rf"^\[ +{word} +\] (\d+) tests?\.", output, re.MULTILINE)))
             for word in ["PASSED", "SKIPPED"]
@@ -179,10 +182,12 @@ class Trial:
         if not self.on_gpu:
             raise Skipped("it needs a GPU")
         tests = {"kernels_test": "*/Gpu", "model_test": "ResidualTest.*/Gpu"}
-        return "; ".join(
-            self.sanitize("racecheck", self.bin / program, f"--gtest_filter={pattern}")
-            for program, pattern in tests.items()
-        )
+        results = []
+        for program, pattern in tests.items():
+            flags = ["--gtest_brief=1", f"--gtest_filter={pattern}"]
+            summary = self.sanitize("racecheck", self.bin / program, *flags)
+            results.append(f"{self.count_tests(self.output)}, {summary}")
+        return "; ".join(results)
 
     def bench(self, model: list[str], place: str) -> str:
         flags = ["--flagfile=configs/atari_paper.flags", *model, f"--inference={place}"]

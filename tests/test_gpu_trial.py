@@ -36,6 +36,21 @@ def test_it_goes_on_past_a_failure_a_hang_and_skipped_gpu_tests(trial, tmp_path)
     assert table[1][3] == "it ran out of time |"
 
 
+def test_racecheck_fails_if_it_had_no_kernel_to_watch(trial, monkeypatch):
+    def tool_prints(count):
+        tool = trial.bin / "compute-sanitizer"
+        tool.write_text(f"#!/bin/sh\necho '[  PASSED  ] {count} tests.'; echo '=== 0 hazards'")
+        tool.chmod(0o755)
+
+    monkeypatch.setenv("PATH", str(trial.bin))
+    trial.deadline = time.monotonic() + 60
+    tool_prints(3)
+    assert trial.racecheck().startswith("3 passed, 0 skipped, 0 hazards")
+    tool_prints(0)
+    with pytest.raises(gpu_trial.Failed, match="all should run"):
+        trial.racecheck()
+
+
 def test_pong_is_won_when_twenty_games_in_a_row_average_eighteen():
     games = [{"return": score} for score in [-21, 21] + [18] * 18 + [15, 21]]
     assert gpu_trial.winning_game(games) is games[20]
