@@ -24,6 +24,7 @@ from statistics import fmean
 
 TOTAL_SECONDS = 465
 KEPT_FOR_A_STEP = 10  # Seconds that the steps before it must leave.
+REHEARSAL_SLOWNESS = 8  # Stretches every limit: two slow cores learn Pong in minutes.
 PONG_GAMES, PONG_GOAL = 20, 18
 MODELS = {"nature": ["--model=nature"], "deep with LSTM": ["--model=deep", "--use_lstm"]}
 
@@ -82,6 +83,7 @@ class Trial:
         self.folder, self.on_gpu = folder, device == "cuda"
         self.bin = folder / "springbok/native/bin"
         self.device = f"--device={device}"
+        self.slowness = 1 if self.on_gpu else REHEARSAL_SLOWNESS
         self.deadline = 0.0  # Of the step in hand,
         self.output = ""  # and what it has printed.
 
@@ -96,7 +98,7 @@ class Trial:
         ]
         return [
             Step("check", 120, self.check),
-            Step(f"Pong to {PONG_GOAL}", 120 if self.on_gpu else 340, self.pong),
+            Step(f"Pong to {PONG_GOAL}", 120, self.pong),
             Step("kernel tests", 30, partial(self.tests, "kernels_test", variants)),
             Step("reference tests", 20, partial(self.tests, "reference_test", variants)),
             Step("model tests", 120, partial(self.tests, "model_test", variants)),
@@ -192,7 +194,7 @@ class Trial:
     def bench(self, model: list[str], place: str) -> str:
         flags = ["--flagfile=configs/atari_paper.flags", *model, f"--inference={place}"]
         if not self.on_gpu:
-            flags.append("--batch_size=8")  # Or a rehearsal would leave Pong too little time.
+            flags.append("--batch_size=8")  # A CPU would make too few updates to time.
         output = self.call(
             self.bin / "springbok", "bench", self.device, *flags, "--bench_secs=4", "--json"
         )
@@ -232,7 +234,7 @@ def run_steps(trial: Trial, title: str, report: Path, deadline: float) -> bool:
     for number, step in enumerate(steps, 1):
         start, trial.output = time.monotonic(), ""
         latest = deadline - KEPT_FOR_A_STEP * (len(steps) - number)
-        trial.deadline = min(start + step.most_seconds, latest)
+        trial.deadline = min(start + step.most_seconds * trial.slowness, latest)
         try:
             verdict, result = "passed", step.run()
         except Skipped as reason:
@@ -248,7 +250,7 @@ def run_steps(trial: Trial, title: str, report: Path, deadline: float) -> bool:
 
 
 def main() -> None:
-    deadline = time.monotonic() + TOTAL_SECONDS
+    start = time.monotonic()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--device",
@@ -270,7 +272,8 @@ def main() -> None:
         kind = "GPU trial" if args.device == "cuda" else "Rehearsal of the GPU trial on the CPU"
         title = f"{kind}: Springbok {(folder / 'commit').read_text().strip()}"
         print(title, flush=True)
-        passed = run_steps(Trial(folder, args.device), title, args.report, deadline)
+        trial = Trial(folder, args.device)
+        passed = run_steps(trial, title, args.report, start + TOTAL_SECONDS * trial.slowness)
     print(f"{'Nothing' if passed else 'Something'} failed; the report is {args.report}")
     sys.exit(0 if passed else 1)
 
