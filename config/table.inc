@@ -464,6 +464,9 @@ SB_SETTING(Decay, entropy_schedule, .value = Decay::kConstant,
            .if_not_stored = {{Always(), Decay::kConstant}},
            .choices = "constant|linear|cosine", .scope = kStored,
            .help = "With linear or cosine, that weight falls to 0 at --total_environment_frames.")
+SB_SETTING(double, log_barrier_cost, .value = 0, .range = {0, 1e6}, .scope = kStored,
+           .help = "The weight of the KL divergence from uniform play to the policy, which keeps "
+                   "every allowed discrete choice in use. It has no schedule.")
 SB_SETTING(bool, normalize_advantages, .value = false,
            .defaults = {{OnUsersLevels(), true}, {WithPpo(), true}},
            .if_not_stored = {{Always(), false}},
@@ -576,6 +579,9 @@ SB_SETTING(double, learning_rate, .value = 0.0006,
 SB_SETTING(Decay, learning_rate_schedule, .value = Decay::kLinear,
            .choices = "constant|linear|cosine", .scope = kStored,
            .help = "With linear or cosine, the rate falls to 0 at --total_environment_frames.")
+SB_SETTING(double, average_weights, .value = 0, .range = {0, 1}, .scope = kStored,
+           .help = "The run ends with the mean of its weights over this last share of its frames; "
+                   "with 0, with the last weights.")
 SB_SETTING(double, decay, .value = 0.99,
            .defaults = {{When(&Settings::optimizer, kAdam, "adam"), 0.999},
                         {When(&Settings::optimizer, kRmsPropCentered, "rmsprop_centered"), 0.95}},

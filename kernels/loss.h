@@ -22,11 +22,13 @@ struct LossOptions {
   float bound_cost = 1;
   // A step whose divergence is above this has no loss, and no trace crosses it. 0 is no limit.
   float trust_region = 0;
+  // The weight of KL(uniform, policy), over the allowed choices of each head in use.
+  float barrier_cost = 0;
 };
 
 // Sums over time and batch. The published hyperparameters depend on their not being means.
 struct LossSums {
-  float policy = 0;    // -log pi(action) * advantage, and the cost of means out of bounds
+  float policy = 0;    // -log pi(action) * advantage, and the costs of bounds and barrier
   float baseline = 0;  // (target - value)^2 / 2
   float entropy = 0;   // pi log pi
 

@@ -36,7 +36,8 @@ UpdateSchedule ScheduleFor(const LearnerOptions& options, const LearnerSetup& se
        .entropy_decay = options.entropy_decay,
        .seed = options.seed,
        .refill_unrolls = options.replay.RefillUnrolls(),
-       .stop_at_frames = options.stop_at_frames});
+       .stop_at_frames = options.stop_at_frames,
+       .averaged_share = options.averaged_share});
 }
 
 // Where actors on other machines can reach this learner.

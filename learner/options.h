@@ -25,7 +25,7 @@ struct LearnerOptions {
   ReplayOptions replay;
   std::optional<InferenceOptions> inference;  // With it, the learner acts for the actors.
   std::optional<LeagueOptions> league;
-  // These seven are as in ScheduleOptions.
+  // These eight are as in ScheduleOptions.
   double learning_rate = 0;
   int64_t normalize_frames = 0;
   bool widen_input = false;
@@ -33,6 +33,7 @@ struct LearnerOptions {
   SyncMode sync_mode = SyncMode::kGlobal;
   Decay learning_rate_decay = Decay::kLinear;
   Decay entropy_decay = Decay::kConstant;
+  double averaged_share = 0;
 
   int threads = 0;  // 0: chosen from the model and the cores.
   double checkpoint_seconds = 60;

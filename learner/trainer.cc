@@ -15,8 +15,9 @@ namespace {
 
 constexpr int kMaxSkippedInARow = 10;
 
-// A save holds up to three copies of the weights and of the optimizer's three buffers.
-size_t BytesToSave(const Plan& plan) { return (8 << 20) + 12 * sizeof(float) * plan.total_size; }
+// A save holds up to three copies of the weights, of their mean and of the optimizer's three
+// buffers.
+size_t BytesToSave(const Plan& plan) { return (8 << 20) + 15 * sizeof(float) * plan.total_size; }
 
 // A failed save matters more than a stop signal, and must not hide why the run ended.
 absl::Status WithFailedSave(const absl::Status& status, const absl::Status& saved) {
@@ -77,8 +78,8 @@ absl::Status Trainer::Begin() {
     if (setup_.resume_from) SB_RETURN_IF_ERROR(Restore(*std::exchange(setup_.resume_from, {})));
     if (league_) SB_RETURN_IF_ERROR(league_->Begin());
   }
-  SB_RETURN_IF_ERROR(reporter_.Start(updater_.Snapshot(), league_ ? &league_->league() : nullptr,
-                                     shared_.failure));
+  SB_RETURN_IF_ERROR(
+      reporter_.Start(StateToSave(), league_ ? &league_->league() : nullptr, shared_.failure));
   if (setup_.group != nullptr) SB_RETURN_IF_ERROR(AdoptFirstLearnersState());
   if (league_) league_->Share();
   const auto refuse = [this](int actor, std::string_view why) {
@@ -97,6 +98,7 @@ absl::Status Trainer::Loop() {
     StartUpdate(batch, origin);
     // On a GPU one update stays pending, so that the device has work while the next is queued.
     if (updater_.pending() == updater_.capacity()) SB_RETURN_IF_ERROR(FinishUpdate());
+    if (batch.mean_share > 0) SB_RETURN_IF_ERROR(AverageWeights(batch.mean_share));
     SB_RETURN_IF_ERROR(ReviewLeague(number));
     // Only after a shared update do all learners have the same weights.
     const CheckpointMarks marks = MarksAfter(number);
@@ -104,7 +106,7 @@ absl::Status Trainer::Loop() {
     if (batch.step.shared() && number + 1 < schedule_.batches() && due) {
       SB_RETURN_IF_ERROR(FinishAll());
       reporter_.AwaitLastSave();
-      reporter_.PostCheckpoint(TakeProgress(), updater_.Snapshot(), marks);
+      reporter_.PostCheckpoint(TakeProgress(), StateToSave(), marks);
     }
   }
   return absl::OkStatus();
@@ -119,7 +121,7 @@ absl::Status Trainer::End(absl::Status status) {
   const CheckpointMarks marks =
       status.ok() ? MarksAfter(schedule_.batches() - 1) : CheckpointMarks();
   status = WithFailedSave(
-      status, Attempt([&] { return reporter_.SaveLast(counters_, updater_.Snapshot(), marks); }));
+      status, Attempt([&] { return reporter_.SaveLast(counters_, StateToSave(), marks); }));
   status.Update(logged);
   if (interrupted_ || absl::IsUnavailable(status)) return status;
   const absl::Status agreed = Attempt([&] { return coordinator_.ShareOutcome(status); });
@@ -138,7 +140,7 @@ absl::Status Trainer::AdoptFirstLearnersState() {
   std::string bytes;
   if (coordinator_.rank() == 0) {
     Checkpoint own;
-    own.Store(plan_, updater_.Snapshot());
+    own.Store(plan_, StateToSave());
     SB_ASSIGN_OR_RETURN(bytes, EncodeCheckpoint(std::move(own)));
   }
   SB_ASSIGN_OR_RETURN(
@@ -147,6 +149,23 @@ absl::Status Trainer::AdoptFirstLearnersState() {
   if (first.spec == plan_.spec) return Restore(first);
   return BadInput("this learner's actors have [", Describe(plan_.spec), "] but learner 0's have [",
                   Describe(first.spec), "]");
+}
+
+// Once the run is whole, the mean takes the place of the weights.
+TrainingState Trainer::StateToSave() const {
+  TrainingState state = updater_.Snapshot();
+  if (mean_weights_.empty()) return state;
+  (counters_.frames < options_.total_frames ? state.mean_weights : state.weights) = mean_weights_;
+  return state;
+}
+
+absl::Status Trainer::AverageWeights(double share) {
+  SB_RETURN_IF_ERROR(FinishAll());
+  const std::vector<float> weights = updater_.Snapshot().weights;
+  if (mean_weights_.empty()) mean_weights_ = weights;
+  for (size_t i = 0; i < weights.size(); ++i)
+    mean_weights_[i] = std::lerp(mean_weights_[i], weights[i], static_cast<float>(share));
+  return absl::OkStatus();
 }
 
 Checkpoint Trainer::Frozen() {
@@ -174,6 +193,7 @@ void Trainer::Publish(std::shared_ptr<PublishedWeights> weights, int64_t unrolls
 absl::Status Trainer::Restore(const Checkpoint& checkpoint) {
   SB_ASSIGN_OR_RETURN(const TrainingState state, checkpoint.StateFor(plan_));
   updater_.Restore(state);
+  if (options_.averaged_share > 0) mean_weights_ = state.mean_weights;
   return absl::OkStatus();
 }
 

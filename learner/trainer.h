@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "learner/batching/batch_feed.h"
 #include "learner/intake/shared_state.h"
@@ -39,7 +40,9 @@ class Trainer {
 
   CheckpointMarks MarksAfter(int64_t number) const;
   absl::Status AdoptFirstLearnersState();
+  TrainingState StateToSave() const;
   Checkpoint Frozen();
+  absl::Status AverageWeights(double share);
   absl::Status ReviewLeague(int64_t number);
   void Publish(std::shared_ptr<PublishedWeights> weights, int64_t unrolls_taken);
   absl::Status Restore(const Checkpoint& checkpoint);
@@ -70,6 +73,7 @@ class Trainer {
   std::optional<BatchFeed> feed_;
   std::optional<LeagueKeeper> league_;
   std::deque<Pending> pending_;
+  std::vector<float> mean_weights_;
   int skipped_in_a_row_ = 0;
   // Never touched, so it takes address space and no memory. Freed for the last save.
   std::unique_ptr<void, void (*)(void*)> reserve_;

@@ -21,9 +21,11 @@ using Json = nlohmann::json;
 struct Part {
   const char* prefix;
   std::vector<float> TrainingState::* buffer;
+  bool has_statistics = false;
 };
 
-constexpr std::array<Part, 4> kParts = {{{"weights/", &TrainingState::weights},
+constexpr std::array<Part, 5> kParts = {{{"weights/", &TrainingState::weights, true},
+                                         {"mean_weights/", &TrainingState::mean_weights, true},
                                          {"mean_square/", &TrainingState::mean_square},
                                          {"mean_gradient/", &TrainingState::mean_gradient},
                                          {"velocity/", &TrainingState::velocity}}};
@@ -73,7 +75,7 @@ absl::StatusOr<TrainingState> Checkpoint::StateFor(const Plan& plan) const {
     const bool weights = part.buffer == &TrainingState::weights;
     if (!weights && !tensors.contains(part.prefix + plan.parameters[0].name)) continue;
     std::vector<float>& flat = state.*part.buffer;
-    flat.resize(weights ? plan.total_size : plan.trained_size);
+    flat.resize(part.has_statistics ? plan.total_size : plan.trained_size);
     for (const ParameterInfo& info : plan.parameters) {
       if (info.offset >= std::ssize(flat)) continue;
       const auto found = tensors.find(part.prefix + info.name);

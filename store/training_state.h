@@ -14,6 +14,7 @@ struct TrainingState {
   std::vector<float> mean_gradient;
   std::vector<float> velocity;
   int64_t optimizer_steps = 0;
+  std::vector<float> mean_weights;  // So far, of a run that is to end with their mean.
 };
 
 // How far a run has come, over all its starts.

@@ -161,13 +161,13 @@ TEST(OptionsTest, ChoicesReachTheirEnums) {
   EXPECT_EQ(OptionsOf({"--model=shallow"}).acting.model.architecture, Architecture::kShallow);
   EXPECT_EQ(OptionsOf({"--model=deep"}).acting.model.architecture, Architecture::kDeep);
   EXPECT_EQ(OptionsOf({"--model=mlp"}).learner.model.architecture, Architecture::kMlp);
-  const Options options =
-      OptionsOf({"--reward_clipping=soft_asymmetric", "--optimizer=rmsprop_torch", "--device=cuda",
-                 "--precision=float32", "--vtrace_clip_rho=2", "--vtrace_clip_pg_rho=3",
-                 "--vtrace_clip_c=4", "--vtrace_lambda=0.5", "--action_bound_cost=5"});
+  const Options options = OptionsOf(
+      {"--reward_clipping=soft_asymmetric", "--optimizer=rmsprop_torch", "--device=cuda",
+       "--precision=float32", "--vtrace_clip_rho=2", "--vtrace_clip_pg_rho=3", "--vtrace_clip_c=4",
+       "--vtrace_lambda=0.5", "--action_bound_cost=5", "--log_barrier_cost=6"});
   EXPECT_THAT(options.learner.update.loss,
               testing::FieldsAre(kernels::RewardClipping::kSoftAsymmetric, 0.99F, 0.5F, 0.01F, 2, 3,
-                                 4, 0.5F, 5, 0));
+                                 4, 0.5F, 5, 0, 6));
   EXPECT_EQ(options.learner.update.optimizer.kind, kernels::Optimizer::kRmsPropTorch);
   EXPECT_EQ(options.config.device, DeviceChoice::kCuda);
   EXPECT_EQ(options.acting.precision, PrecisionChoice::kFloat32);

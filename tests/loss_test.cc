@@ -56,6 +56,20 @@ class Oracle {
     return {log_prob, negative_entropy};
   }
 
+  // KL(uniform, policy) over the allowed choices, summed over the heads in use.
+  double Barrier(int row, const Doubles& logits) const {
+    double sum = 0;
+    for (int head = 0, first = 0; head < args_.heads; first += args_.head_sizes[head++]) {
+      if (args_.choices[row * args_.heads + head] == kUnused) continue;
+      Doubles weights;
+      for (const double logit : std::span(logits).subspan(first, args_.head_sizes[head]))
+        if (logit > kMaskedLogit) weights.push_back(std::exp(logit));
+      const double uniform = 1.0 / static_cast<double>(weights.size());
+      for (const double p : Normalized(weights)) sum += uniform * std::log(uniform / p);
+    }
+    return sum;
+  }
+
   static Doubles Softmax(const float* logits, int size) {
     Doubles weights;
     for (const double logit : std::span(logits, size)) weights.push_back(std::exp(logit));
@@ -123,14 +137,16 @@ class Oracle {
       logits[index] += nudge;
       const auto [log_prob, negative_entropy] = Policy(row, logits);
       return -log_prob * advantages[row] +
-             Trust(row) * args_.options.entropy_cost * negative_entropy;
+             Trust(row) * (args_.options.entropy_cost * negative_entropy +
+                           args_.options.barrier_cost * Barrier(row, logits));
     };
     for (int i = 0; i < args_.width; ++i)
       d_logits.push_back((loss(i, kStep) - loss(i, -kStep)) / (2 * kStep));
     const double error = (targets[row] - args_.values[row]) / Scale(row);
     d_values.push_back(-args_.options.baseline_cost * error);
     const auto [log_prob, negative_entropy] = Policy(row, Logits(row));
-    sums[0] -= log_prob * advantages[row];
+    sums[0] += Trust(row) * args_.options.barrier_cost * Barrier(row, Logits(row)) -
+               log_prob * advantages[row];
     sums[1] += error * error / 2;
     sums[2] += Trust(row) * negative_entropy;
   }
@@ -240,7 +256,8 @@ TEST_P(LossTest, MatchesThePaperInFloat64) {
                     .clip_rho = 1.7F,
                     .clip_pg_rho = 1.3F,
                     .clip_c = 1.1F,
-                    .lambda = 0.9F};
+                    .lambda = 0.9F,
+                    .barrier_cost = i % 4 < 2 ? 0 : 0.4F};
     std::vector<float> scales(shape.columns);
     for (float& scale : scales) scale = static_cast<float>(1 + 9 * random.Uniform());
     if (i % 2 == 1) args.value_scales = Copy(scales);
@@ -274,6 +291,15 @@ TEST_P(LossTest, MaskedChoicesHaveNoEntropyAndNoGradient) {
       OneStep({7, kMaskedLogit, 7, -INFINITY, 7}, -std::log(3.0F), Outcome::kTerminated);
   EXPECT_NEAR(TotalOf(args).entropy, -std::log(3), 1e-6);
   EXPECT_TRUE(AllClose(args.d_logits, {4.0 / 3, 0, -2.0 / 3, 0, -2.0 / 3}, 1e-6));
+}
+
+TEST_P(LossTest, TheBarrierRevivesAChoiceThatHasDiedOutButNotAMaskedOne) {
+  LossArgs args = OneStep({0, -300, -INFINITY}, 0, Outcome::kTerminated);
+  EXPECT_TRUE(AllClose(args.d_logits, {0, 0, 0}, 1e-6));
+  args.options.barrier_cost = 0.1F;
+  Run(&Backend::loss, args);
+  EXPECT_TRUE(AllClose(args.d_logits, {0.05, -0.05, 0}, 1e-6));
+  EXPECT_NEAR(TotalOf(args).policy, 0.1 * (150 - std::log(2)), 1e-4);
 }
 
 TEST_P(LossTest, AHugeRatioIsCappedWithoutOverflow) {

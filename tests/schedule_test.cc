@@ -42,6 +42,25 @@ TEST(ScheduleTest, EndsWithTheFirstWholeRoundThatReachesTheTotal) {
   }
 }
 
+TEST(ScheduleTest, AveragesTheWeightsAfterTheLastRounds) {
+  ScheduleOptions options = ThreeLearners(SyncMode::kLocal);
+  const auto share = [](const ScheduledBatch& batch) { return batch.mean_share; };
+  EXPECT_THAT(OfEachBatch(options, share), testing::Each(0));
+  options.averaged_share = 0.6;
+  EXPECT_THAT(OfEachBatch(options, share), ElementsAre(0, 0, 0, 1, 0, 0.5, 0, 1.0 / 3));
+  options.first_frame = 480;
+  EXPECT_THAT(OfEachBatch(options, share), ElementsAre(0, 0.5, 0, 1.0 / 3));
+}
+
+TEST(ScheduleTest, ALongRunAveragesEvenlySpacedVersionsUpToItsLast) {
+  const UpdateSchedule schedule(
+      {.unroll_length = 1, .fresh_unrolls = 1, .total_frames = 4000, .averaged_share = 0.25});
+  for (int64_t number = 0, count = 0; number < 4000; ++number) {
+    const bool averaged = number >= 3000 && number % 4 == 3;
+    EXPECT_EQ(schedule.At(number).mean_share, averaged ? 1.0 / ++count : 0) << number;
+  }
+}
+
 TEST(ScheduleTest, AResumedRunsUpdatesComeBackAsItsReplayBufferFills) {
   ScheduleOptions options = ThreeLearners(SyncMode::kGlobal);
   options.refill_unrolls = 400;  // 100 rounds.

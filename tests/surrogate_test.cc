@@ -20,6 +20,7 @@ struct Judgement {
   double log_prob = 0;
   double entropy = 0;
   double excess_squares = 0;
+  double barrier = 0;
 };
 
 Judgement JudgeAction(const LossArgs& batch, int64_t step, std::span<const double> logits) {
@@ -31,8 +32,13 @@ Judgement JudgeAction(const LossArgs& batch, int64_t step, std::span<const doubl
     double total = 0;
     for (const double logit : own) total += std::exp(logit);
     sum.log_prob += own[choice] - std::log(total);
+    const auto allowed = std::ranges::count_if(own, [](double x) { return x > kMaskedLogit; });
+    const double uniform = 1.0 / static_cast<double>(allowed);
     for (const double logit : own) {
-      if (const double p = std::exp(logit) / total; p > 0) sum.entropy -= p * std::log(p);
+      if (const double p = std::exp(logit) / total; p > 0) {
+        sum.entropy -= p * std::log(p);
+        sum.barrier += uniform * std::log(uniform / p);
+      }
     }
   }
   for (size_t i = 0; i < kGaussians; ++i) {
@@ -127,7 +133,8 @@ SurrogateResult SurrogateOf(const SurrogateArgs& args) {
         (estimates.advantages[step] - args.normalization[0]) * args.normalization[1];
     const auto policy_loss = [&](const Judgement& now) {
       const double ratio = std::exp(now.log_prob - proximal);
-      return batch.options.bound_cost * now.excess_squares / 2 -
+      return batch.options.bound_cost * now.excess_squares / 2 +
+             batch.options.barrier_cost * now.barrier -
              std::min(ratio * advantage,
                       std::clamp<double>(ratio, 1 - args.clip, 1 + args.clip) * advantage);
     };
@@ -255,9 +262,10 @@ TEST_P(SurrogateTest, EstimatesMatchTheirForwardSumsAlsoWithNewValues) {
 }
 
 TEST_P(SurrogateTest, LossesAndGradientsMatchTheDefinitionInFloat64) {
-  const LossArgs batch = EstimatedBatch(9, 19);
-  for (const int rows : {1, 37, 256, 531}) {
+  LossArgs batch = EstimatedBatch(9, 19);
+  for (const auto& [rows, barrier_cost] : {std::pair(1, 0.0F), {37, 0.4F}, {256, 0}, {531, 0.4F}}) {
     SCOPED_TRACE(rows);
+    batch.options.barrier_cost = barrier_cost;
     const SurrogateArgs args = Minibatch(batch, rows);
     Run(&Backend::surrogate, args);
     const SurrogateResult want = SurrogateOf(args);

@@ -44,6 +44,30 @@ SB_MATH Softmax HeadSoftmax(const Row& row, int first, int size, F choice) {
   return {largest, log_sum, weighted / sum - log_sum, chosen - log_sum};
 }
 
+template <typename Row>
+SB_MATH F IsAllowed(const Row& row, int index) {
+  return Select(row.Logit(index) > Splat(kMaskedLogit), Splat(1), Splat(0));
+}
+
+// The uniform distribution over the choices of a head that its mask allows.
+struct Uniform {
+  F prob;
+  F divergence;  // KL(uniform, policy)
+};
+
+template <typename Row>
+SB_MATH Uniform HeadUniform(const Row& row, int first, int size, const Softmax& softmax) {
+  F count = Splat(0);
+  F sum = Splat(0);
+  for (int i = first; i < first + size; ++i) {
+    const F allowed = IsAllowed(row, i);
+    count = count + allowed;
+    sum = sum + allowed * ShiftedLogit(row, i, softmax.largest);
+  }
+  count = AtLeast(count, 1);
+  return {Splat(1) / count, softmax.log_sum - sum / count - Logarithm(count)};
+}
+
 struct Gaussian {
   Deviation deviation;
   F z;       // How many deviations the action lies above the mean.
@@ -64,7 +88,7 @@ SB_MATH Gaussian GaussianOf(const LossArgs& args, const Row& row, int index) {
 struct PolicyTerms {
   F log_prob;
   F negative_entropy;
-  F excess_squares;
+  F penalty;           // The log barrier and the means beyond their bounds, with their costs.
   Softmax first_head;  // Kept for the gradient: most tasks have no other.
 };
 
@@ -79,13 +103,19 @@ SB_MATH PolicyTerms EvaluatePolicy(const LossArgs& args, const Row& row) {
     terms.log_prob = terms.log_prob + Select(unused, Splat(0), softmax.chosen_log_prob);
     terms.negative_entropy =
         terms.negative_entropy + Select(unused, Splat(0), softmax.negative_entropy);
+    if (args.options.barrier_cost > 0) {
+      const F divergence = HeadUniform(row, first, args.head_sizes[head], softmax).divergence;
+      terms.penalty =
+          terms.penalty + Select(unused, Splat(0), Splat(args.options.barrier_cost) * divergence);
+    }
   }
   for (int i = 0; i < args.gaussians; ++i) {
     const Gaussian value = GaussianOf(args, row, i);
     const F log_peak = LogPeak(value.deviation.log);
     terms.log_prob = terms.log_prob + log_peak - Splat(0.5F) * value.z * value.z;
     terms.negative_entropy = terms.negative_entropy + log_peak - Splat(0.5F);
-    terms.excess_squares = terms.excess_squares + value.excess * value.excess;
+    terms.penalty =
+        terms.penalty + Splat(0.5F * args.options.bound_cost) * value.excess * value.excess;
   }
   return terms;
 }
@@ -99,13 +129,19 @@ SB_MATH void StorePolicyGradient(const LossArgs& args, const Row& row, const Sof
     const int size = args.head_sizes[head];
     const F choice = row.Choice(head);
     const Softmax softmax = head == 0 ? first_head : HeadSoftmax(row, first, size, choice);
+    const bool has_barrier = args.options.barrier_cost > 0;
+    const F uniform_prob = has_barrier ? HeadUniform(row, first, size, softmax).prob : Splat(0);
     for (int i = 0; i < size; ++i) {
       const F log_prob = ShiftedLogit(row, first + i, softmax.largest) - softmax.log_sum;
       const F prob = Exponential(log_prob);
       const F policy = advantage * (prob - Select(choice == Splat(i), Splat(1), Splat(0)));
       const F entropy = prob * (log_prob - softmax.negative_entropy);
-      row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0),
-                                          trust * (policy + entropy_cost * entropy)));
+      F gradient = policy + entropy_cost * entropy;
+      if (has_barrier) {
+        gradient = gradient + Splat(args.options.barrier_cost) *
+                                  (prob - IsAllowed(row, first + i) * uniform_prob);
+      }
+      row.StoreGradient(first + i, Select(choice < Splat(0), Splat(0), trust * gradient));
     }
   }
   for (int i = 0; i < args.gaussians; ++i) {
@@ -168,8 +204,7 @@ struct StepLosses {
 // Adds a step's losses to `sums`, and returns the gradient of its value.
 SB_MATH F AddLosses(const LossOptions& options, const PolicyTerms& policy, const Corrected& step,
                     F trust, StepLosses& sums) {
-  sums.policy = sums.policy - policy.log_prob * step.advantage +
-                trust * Splat(0.5F * options.bound_cost) * policy.excess_squares;
+  sums.policy = sums.policy - policy.log_prob * step.advantage + trust * policy.penalty;
   sums.baseline = sums.baseline + Splat(0.5F) * step.correction * step.correction;
   sums.entropy = sums.entropy + trust * policy.negative_entropy;
   return Splat(-options.baseline_cost) * step.correction;

@@ -37,8 +37,7 @@ SB_MATH SurrogateTerms SurrogateStep(const SurrogateArgs& args, const Row& row,
   const auto flat = clipped_gain < gain;
   StorePolicyGradient(args.batch, row, policy.first_head, Select(flat, Splat(0), gain), step.trust);
   const F error = step.trust * (value - step.target) / step.value_scale;
-  return {step.trust * Splat(0.5F * options.bound_cost) * policy.excess_squares -
-              Select(flat, clipped_gain, gain),
+  return {step.trust * policy.penalty - Select(flat, clipped_gain, gain),
           Splat(0.5F) * error * error,
           step.trust * policy.negative_entropy,
           ratio - Splat(1) - log_ratio,

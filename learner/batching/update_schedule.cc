@@ -10,6 +10,8 @@ namespace springbok {
 namespace {
 
 constexpr int64_t kWidenEveryRounds = 4;
+// Each is a copy to the host, for which a GPU waits.
+constexpr int64_t kMostAveragedVersions = 256;
 
 GradientUse GradientUseFor(SyncMode mode, bool ends_round) {
   if (mode == SyncMode::kGlobal) return ends_round ? GradientUse::kSumAndStep : GradientUse::kKeep;
@@ -41,7 +43,8 @@ ScheduledBatch UpdateSchedule::At(int64_t number) const {
                      .learns = Learns(round)};
   step.widens_input = options_.widen_input && !gathering && step.use != GradientUse::kKeep &&
                       step.learning_rate > 0 && round % kWidenEveryRounds == 0;
-  return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0};
+  return {options_.fresh_unrolls, step, ends_round ? StepsPerRound() : 0,
+          ends_round ? MeanShare(frames) : 0};
 }
 
 bool UpdateSchedule::Completes(int64_t number, int64_t period) const {
@@ -96,6 +99,19 @@ double UpdateSchedule::StatisticsShare(int64_t frames, int64_t place_in_round) c
   if (options_.sync_mode == SyncMode::kGlobal) return round_frames / (frames + round_frames);
   const double batch_frames = round_frames / options_.sync_every;
   return batch_frames / (frames + batch_frames * (place_in_round + 1));
+}
+
+// For the round that begins at `frames`. Rounds are counted back from the run's last, so that a
+// resumed run averages the same ones.
+double UpdateSchedule::MeanShare(int64_t frames) const {
+  const int64_t round_frames = StepsPerRound() * options_.num_action_repeats;
+  const int64_t later = (options_.total_frames - frames - 1) / round_frames;
+  const auto rounds = static_cast<int64_t>(
+      std::ceil(options_.averaged_share * options_.total_frames / round_frames));
+  if (later >= rounds) return 0;
+  const int64_t stride = (rounds - 1) / kMostAveragedVersions + 1;
+  const int64_t earlier_versions = (rounds - 1 - later) / stride;
+  return later % stride == 0 ? 1.0 / static_cast<double>(earlier_versions + 1) : 0;
 }
 
 }  // namespace springbok

@@ -40,6 +40,7 @@ struct ScheduledBatch {
   int fresh_unrolls = 0;  // Its other columns are replayed.
   UpdateStep step;
   int64_t agent_steps = 0;  // That the run has gained once it is learnt from, over all learners.
+  double mean_share = 0;    // How far the mean of the weights then moves towards them.
 };
 
 struct ScheduleOptions {
@@ -59,6 +60,7 @@ struct ScheduleOptions {
   uint64_t seed = 0;
   int64_t refill_unrolls = 0;  // See RefillRounds.
   int64_t stop_at_frames = 0;  // Ends this start early; 0 does not.
+  double averaged_share = 0;   // The weights are averaged over this last share of the run.
 };
 
 // Decides what each batch holds, and when and how the weights change. Arithmetic only: every thread
@@ -83,6 +85,7 @@ class UpdateSchedule {
   bool Learns(int64_t round) const;
   double ShareLeft(Decay decay, int64_t frames) const;
   double StatisticsShare(int64_t frames, int64_t place_in_round) const;
+  double MeanShare(int64_t frames) const;
 
   ScheduleOptions options_;
 };
