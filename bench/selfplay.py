@@ -36,6 +36,11 @@ def poker(folder: Path, game: str, **flags: Any) -> None:
     show(f"`{game}`, NashConv", f"{nash_conv(run.policy(), game):.3f}", run)
 
 
+def leduc(folder: Path) -> None:
+    for seed in [1, 2]:
+        poker(folder / f"seed-{seed}", "leduc_poker", seed=seed)
+
+
 def tic_tac_toe(folder: Path) -> None:
     run = train(
         "openspiel:tic_tac_toe", folder / "tic_tac_toe", "selfplay", total_environment_frames=1e7
@@ -57,8 +62,9 @@ def connect_four(folder: Path, level: str = "connect_four") -> None:
 def exploit(folder: Path, opponents: str, seed: int) -> None:
     target = player(folder, "connect_four", opponents, seed).logdir
     alone = {"fixed_opponents": target, "league_size": 0, "league_self_share": 0, "seed": seed}
-    run = train("connect_four", folder / f"exploiter-{opponents}-{seed}", "selfplay", **alone)
-    words = [program.find()[0], "match", run.logdir, target, "--test_num_episodes=1e4", "--json"]
+    logdir = folder / f"exploiter-{opponents}-{seed}"
+    run = train("connect_four", logdir, "selfplay", entropy_schedule="linear", **alone)
+    words = [program.find()[0], "match", run.logdir, target, "--test_num_episodes=2e4", "--json"]
     match = json.loads(subprocess.check_output(list(map(str, words))))
     wins = f"{match['wins'] / match['games']:.1%} of the games"
     show(f"An exploiter of `--opponents={opponents}`, seed {seed}, wins", wins, run)
@@ -102,7 +108,7 @@ def speed(folder: Path) -> None:
 
 ROWS = {
     "kuhn": lambda folder: poker(folder, "kuhn_poker", total_environment_frames=2e7),
-    "leduc": lambda folder: poker(folder, "leduc_poker"),
+    "leduc": leduc,
     "tic_tac_toe": tic_tac_toe,
     "connect_four": connect_four,
     "openspiel_connect_four": lambda folder: connect_four(folder, "openspiel:connect_four"),
