@@ -66,7 +66,8 @@ def test_best_starts_again_when_the_task_changes_and_only_then(springbok):
     # CartPole pays 1 for each step, or with this option -1 for each fall.
     harsh = "sutton_barto_reward=true"
     level = "--level_name=gym:CartPole-v1"
-    small = ["--num_actors=1", "--batch_size=8", "--unroll_length=16"]
+    # A policy that learnt could play fewer than the ten games that a best needs.
+    small = ["--num_actors=1", "--batch_size=8", "--unroll_length=16", "--learning_rate=0"]
     springbok.train(level, *small, "--total_environment_frames=1024").wait()
     springbok.train("--entropy_cost=0.05", "--total_environment_frames=1152").wait()
     assert not list(springbok.logdir.glob("best.*.safetensors"))
